@@ -1,0 +1,67 @@
+// What every layer says about an array: its type, its shape, and where in a file it comes from.
+#pragma once
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+enum { HY_MAX_AXES = 4 };
+
+// Arrays are float32 or float64. The other two exist only inside formulas.
+typedef enum { HY_F32, HY_F64, HY_BOOL, HY_BITS } hy_type;
+
+static inline int64_t hy_type_size(hy_type type) { return type == HY_F32 ? 4 : 8; }
+static inline const char *hy_type_name(hy_type type) { return type == HY_F32 ? "float32" : "float64"; }
+
+// C order. No axes is a scalar.
+typedef struct {
+    int axes;
+    int64_t length[HY_MAX_AXES];
+} hy_shape;
+
+int64_t hy_shape_cells(const hy_shape *shape);
+int64_t hy_shape_row_cells(const hy_shape *shape); // of one index along axis 0
+bool hy_shape_equal(const hy_shape *a, const hy_shape *b);
+// Widens `shape` as NumPy broadcasts it with `other`. False, with no change, if they do not match.
+bool hy_shape_broadcast(hy_shape *shape, const hy_shape *other);
+hy_phrase hy_shape_spell(const hy_shape *shape); // "(20, 2)"
+
+// The half-open range [first, end).
+typedef struct {
+    int64_t first, end;
+} hy_range;
+
+static inline int64_t hy_range_length(hy_range range) {
+    return range.end > range.first ? range.end - range.first : 0;
+}
+
+static inline hy_range hy_range_meet(hy_range a, hy_range b) {
+    return (hy_range){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+}
+
+static inline int64_t hy_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t hy_round_up(int64_t a, int64_t multiple) { return hy_divide_up(a, multiple) * multiple; }
+
+// One comma-separated part of a NumPy slice, as typed: negative numbers count from the end.
+typedef struct {
+    enum { HY_SLICE_RANGE, HY_SLICE_INDEX, HY_SLICE_NEW_AXIS, HY_SLICE_ELLIPSIS } kind;
+    bool has_start, has_stop;
+    int64_t start, stop, step; // an index is in `start`; `step` is never 0
+} hy_slice_part;
+
+// A dataset in an HDF5 file, or a part of one.
+typedef struct {
+    const char *path, *dataset;
+    const hy_slice_part *slice;
+    int slice_parts;
+    bool decode; // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
+} hy_source;
+
+// What a source holds, after slicing. Plain data, so it can be broadcast.
+typedef struct {
+    hy_shape shape;
+    hy_type type;       // the default type of an array read from it
+    int64_t chunk_rows; // rows along axis 0 that are compressed together; 1 if there is no such thing
+    char units[128];    // its units attribute, or empty
+    char note[256];     // something to tell the user once, or empty
+} hy_source_info;

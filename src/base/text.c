@@ -1,0 +1,129 @@
+#include "base/text.h"
+
+#include "base/memory.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char *make_room(hy_text *text, size_t length) {
+    if (text->length + length >= text->capacity) {
+        text->capacity = 2 * (text->length + length) + 1;
+        text->data = hy_reallocate(text->data, text->capacity);
+    }
+    return text->data + text->length;
+}
+
+void hy_text_append(hy_text *text, const void *bytes, size_t length) {
+    char *end = make_room(text, length);
+    if (length) memcpy(end, bytes, length);
+    end[length] = '\0';
+    text->length += length;
+}
+
+void hy_text_print(hy_text *text, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = (size_t)vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    va_start(arguments, format);
+    vsnprintf(make_room(text, length), length + 1, format, arguments);
+    va_end(arguments);
+    text->length += length;
+}
+
+void hy_text_free(hy_text *text) {
+    free(text->data);
+    *text = (hy_text){0};
+}
+
+bool hy_text_load(hy_text *text, const char *path, size_t limit) {
+    FILE *file = fopen(path, "rb");
+    if (!file) return false;
+    char block[1 << 16];
+    size_t got;
+    do {
+        got = fread(block, 1, HY_MIN(sizeof block, limit), file);
+        hy_text_append(text, block, got);
+        limit -= got;
+    } while (got);
+    bool read = !ferror(file);
+    fclose(file);
+    return read;
+}
+
+bool hy_text_save(const hy_text *text, const char *path) {
+    FILE *file = fopen(path, "wb");
+    if (!file) return false;
+    bool written = !text->length || fwrite(text->data, 1, text->length, file) == text->length;
+    return fclose(file) == 0 && written;
+}
+
+hy_phrase hy_spell_number(double value) {
+    hy_phrase phrase = {"nan"};
+    if (isnan(value)) return phrase;
+    if (value == trunc(value) && fabs(value) < 1e16) {
+        snprintf(phrase.text, sizeof phrase.text, "%.0f", value);
+        return phrase;
+    }
+    for (int digits = 1; digits <= 17; digits++) {
+        snprintf(phrase.text, sizeof phrase.text, "%.*g", digits, value);
+        if (strtod(phrase.text, NULL) == value) break;
+    }
+    return phrase;
+}
+
+hy_phrase hy_spell_bytes(double bytes) {
+    static const char *const units[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes >= 1024 && unit + 1 < HY_COUNT(units); unit++) bytes /= 1024;
+    hy_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*f %s", unit ? 1 : 0, bytes, units[unit]);
+    return phrase;
+}
+
+hy_phrase hy_spell_seconds(double seconds) {
+    hy_phrase phrase;
+    if (seconds < 100) snprintf(phrase.text, sizeof phrase.text, "%.0f s", seconds);
+    else if (seconds < 6000) snprintf(phrase.text, sizeof phrase.text, "%.0f min", seconds / 60);
+    else snprintf(phrase.text, sizeof phrase.text, "%.1f h", seconds / 3600);
+    return phrase;
+}
+
+enum { LONGEST_GUESS = 64 };
+
+// Edits that turn one word into the other. Swapping two letters is one edit, and case is free.
+static int edit_distance(const char *a, int a_length, const char *b, int b_length) {
+    int cost[LONGEST_GUESS + 1][LONGEST_GUESS + 1];
+    for (int i = 0; i <= a_length; i++)
+        for (int j = 0; j <= b_length; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            bool same = tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]);
+            int best = HY_MIN(cost[i - 1][j - 1] + !same, HY_MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = HY_MIN(best, cost[i - 2][j - 2] + 1);
+            cost[i][j] = best;
+        }
+    return cost[a_length][b_length];
+}
+
+void hy_guess_offer(hy_guess *guess, const char *candidate) {
+    size_t length = strlen(guess->word), candidate_length = strlen(candidate);
+    if (length > LONGEST_GUESS || candidate_length > LONGEST_GUESS || !strcmp(guess->word, candidate)) return;
+    int distance = edit_distance(guess->word, (int)length, candidate, (int)candidate_length);
+    if (distance > (int)length / 3 + 1 || (guess->best && distance >= guess->distance)) return;
+    guess->best = candidate;
+    guess->distance = distance;
+}
+
+hy_phrase hy_guess_hint(const hy_guess *guess) {
+    hy_phrase hint = {""};
+    if (guess->best) snprintf(hint.text, sizeof hint.text, "; did you mean '%s'?", guess->best);
+    return hint;
+}

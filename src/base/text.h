@@ -1,0 +1,39 @@
+// Building text, and spelling numbers for people.
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+// A growing buffer, always ended by a NUL once anything was added. A zeroed one is empty and ready.
+typedef struct {
+    char *data;
+    size_t length, capacity;
+} hy_text;
+
+void hy_text_append(hy_text *text, const void *bytes, size_t length);
+void hy_text_print(hy_text *text, const char *format, ...) HY_PRINTF(2, 3);
+void hy_text_free(hy_text *text);
+
+// Appends a file, or its first `limit` bytes. On failure errno says why.
+bool hy_text_load(hy_text *text, const char *path, size_t limit);
+// Creates or replaces a file. On failure errno says why.
+bool hy_text_save(const hy_text *text, const char *path);
+
+// A few words by value, to stand in an argument list: printf("%s", hy_spell_bytes(n).text).
+typedef struct {
+    char text[112];
+} hy_phrase;
+
+hy_phrase hy_spell_number(double value); // the shortest digits that read back exactly
+hy_phrase hy_spell_bytes(double bytes);
+hy_phrase hy_spell_seconds(double seconds);
+
+// Finds the known word nearest to a misspelt one: set `word`, offer each candidate, read `best`.
+typedef struct {
+    const char *word, *best;
+    int distance;
+} hy_guess;
+
+void hy_guess_offer(hy_guess *guess, const char *candidate);
+hy_phrase hy_guess_hint(const hy_guess *guess); // "; did you mean 'best'?", or nothing

@@ -1,0 +1,18 @@
+// Reads arrays from HDF5 files. Nothing here is collective: any rank opens and reads by itself.
+#pragma once
+
+#include "base/error.h"
+#include "base/shape.h"
+
+typedef struct hy_input hy_input;
+
+// Fails with HY_REFUSED, naming the cause and the way out, for whatever cannot be read as an array
+// of 1 to 4 axes with at least one element. The source must outlive the input.
+hy_input *hy_input_open(const hy_source *source, hy_error *error);
+const hy_source_info *hy_input_info(const hy_input *input);
+
+// Reads these cells of the sliced array, counted flat in C order, decoded and rounded once to `type`.
+// Reading in ascending pieces decompresses each chunk once. Needs a bounded amount of memory of its own.
+bool hy_input_read(hy_input *input, hy_range cells, hy_type type, void *values, hy_error *error);
+
+void hy_input_close(hy_input *input); // takes NULL

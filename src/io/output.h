@@ -1,0 +1,81 @@
+// The output file. Rank 0 alone calls these, and alone lets HDF5 touch the file.
+//
+// Big arrays do not pass through HDF5. They get a place in the file, with the disk space reserved,
+// and whichever rank has the values writes them there as plain bytes (io/file.h).
+//
+// Work goes into OUTPUT.part. Paths inside the file are given without the leading slash; the groups
+// on the way are made as needed. Errors are sticky: after the first, every call does nothing.
+#pragma once
+
+#include "base/error.h"
+#include "base/shape.h"
+
+typedef struct hy_output hy_output;
+
+// Refuses (HY_REFUSED) an output that must not or cannot be written, and changes nothing on disk:
+// a folder or other special file, a missing or unwritable folder, one of the `inputs` (also as
+// OUTPUT.part, .ckpt or .scratch, or through a link), or without `force` a file that hyapp did not write.
+bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force, hy_error *error);
+
+// Locks OUTPUT.part against other runs, without changing what it holds; refuses if one has it.
+// Later calls report to the same `error`. Follow with hy_output_start or hy_output_restore.
+hy_output *hy_output_claim(const char *path, hy_error *error);
+// Empties OUTPUT.part and writes the root attributes.
+void hy_output_start(hy_output *output);
+
+// Flushes, and appends to `skeleton` all of OUTPUT.part but the places handed out. HDF5 is not safe
+// against a kill, so a checkpoint keeps this copy to roll the file back with.
+void hy_output_save_skeleton(hy_output *output, hy_text *skeleton);
+// Rolls OUTPUT.part back to a skeleton and opens it. Refuses a file from another run, or one cut short.
+void hy_output_restore(hy_output *output, const void *skeleton, size_t bytes);
+
+typedef struct {
+    const char *path;
+    hy_type type;
+    hy_shape shape;
+    const char *units;       // or NULL
+    const hy_source *origin; // whose dimension names and coordinates it takes; or NULL
+} hy_output_array;
+
+// Gives the byte offset in the file of a contiguous array, creating it unless it is there.
+int64_t hy_output_place_array(hy_output *output, const hy_output_array *array);
+
+// Gives the byte ranges in the file that hold, one after another, frame `frame` of a history of arrays.
+// The history is created and grown as needed, up to `most_frames`; earlier frames may be placed again.
+// Returns the number of ranges, which stay valid until the next call.
+int hy_output_place_frame(hy_output *output, const hy_output_array *array, int64_t frame, int64_t most_frames,
+                          const hy_range **ranges);
+
+typedef enum { HY_COLUMN_INT32, HY_COLUMN_INT64, HY_COLUMN_FLOAT64, HY_COLUMN_TEXT } hy_column_kind;
+
+typedef struct {
+    const char *name; // NULL for the only column of a plain, one-axis dataset
+    hy_column_kind kind;
+    size_t offset, size; // within a row
+} hy_column;
+
+typedef struct {
+    const char *path;
+    const hy_column *columns;
+    int column_count;
+    size_t row_size;
+} hy_output_table;
+
+// Writes rows of a table, in any order, creating and growing it as needed. With no rows it only creates.
+void hy_output_write_rows(hy_output *output, const hy_output_table *table, hy_range rows, const void *data);
+// Cuts a table or a history to its final length. Call it only when no more frames will be placed.
+void hy_output_trim(hy_output *output, const char *path, int64_t length);
+
+// Gives the byte offset of a contiguous int32 matrix, creating it unless it is there.
+int64_t hy_output_place_integers(hy_output *output, const char *path, int64_t rows, int64_t columns);
+
+// Each of these replaces what is there.
+void hy_output_write_scalar(hy_output *output, const char *path, double value);
+void hy_output_write_text(hy_output *output, const char *path, const char *text);
+void hy_output_set_seconds(hy_output *output, const char *group, double seconds);
+void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bool converged);
+
+// Closes the file, makes it durable and renames it to OUTPUT. Every rank must have closed it first.
+void hy_output_publish(hy_output *output);
+// Releases the lock and the memory. An unpublished OUTPUT.part is removed unless `keep_part`. Takes NULL.
+void hy_output_close(hy_output *output, bool keep_part);
