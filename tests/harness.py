@@ -1,0 +1,175 @@
+"""Starts hyapp, reads what it wrote, and compares bits."""
+
+import itertools
+import os
+import re
+import shlex
+import signal
+import subprocess
+import textwrap
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+EXAMPLES = ROOT / "input"
+BINARY = Path(os.environ.get("HYAPP", ROOT / "build" / "hyapp")).resolve()
+MPIRUN = shlex.split(os.environ.get("HYAPP_MPIRUN", "mpirun"))
+DEVICE = os.environ.get("HYAPP_TEST_DEVICE", "cpu")
+TIMEOUT = 120
+
+# More ranks than cores, as any user, under Open MPI 4 (OMPI_) and 5 (PRTE_).
+LAUNCH_SETTINGS = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "PRTE_MCA_odls_base_sigkill_timeout": "0",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMP_WAIT_POLICY": "passive",
+}
+
+
+def seeds(count):
+    """The seeds of a property test; HYAPP_TEST_SEEDS multiplies their number."""
+    return range(count * int(os.environ.get("HYAPP_TEST_SEEDS", "1")))
+
+
+def assert_same_bits(got, expected, what="the array"):
+    """Type, shape and every bit agree; where NaN is expected, it must be the positive quiet one."""
+    got, expected = np.asarray(got), np.asarray(expected)
+    assert got.shape == expected.shape, f"{what} has shape {got.shape}, not {expected.shape}"
+    assert got.dtype == expected.dtype, f"{what} is {got.dtype}, not {expected.dtype}"
+    expected = np.where(np.isnan(expected), expected.dtype.type(np.nan), expected)
+    bits = f"u{got.dtype.itemsize}"
+    wrong = np.argwhere(got.view(bits) != expected.view(bits))
+    if len(wrong):
+        cells = [f"{at}: {got[at]!r}, not {expected[at]!r}" for at in map(tuple, wrong[:5].tolist())]
+        raise AssertionError(f"{what} differs in {len(wrong)} of {got.size} values\n" + "\n".join(cells))
+
+
+@dataclass
+class Run:
+    """A run that has ended. Indexing reads a dataset of its output."""
+
+    status: int
+    stdout: str
+    stderr: str
+    output: Path | None = None
+
+    def __getitem__(self, path):
+        with h5py.File(self.output, "r") as file:
+            return file[path][()]
+
+    def __contains__(self, path):
+        with h5py.File(self.output, "r") as file:
+            return path in file
+
+    def attributes(self, path):
+        with h5py.File(self.output, "r") as file:
+            return {k: v.decode() if isinstance(v, bytes) else v for k, v in file[path].attrs.items()}
+
+    @property
+    def results(self):
+        """The printed scalar results, in order."""
+        return {name: float(value) for name, value in re.findall(r"^(\w+) = (\S+)$", self.stdout, re.M)}
+
+    @property
+    def warnings(self):
+        return [line for line in self.stderr.splitlines() if "warning:" in line]
+
+    def assert_error(self, *words, status=2, line=None):
+        """The run ended with one message, which names all the words and points at the line."""
+        assert self.status == status, self.stderr
+        assert self.stderr.count("error:") == 1, self.stderr
+        place, _, message = re.search(r"^(.*)(error:)((?s:.*))", self.stderr, re.M).groups()
+        # The quoted line of the config holds the offending word anyway, so it must not count.
+        message = re.sub(r"\n.*\n[ \t|]*\^~*[ \t]*(?=\n|$)", "", message)
+        for word in words:
+            assert word in message, self.stderr
+        if line is not None:
+            assert re.search(rf":{line}:\d+: $", place), self.stderr
+
+
+class Hyapp:
+    """Runs hyapp in one working folder."""
+
+    def __init__(self, folder, environment, device):
+        self.folder = folder
+        self.environment = environment
+        self.device = device
+        self._numbers = itertools.count(1)
+
+    def start(self, *arguments, ranks=1, env=None, prefix=()):
+        """Starts hyapp with exactly these arguments; `prefix` is a command that wraps each rank."""
+        launcher = [*MPIRUN, "-np", ranks] if ranks > 1 else []
+        command = [str(word) for word in (*launcher, *prefix, BINARY, *arguments)]
+        print("$", *(f"{name}={value}" for name, value in (env or {}).items()), shlex.join(command))
+        return subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env={**self.environment, **{name: str(value) for name, value in (env or {}).items()}},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        )
+
+    def finish(self, process, timeout=TIMEOUT):
+        """Waits for a started run, and fails the test if it hangs."""
+        try:
+            stdout, stderr = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            process.terminate()  # mpirun takes its ranks along only if it is asked
+            try:
+                process.wait(5)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+            pytest.fail(f"no end after {timeout} s: {shlex.join(process.args)}")
+        return Run(process.returncode, stdout, stderr)
+
+    def call(self, *arguments, timeout=TIMEOUT, **how):
+        """Runs hyapp with exactly these arguments, whatever comes of it."""
+        return self.finish(self.start(*arguments, **how), timeout)
+
+    def write_config(self, config, name=None):
+        """Writes text (dedented, less its first line break) or bytes (as they are); returns the path."""
+        path = self.folder / (name or f"case{next(self._numbers)}.ini")
+        if isinstance(config, str):
+            config = textwrap.dedent(config).removeprefix("\n").encode()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(config)
+        print(f"--- {path}\n{config[:20000].decode(errors='replace')}")
+        return path
+
+    def write_arrays(self, name="in.h5", /, **arrays):
+        """Writes an input file. Reading an array needs no kernel, so it is cheaper than `init`."""
+        with h5py.File(self.folder / name, "w") as file:
+            for dataset, values in arrays.items():
+                file[dataset] = values
+
+    def attempt(self, config, *options, settings=None, output=None, **how):
+        """Runs a config (text, bytes or a Path) on the tested device, whatever comes of it."""
+        path = config if isinstance(config, Path) else self.write_config(config)
+        output = self.folder / (output or f"out{next(self._numbers)}.h5")
+        overrides = [word for item in (settings or {}).items() for word in ("-s", "{}={}".format(*item))]
+        run = self.call(path, "--device", self.device, "-o", output, *overrides, *options, **how)
+        run.output = output
+        return run
+
+    def run(self, config, *options, **how):
+        """The same, for a run that must succeed."""
+        run = self.attempt(config, *options, **how)
+        assert run.status == 0, run.stderr
+        return run
+
+    def example(self, name, settings=None, **how):
+        return self.run(EXAMPLES / f"{name}.ini", settings=settings, **how)
