@@ -1,0 +1,1 @@
+"""The benchmark behind tools/bench. cases.py lists what is measured, and against which target."""

@@ -1,0 +1,101 @@
+"""Every case, with its size and its target. Steps are chosen to fill 0.2 s or more on an H200."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from .case import Case
+from .loops import Add, ExactSum, SinExp
+from .maps import CLASSIC_ROUNDS, FileMap, IteratedSin
+from .overheads import DeviceMemory, StartToExit
+from .peer_devito import Devito
+from .peer_openmp import PlainOpenMP
+from .peer_torch import TorchCompile
+from .runner import HERE, ROOT, Run
+from .stencils import HugeField, Plate, Stencil
+
+TYPES = ("float32", "float64")
+PLANE = (16384, 16384)
+CUBE = (640, 640, 640)
+
+
+@dataclass(frozen=True)
+class Sizer:
+    """Makes the runs of one device, at full size or tiny."""
+
+    device: str
+    small: bool
+
+    def __call__(
+        self, config: str, shape: tuple[int, ...] = (), steps: int = 0, dtype: str = "float32"
+    ) -> Run:
+        """`steps` is for float32; float64 takes half as many."""
+        steps //= 2 if dtype == "float64" else 1
+        run = Run(HERE / "configs" / f"{config}.ini", self.device, shape, steps, dtype)
+        return run.small() if self.small else run
+
+
+def gpu_stencils(sized: Sizer) -> Iterator[Case]:
+    torch = TorchCompile()
+    for dtype in TYPES:
+        plain = sized("five_point", PLANE, 2880, dtype)
+        yield Stencil(f"five-point-{dtype}", plain, yardstick_target=1.1, peers=[(torch, None)])
+        sibling = (f"five-point-{dtype}", plain, 0.9)
+        yield Stencil(f"odd-{dtype}", sized("five_point", (16381, 16383), 2880, dtype), sibling=sibling)
+        for mode in ("periodic", "nearest"):
+            yield Stencil(
+                f"{mode}-{dtype}", replace(plain, settings={"work.boundary": mode}), sibling=sibling
+            )
+    for dtype in TYPES:
+        yield Stencil(f"box-{dtype}", sized("box", PLANE, 1920, dtype), roofline_target=3)
+    yield Stencil("gray-scott", sized("gray_scott", PLANE, 720), values_moved=4, roofline_target=2)
+    yield Stencil("heat", sized("heat", PLANE, 960), values_moved=3, roofline_target=2)
+    yield Stencil("fdtd", sized("fdtd", PLANE, 720), values_moved=6, roofline_target=2)
+    for dtype in TYPES:
+        cube = sized("seven_point", CUBE, 960, dtype)
+        yield Stencil(f"seven-point-{dtype}", cube, roofline_target=1.5, peers=[(torch, None)])
+    yield Stencil("wave", sized("wave", CUBE, 192), values_moved=5, roofline_target=0.7, peers=[(torch, 1)])
+    lattice = sized("lattice_boltzmann", (8192, 8192), 288)
+    yield Stencil("lattice-boltzmann", lattice, values_moved=18, roofline_target=0.7, peers=[(torch, 1)])
+    alone = sized("five_point", (32768, 32768), 960)
+    yield Stencil("four-ranks", replace(alone, ranks=4), sibling=("one rank", alone, 0.8))
+    yield Plate("plate", sized("plate"), seconds_target=0.2)
+    yield HugeField("huge", sized("huge", (65700, 65700), 192), wrap=2**14 if sized.small else 2**32)
+
+
+def gpu_cases(sized: Sizer) -> Iterator[Case]:
+    jacobi = Run(ROOT / "input" / "jacobi.ini", "gpu")
+    yield StartToExit("start-to-exit", jacobi, cold_target=3, warm_target=1.5)
+    yield DeviceMemory("memory", sized("five_point", PLANE, 2880), target=2.2)
+    yield from gpu_stencils(sized)
+    for dtype in TYPES:
+        yield ExactSum(f"sum-{dtype}", sized("sum", PLANE, 800, dtype), target=0.8)
+        spread = replace(sized("sum", PLANE, 400, dtype), settings={"spread": 200})
+        yield ExactSum(f"sum-spread-{dtype}", spread, target=0.2)
+    for dtype in TYPES:
+        yield Add(f"add-{dtype}", sized("add", PLANE, 320, dtype), target=0.9)
+    rounds = 100 if sized.small else CLASSIC_ROUNDS
+    yield IteratedSin("iterated-sin", sized("iterated_sin", (256, 1024)), rounds, seconds_target=3)
+    yield FileMap("file-map", sized("file_map"), (16, 64, 64) if sized.small else (512, 1024, 1024), 0.8)
+
+
+def cpu_cases(sized: Sizer) -> Iterator[Case]:
+    devito, plain_loop = Devito(), PlainOpenMP()
+    for dtype in TYPES:
+        plane = sized("five_point", (8192, 8192), 128, dtype)
+        yield Stencil(f"five-point-{dtype}", plane, peers=[(devito, 2), (plain_loop, 2.5)])
+    for dtype in TYPES:
+        cube = sized("seven_point", (384, 384, 384), 96, dtype)
+        yield Stencil(f"seven-point-{dtype}", cube, peers=[(devito, 1.2)])
+    for dtype in TYPES:
+        yield SinExp(f"sin-exp-{dtype}", sized("sin_exp", (4096, 4096), 64, dtype), target=2)
+    for dtype in TYPES:
+        vectors = sized("iterated_sin", (512, 1024), dtype=dtype)
+        yield IteratedSin(f"iterated-sin-{dtype}", vectors, 100 if sized.small else 1000, peer_target=2)
+    for dtype in TYPES:
+        one_thread = replace(sized("sum", (8192, 8192), 16, dtype), environment={"OMP_NUM_THREADS": "1"})
+        yield ExactSum(f"sum-{dtype}", one_thread, target=0.7)
+
+
+def all_cases(small: bool) -> list[Case]:
+    cases = [*gpu_cases(Sizer("gpu", small)), *cpu_cases(Sizer("cpu", small))]
+    return [replace(case, name=f"{case.run.device}/{case.name}") for case in cases]
