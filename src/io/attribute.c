@@ -1,0 +1,96 @@
+#include "io/attribute.h"
+
+#include "base/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+bool hy_datatype_is_portable(hid_t type) {
+    H5T_class_t class = H5Tget_class(type);
+    return class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_STRING;
+}
+
+hid_t hy_datatype_text(void) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, H5T_VARIABLE);
+    H5Tset_cset(type, H5T_CSET_UTF8);
+    return type;
+}
+
+// An attribute's values as they are stored, and after them a NUL.
+typedef struct {
+    hid_t attribute, type, space;
+    void *values; // NULL if they are not portable or cannot be read
+} contents;
+
+static contents load(hid_t object, const char *name) {
+    contents loaded = {.attribute = H5Aopen(object, name, H5P_DEFAULT)};
+    loaded.type = H5Aget_type(loaded.attribute);
+    loaded.space = H5Aget_space(loaded.attribute);
+    if (!hy_datatype_is_portable(loaded.type)) return loaded;
+    void *values =
+        hy_allocate((size_t)H5Sget_simple_extent_npoints(loaded.space) + 1, H5Tget_size(loaded.type));
+    if (H5Aread(loaded.attribute, loaded.type, values) >= 0)
+        loaded.values = values;
+    else
+        free(values);
+    return loaded;
+}
+
+static void unload(contents *loaded) {
+    if (loaded->values) hy_hdf5_reclaim(loaded->type, loaded->space, loaded->values);
+    free(loaded->values);
+    hy_handle_close(&loaded->space);
+    hy_handle_close(&loaded->type);
+    hy_handle_close(&loaded->attribute);
+}
+
+bool hy_attribute_read_text(hid_t object, const char *name, char *text, size_t size) {
+    text[0] = '\0';
+    if (!hy_attribute_exists(object, name)) return false;
+    contents loaded = load(object, name);
+    const char *found = NULL;
+    if (loaded.values && H5Tget_class(loaded.type) == H5T_STRING &&
+        H5Sget_simple_extent_npoints(loaded.space) == 1)
+        found = H5Tis_variable_str(loaded.type) > 0 ? *(char **)loaded.values : loaded.values;
+    size_t length = found ? strlen(found) : 0;
+    while (length && found[length - 1] == ' ') length--; // Fortran's padding
+    bool fits = found && length < size;
+    if (fits) *(char *)mempcpy(text, found, length) = '\0';
+    unload(&loaded);
+    return fits;
+}
+
+int hy_attribute_read_numbers(hid_t object, const char *name, long double *numbers, int most) {
+    if (!hy_attribute_exists(object, name)) return 0;
+    HY_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
+    HY_HANDLE space = H5Aget_space(attribute);
+    hssize_t count = H5Sget_simple_extent_npoints(space);
+    if (count == 0) return 0;
+    return count <= most && H5Aread(attribute, H5T_NATIVE_LDOUBLE, numbers) >= 0 ? (int)count : -1;
+}
+
+bool hy_attribute_write(hid_t object, const char *name, hid_t type, const void *value) {
+    HY_HANDLE scalar = H5Screate(H5S_SCALAR);
+    HY_HANDLE attribute = hy_attribute_exists(object, name)
+                              ? H5Aopen(object, name, H5P_DEFAULT)
+                              : H5Acreate2(object, name, type, scalar, H5P_DEFAULT, H5P_DEFAULT);
+    return H5Awrite(attribute, type, value) >= 0;
+}
+
+bool hy_attribute_write_text(hid_t object, const char *name, const char *text) {
+    HY_HANDLE type = hy_datatype_text();
+    return hy_attribute_write(object, name, type, &text);
+}
+
+bool hy_attribute_copy(hid_t from, const char *name, hid_t to) {
+    contents loaded = load(from, name);
+    bool copied = true;
+    if (loaded.values) {
+        HY_HANDLE type = H5Tcopy(loaded.type); // a named type belongs to its file
+        HY_HANDLE copy = H5Acreate2(to, name, type, loaded.space, H5P_DEFAULT, H5P_DEFAULT);
+        copied = H5Awrite(copy, type, loaded.values) >= 0;
+    }
+    unload(&loaded);
+    return copied;
+}

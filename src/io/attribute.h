@@ -1,0 +1,25 @@
+// Attributes of HDF5 objects.
+#pragma once
+
+#include "io/handle.h"
+
+static inline bool hy_attribute_exists(hid_t object, const char *name) { return H5Aexists(object, name) > 0; }
+
+// Reads a single string of either kind. False, and empty, if there is none or it does not fit.
+bool hy_attribute_read_text(hid_t object, const char *name, char *text, size_t size);
+
+// Gives the number of values: 0 if there is no such attribute, -1 if it holds more than `most` or
+// something other than numbers. A long double holds every 64-bit integer.
+int hy_attribute_read_numbers(hid_t object, const char *name, long double *numbers, int most);
+
+// These create or overwrite a scalar.
+bool hy_attribute_write(hid_t object, const char *name, hid_t type, const void *value);
+bool hy_attribute_write_text(hid_t object, const char *name, const char *text);
+
+// Copies numbers and strings; passes over the rest, which may point into its own file.
+bool hy_attribute_copy(hid_t from, const char *name, hid_t to);
+
+// Whether values of this type mean the same in another file.
+bool hy_datatype_is_portable(hid_t type);
+// UTF-8 of any length, which h5py reads as str. The caller closes it.
+hid_t hy_datatype_text(void);

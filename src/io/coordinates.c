@@ -1,0 +1,148 @@
+#include "io/coordinates.h"
+
+#include "base/memory.h"
+#include "io/attribute.h"
+#include "io/source.h"
+
+#include <hdf5_hl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept) {
+    (void)dataset, (void)axis;
+    H5Iinc_ref(scale);
+    *(hid_t *)kept = scale;
+    return 1;
+}
+
+static hid_t open_scale(hid_t dataset, int axis) {
+    hid_t scale = H5I_INVALID_HID;
+    if (axis == 0 && H5DSis_scale(dataset) > 0)
+        keep_scale(dataset, 0, dataset, &scale);
+    else if (H5DSget_num_scales(dataset, (unsigned)axis) > 0)
+        H5DSiterate_scales(dataset, (unsigned)axis, NULL, keep_scale, &scale);
+    return scale;
+}
+
+static bool holds_coordinates(hid_t scale, hsize_t length) {
+    hsize_t extent[H5S_MAX_RANK];
+    HY_HANDLE type = H5Dget_type(scale);
+    return hy_dataset_extent(scale, extent) == 1 && extent[0] == length && hy_datatype_is_portable(type) &&
+           !hy_dataset_is_bare_dimension(scale);
+}
+
+hy_dimension hy_dimension_find(hid_t dataset, const hy_selection *selection, int result_axis) {
+    hy_dimension found = {.coordinates = H5I_INVALID_HID, .taken = {0, 1, 1}};
+    int axis = selection->dataset_axis[result_axis];
+    if (axis < 0) return found;
+    found.taken = selection->along[axis];
+    HY_HANDLE scale = open_scale(dataset, axis);
+    char path[PATH_MAX] = "";
+    if (scale >= 0)
+        H5Iget_name(scale, path, sizeof path);
+    else
+        H5DSget_label(dataset, (unsigned)axis, path, sizeof path);
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    if (strlen(name) < sizeof found.name && strcmp(name, ".")) strcpy(found.name, name);
+    if (scale >= 0 && holds_coordinates(scale, selection->extent[axis]))
+        found.coordinates = hy_handle_take(&scale);
+    return found;
+}
+
+// Some of the coordinates taken, in memory.
+typedef struct {
+    hid_t type, space;
+    hsize_t first, count;
+    const void *values;
+} piece;
+
+// In pieces, since a stream's axis 0 may be longer than memory.
+static bool visit_values(const hy_dimension *dimension, hid_t type, bool visit(const piece *, void *),
+                         void *context) {
+    hy_selection selection = {.rank = 1, .along = {dimension->taken}};
+    int64_t count = dimension->taken.count, most = HY_MIN(count, (1 << 20) / (int64_t)H5Tget_size(type) + 1);
+    void *values = hy_allocate((size_t)most, H5Tget_size(type));
+    bool done = true;
+    for (int64_t first = 0; done && first < count; first += most) {
+        hy_range cells = {first, HY_MIN(first + most, count)};
+        hsize_t length = (hsize_t)hy_range_length(cells);
+        HY_HANDLE space = H5Screate_simple(1, &length, NULL);
+        done = hy_selection_read(&selection, dimension->coordinates, cells, type, values, &(hy_phrase){""});
+        if (!done) break;
+        done = visit(&(piece){type, space, (hsize_t)first, length, values}, context);
+        if (H5Tis_variable_str(type) > 0) hy_hdf5_reclaim(type, space, values);
+    }
+    free(values);
+    return done;
+}
+
+static void mix(uint64_t *hash, const void *bytes, size_t count) { // FNV-1a
+    for (size_t i = 0; i < count; i++) *hash = (*hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+}
+
+static void mix_text(uint64_t *hash, const char *text) {
+    mix(hash, text ? text : "", text ? strlen(text) + 1 : 1);
+}
+
+static bool mix_piece(const piece *part, void *hash) {
+    if (H5Tis_variable_str(part->type) <= 0)
+        mix(hash, part->values, part->count * H5Tget_size(part->type));
+    else
+        for (hsize_t i = 0; i < part->count; i++) mix_text(hash, ((char *const *)part->values)[i]);
+    return true;
+}
+
+uint64_t hy_dimension_fingerprint(const hy_dimension *dimension) {
+    if (dimension->coordinates < 0) return 0;
+    // Numbers count by value, whatever their width; only 64-bit integers do not fit a float64.
+    HY_HANDLE type = H5Dget_type(dimension->coordinates);
+    H5T_class_t class = H5Tget_class(type);
+    bool as_stored = class == H5T_STRING || (class == H5T_INTEGER && H5Tget_size(type) >= 8);
+    uint64_t hash = 0xcbf29ce484222325;
+    if (!visit_values(dimension, as_stored ? type : H5T_NATIVE_DOUBLE, mix_piece, &hash)) return 0;
+    static const char *const meanings[] = {"units", "calendar", "scale_factor", "add_offset", "_Unsigned"};
+    for (int i = 0; i < HY_COUNT(meanings); i++) {
+        char text[256];
+        long double number = 0;
+        if (!hy_attribute_read_text(dimension->coordinates, meanings[i], text, sizeof text))
+            hy_attribute_read_numbers(dimension->coordinates, meanings[i], &number, 1);
+        mix_text(&hash, text);
+        mix(&hash, &(double){(double)number}, sizeof(double));
+    }
+    return hash | 1;
+}
+
+static bool write_piece(const piece *part, void *dataset) {
+    HY_HANDLE in_file = H5Dget_space(*(hid_t *)dataset);
+    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &part->first, NULL, &part->count, NULL);
+    return H5Dwrite(*(hid_t *)dataset, part->type, part->space, in_file, H5P_DEFAULT, part->values) >= 0;
+}
+
+typedef struct {
+    hid_t to;
+    bool partial;
+} attribute_target;
+
+static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *info, void *context) {
+    (void)info;
+    const attribute_target *target = context;
+    // The input's own bookkeeping, and names of variables that stay behind.
+    static const char *const dropped[] = {
+        "CLASS",       "NAME",   "DIMENSION_LABELS", "_Netcdf4Dimid", "_Netcdf4Coordinates",
+        "_nc3_strict", "bounds", "climatology",      "coordinates",   "formula_terms"};
+    for (int i = 0; i < HY_COUNT(dropped); i++)
+        if (!strcmp(name, dropped[i])) return 0;
+    if (target->partial && !strcmp(name, "actual_range")) return 0;
+    return hy_attribute_copy(from, name, target->to) ? 0 : -1;
+}
+
+bool hy_dimension_copy(const hy_dimension *dimension, hid_t copy) {
+    HY_HANDLE type = H5Dget_type(dimension->coordinates);
+    hsize_t extent[H5S_MAX_RANK];
+    hy_dataset_extent(dimension->coordinates, extent);
+    attribute_target target = {copy, (hsize_t)dimension->taken.count < extent[0]};
+    return visit_values(dimension, type, write_piece, &copy) &&
+           H5Aiterate2(dimension->coordinates, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, &target) >=
+               0;
+}

@@ -1,0 +1,205 @@
+#include "io/decode.h"
+
+#include "base/memory.h"
+#include "io/attribute.h"
+#include "io/source.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+static inline float widen_half(uint16_t half) {
+    uint32_t exponent = half >> 10 & 31u, fraction = half & 1023u;
+    uint32_t bits = (exponent == 31 ? 255 : exponent + 127 - 15) << 23 | fraction << 13;
+    float magnitude;
+    memcpy(&magnitude, &bits, sizeof magnitude);
+    if (exponent == 0) magnitude = (float)fraction * 0x1p-24f;
+    return half >> 15 ? -magnitude : magnitude;
+}
+
+typedef void converter(const hy_decoder *decoder, const void *stored, int64_t cells, void *values);
+
+// The product is a statement of its own, since ISO C lets a compiler fuse within an expression.
+#define CONVERTER(name, Stored, Number, load, Value)                                                         \
+    static void name(const hy_decoder *decoder, const void *stored, int64_t cells, void *values) {           \
+        const Stored *restrict in = stored;                                                                  \
+        Value *restrict out = values;                                                                        \
+        double scale = decoder->scale, offset = decoder->offset;                                             \
+        if (decoder->packed)                                                                                 \
+            for (int64_t i = 0; i < cells; i++) {                                                            \
+                double scaled = (double)load(in[i]) * scale;                                                 \
+                out[i] = (Value)(scaled + offset);                                                           \
+            }                                                                                                \
+        else                                                                                                 \
+            for (int64_t i = 0; i < cells; i++) out[i] = (Value)load(in[i]);                                 \
+        for (int m = 0; m < decoder->marker_count; m++) {                                                    \
+            Number marker = (Number)decoder->markers[m];                                                     \
+            for (int64_t i = 0; i < cells; i++) out[i] = load(in[i]) == marker ? NAN : out[i];               \
+        }                                                                                                    \
+    }
+
+typedef enum { SIGNED, UNSIGNED, REAL } family;
+
+// Within a family, from narrow to wide: name, family, C type as stored, C type as a number, conversion.
+#define EACH_FORMAT(X)                                                                                       \
+    X(int8, SIGNED, int8_t, int8_t, )                                                                        \
+    X(int16, SIGNED, int16_t, int16_t, )                                                                     \
+    X(int32, SIGNED, int32_t, int32_t, )                                                                     \
+    X(int64, SIGNED, int64_t, int64_t, )                                                                     \
+    X(uint8, UNSIGNED, uint8_t, uint8_t, )                                                                   \
+    X(uint16, UNSIGNED, uint16_t, uint16_t, )                                                                \
+    X(uint32, UNSIGNED, uint32_t, uint32_t, )                                                                \
+    X(uint64, UNSIGNED, uint64_t, uint64_t, )                                                                \
+    X(float16, REAL, uint16_t, float, widen_half)                                                            \
+    X(float32, REAL, float, float, )                                                                         \
+    X(float64, REAL, double, double, )                                                                       \
+    X(extended, REAL, long double, long double, )
+
+#define CONVERTERS(name, family, Stored, Number, load)                                                       \
+    CONVERTER(name##_to_float32, Stored, Number, load, float)                                                \
+    CONVERTER(name##_to_float64, Stored, Number, load, double)
+EACH_FORMAT(CONVERTERS)
+
+#define ROW(name, family, Stored, Number, load)                                                              \
+    {family, sizeof(Stored), name##_to_float32, name##_to_float64},
+static const struct hy_number_format {
+    family family;
+    size_t size;
+    converter *to_float32, *to_float64;
+} formats[] = {EACH_FORMAT(ROW)};
+
+// The narrowest of a family with at least `size` bytes; for what is wider than all, the widest real.
+static const struct hy_number_format *find_format(family wanted, size_t size) {
+    int i = 0;
+    while (i + 1 < HY_COUNT(formats) && (formats[i].family != wanted || formats[i].size < size)) i++;
+    return &formats[i];
+}
+
+static bool is_ieee_half(hid_t type) {
+    size_t sign, exponent, exponent_bits, fraction, fraction_bits;
+    return H5Tget_size(type) == 2 &&
+           H5Tget_fields(type, &sign, &exponent, &exponent_bits, &fraction, &fraction_bits) >= 0 &&
+           sign == 15 && exponent == 10 && exponent_bits == 5 && fraction_bits == 10 &&
+           H5Tget_ebias(type) == 15;
+}
+
+static void choose_real(hy_decoder *decoder, hid_t type) {
+    size_t size = H5Tget_size(type);
+    if (H5Tget_class(type) == H5T_FLOAT && is_ieee_half(type)) {
+        decoder->stored_type = H5Tcopy(type);
+        H5Tset_order(decoder->stored_type, H5Tget_order(H5T_NATIVE_FLOAT));
+    } else {
+        decoder->stored_type = H5Tcopy(size <= 4   ? H5T_NATIVE_FLOAT
+                                       : size <= 8 ? H5T_NATIVE_DOUBLE
+                                                   : H5T_NATIVE_LDOUBLE);
+    }
+    decoder->format = find_format(REAL, H5Tget_size(decoder->stored_type));
+}
+
+static void choose_integer(hy_decoder *decoder, hid_t type) {
+    bool is_signed = H5Tget_class(type) == H5T_INTEGER && H5Tget_sign(type) == H5T_SGN_2;
+    decoder->stored_type = H5Tget_native_type(type, H5T_DIR_ASCEND);
+    decoder->format = find_format(is_signed ? SIGNED : UNSIGNED, H5Tget_size(decoder->stored_type));
+}
+
+// h5py, MATLAB and Octave store complex numbers as a pair of floats.
+static bool is_complex(hid_t type) {
+#if H5_VERSION_GE(2, 0, 0)
+    if (H5Tget_class(type) == H5T_COMPLEX) return true;
+#endif
+    return H5Tget_class(type) == H5T_COMPOUND && H5Tget_nmembers(type) == 2 &&
+           ((H5Tget_member_index(type, "r") == 0 && H5Tget_member_index(type, "i") == 1) ||
+            (H5Tget_member_index(type, "real") == 0 && H5Tget_member_index(type, "imag") == 1));
+}
+
+static const char *describe_unreadable(hid_t type) {
+    if (is_complex(type)) return "complex numbers; store the real and imaginary parts as two datasets";
+    switch (H5Tget_class(type)) {
+    case H5T_COMPOUND: return "compound data (a table); store the column you need as a dataset of its own";
+    case H5T_STRING: return "strings; store it as integers or floats";
+    case H5T_ARRAY: return "an array in each element; store it with those axes as axes of the dataset";
+    case H5T_VLEN: return "lists of varying length; pad them to one length, in an axis of the dataset";
+    case H5T_REFERENCE: return "references; name the dataset that they point to";
+    default: return "opaque data; store it as integers or floats";
+    }
+}
+
+static bool choose_format(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_error *error) {
+    HY_HANDLE declared = H5Dget_type(dataset);
+    HY_HANDLE type = H5Tget_class(declared) == H5T_ENUM ? H5Tget_super(declared) : H5Tcopy(declared);
+    H5T_class_t class = H5Tget_class(type);
+    if (class == H5T_FLOAT || (class == H5T_INTEGER && H5Tget_size(type) > 8))
+        choose_real(decoder, type);
+    else if (class == H5T_INTEGER || class == H5T_BITFIELD)
+        choose_integer(decoder, type);
+    if (decoder->stored_type >= 0) return true;
+    return hy_source_refuse(source, error, "holds %s", describe_unreadable(type));
+}
+
+// Turns a marker into the stored value that it means. False if no stored value can equal it.
+static bool fit_marker(long double *marker, const struct hy_number_format *format, bool made_unsigned) {
+    if (isnan(*marker)) return false;
+    if (format->family == REAL) {
+        if (format->size == 2 && isnormal(*marker)) { // C has no cast that rounds to 11 bits
+            int last_place = HY_MAX(ilogbl(*marker), -14) - 10;
+            *marker = ldexpl(rintl(ldexpl(*marker, -last_place)), last_place);
+        }
+        return true;
+    }
+    long double span = ldexpl(1, 8 * (int)format->size), least = format->family == SIGNED ? -span / 2 : 0;
+    if (made_unsigned && *marker < 0 && *marker >= -span / 2) *marker += span;
+    return *marker == truncl(*marker) && *marker >= least && *marker < least + span;
+}
+
+static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_error *error) {
+    char flag[8];
+    bool made_unsigned = decoder->format->family == SIGNED &&
+                         hy_attribute_read_text(dataset, "_Unsigned", flag, sizeof flag) &&
+                         !strcasecmp(flag, "true");
+    if (made_unsigned) decoder->format = find_format(UNSIGNED, decoder->format->size);
+
+    long double scale = 1, offset = -0.0L, markers[HY_MOST_MARKERS]; // adding +0 would change -0
+    int scales = hy_attribute_read_numbers(dataset, "scale_factor", &scale, 1);
+    int offsets = hy_attribute_read_numbers(dataset, "add_offset", &offset, 1);
+    int fills = hy_attribute_read_numbers(dataset, "_FillValue", markers, 1);
+    int missing =
+        hy_attribute_read_numbers(dataset, "missing_value", markers + (fills > 0), HY_MOST_MARKERS - 1);
+    const char *unusable = scales < 0    ? "a scale_factor that is not one number"
+                           : offsets < 0 ? "an add_offset that is not one number"
+                           : fills < 0   ? "a _FillValue that is not one number"
+                           : missing < 0 ? "a missing_value that is not a short list of numbers"
+                                         : NULL;
+    if (unusable)
+        return hy_source_refuse(source, error, "has %s; 'decode = no' reads the values as stored", unusable);
+
+    decoder->packed = scales || offsets;
+    decoder->scale = (double)scale;
+    decoder->offset = (double)offset;
+    for (int m = 0; m < fills + missing; m++)
+        if (fit_marker(&markers[m], decoder->format, made_unsigned))
+            decoder->markers[decoder->marker_count++] = markers[m];
+    return true;
+}
+
+bool hy_decoder_open(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_error *error) {
+    *decoder = (hy_decoder){.stored_type = H5I_INVALID_HID};
+    if (!choose_format(decoder, source, dataset, error)) return false;
+    if (source->decode && !read_conventions(decoder, source, dataset, error)) return false;
+    size_t size = decoder->format->size;
+    bool narrow = decoder->format->family == REAL ? size <= 4 : size <= 2 && !decoder->packed;
+    decoder->default_type = narrow ? HY_F32 : HY_F64;
+    return true;
+}
+
+void hy_decoder_close(hy_decoder *decoder) { hy_handle_close(&decoder->stored_type); }
+
+bool hy_decoder_is_identity(const hy_decoder *decoder, hy_type type) {
+    return decoder->format == find_format(REAL, (size_t)hy_type_size(type)) && !decoder->packed &&
+           !decoder->marker_count;
+}
+
+void hy_decoder_apply(const hy_decoder *decoder, const void *stored, int64_t cells, hy_type type,
+                      void *values) {
+    (type == HY_F32 ? decoder->format->to_float32 : decoder->format->to_float64)(decoder, stored, cells,
+                                                                                 values);
+}

@@ -1,0 +1,27 @@
+// From stored numbers to array values. HDF5 only puts the bytes in our order: its own conversions are
+// slow, and do not all round as C does.
+#pragma once
+
+#include "base/shape.h"
+#include "io/handle.h"
+
+enum { HY_MOST_MARKERS = 64 };
+
+typedef struct {
+    hid_t stored_type; // in memory: what to ask H5Dread for
+    const struct hy_number_format *format;
+    long double markers[HY_MOST_MARKERS]; // stored values that mean "missing"
+    int marker_count;
+    bool packed;
+    double scale, offset;
+    hy_type default_type;
+} hy_decoder;
+
+// Refuses a dataset of anything but real numbers. Close the decoder either way.
+bool hy_decoder_open(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_error *error);
+void hy_decoder_close(hy_decoder *decoder);
+
+// Whether the stored values are the values already.
+bool hy_decoder_is_identity(const hy_decoder *decoder, hy_type type);
+void hy_decoder_apply(const hy_decoder *decoder, const void *stored, int64_t cells, hy_type type,
+                      void *values);

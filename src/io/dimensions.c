@@ -1,0 +1,197 @@
+// Gives every axis in the output a dimension, without which xarray will not open a group. This comes last,
+// when all the user's names are known: a dimension yields to them, and to a different one of the same name,
+// by becoming NAME_2, NAME_3, ...
+#include "io/attribute.h"
+#include "io/coordinates.h"
+#include "io/output_state.h"
+#include "io/source.h"
+
+#include <hdf5_hl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct {
+    const char *path;
+    int64_t length;
+    uint64_t fingerprint; // 0 without coordinates
+} scale;
+
+typedef struct {
+    hy_output *output;
+    HY_LIST(const char *) links; // all there were before any dimension
+    HY_LIST(scale) scales;
+} catalogue;
+
+// A dataset whose axes are being given dimensions.
+typedef struct {
+    const char *path, *group; // the group is "" or ends in a slash
+    hid_t dataset;
+    int rank;
+    hsize_t extent[H5S_MAX_RANK];
+    const char *scales[H5S_MAX_RANK]; // those attached so far
+} variable;
+
+static const char *join(hy_output *output, const char *group, const char *name) {
+    char *path = HY_NEW(&output->arena, char, strlen(group) + strlen(name) + 1);
+    strcpy(stpcpy(path, group), name);
+    return path;
+}
+
+static const scale *find_scale(const catalogue *known, const char *path) {
+    for (int i = 0; i < known->scales.count; i++)
+        if (!strcmp(known->scales.at[i].path, path)) return &known->scales.at[i];
+    return NULL;
+}
+
+static void declare_scale(catalogue *known, hid_t dataset, scale declared, const char *name) {
+    hy_output_expect(known->output, H5DSset_scale(dataset, name) >= 0);
+    HY_APPEND(&known->output->arena, known->scales, declared);
+}
+
+static void create_scale(catalogue *known, scale wanted, const char *name, const hy_dimension *dimension) {
+    HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)wanted.length}, NULL);
+    HY_HANDLE type = H5Tcopy(wanted.fingerprint ? dimension->coordinates : H5T_IEEE_F32BE);
+    HY_HANDLE dataset = hy_output_create(known->output, wanted.path, type, space, H5P_DEFAULT);
+    char bare[sizeof HY_BARE_DIMENSION + 20];
+    snprintf(bare, sizeof bare, "%s%10" PRId64, HY_BARE_DIMENSION, wanted.length);
+    if (wanted.fingerprint) hy_output_expect(known->output, hy_dimension_copy(dimension, dataset));
+    declare_scale(known, dataset, wanted, wanted.fingerprint ? name : bare);
+}
+
+// Opens what is at `path` if it can be a scale: a list of `length` numbers with no dimension of its own.
+static hid_t open_candidate(hy_output *output, const char *path, int64_t length) {
+    HY_HANDLE dataset = H5Dopen2(output->file, path, H5P_DEFAULT);
+    HY_HANDLE type = H5Dget_type(dataset);
+    hsize_t extent[H5S_MAX_RANK];
+    bool fits = hy_dataset_extent(dataset, extent) == 1 && extent[0] == (hsize_t)length &&
+                hy_datatype_is_portable(type) && !hy_attribute_exists(dataset, "DIMENSION_LIST");
+    return fits ? hy_handle_take(&dataset) : H5I_INVALID_HID;
+}
+
+// Makes the wanted scale exist at its path, unless something else is there.
+static bool provide_scale(catalogue *known, scale wanted, const char *name, const hy_dimension *dimension) {
+    const scale *made = find_scale(known, wanted.path);
+    if (made) return made->length == wanted.length && made->fingerprint == wanted.fingerprint;
+    if (!hy_output_has(known->output, wanted.path)) {
+        create_scale(known, wanted, name, dimension);
+        return true;
+    }
+    // The user may have saved these very coordinates under their own name.
+    HY_HANDLE saved = open_candidate(known->output, wanted.path, wanted.length);
+    hy_dimension theirs = {.coordinates = saved, .taken = {0, 1, wanted.length}};
+    if (!wanted.fingerprint || hy_dimension_fingerprint(&theirs) != wanted.fingerprint) return false;
+    declare_scale(known, saved, wanted, name);
+    return true;
+}
+
+static void attach_scale(hy_output *output, variable *to, int axis, const char *path) {
+    to->scales[axis] = path;
+    if (!hy_ok(output->error) || !strcmp(path, to->path)) return;
+    HY_HANDLE dataset = H5Dopen2(output->file, path, H5P_DEFAULT);
+    hy_output_expect(output, H5DSattach_scale(to->dataset, dataset, (unsigned)axis) >= 0);
+}
+
+// Attaches a dimension that lives in the group `home`, under the first name that will do.
+static void attach_dimension(catalogue *known, variable *to, int axis, const char *home,
+                             const hy_dimension *dimension) {
+    hy_output *output = known->output;
+    scale wanted = {.length = (int64_t)to->extent[axis], .fingerprint = hy_dimension_fingerprint(dimension)};
+    for (int number = 1;; number++) {
+        char name[sizeof dimension->name + 16];
+        if (number == 1)
+            strcpy(name, dimension->name);
+        else
+            snprintf(name, sizeof name, "%s_%d", dimension->name, number);
+        wanted.path = join(output, home, name);
+        // Readers look a name up from the variable's own group outwards, and xarray wants each only once.
+        bool usable = !strcmp(home, to->group) || !hy_output_has(output, join(output, to->group, name));
+        for (int earlier = 0; earlier < axis; earlier++)
+            usable = usable && strcmp(to->scales[earlier], wanted.path);
+        if (usable && provide_scale(known, wanted, name, dimension)) break;
+    }
+    attach_scale(output, to, axis, wanted.path);
+}
+
+// Histories and monitors run along the `step` beside them.
+static bool attach_steps(catalogue *known, variable *to) {
+    scale steps = {.path = join(known->output, to->group, "step"), .length = (int64_t)to->extent[0]};
+    HY_HANDLE dataset = open_candidate(known->output, steps.path, steps.length);
+    if (dataset < 0) return false;
+    if (!find_scale(known, steps.path)) declare_scale(known, dataset, steps, "step");
+    attach_scale(known->output, to, 0, steps.path);
+    return true;
+}
+
+// Invalid if the input has gone or changed shape since it was read, which is no reason to lose the run.
+static hid_t open_origin(const hy_source *source, const variable *of, int first_axis,
+                         hy_selection *selection) {
+    hy_error ignored = {0};
+    HY_HANDLE file = hy_source_open_file(source->path, &ignored);
+    HY_HANDLE dataset = H5Dopen2(file, source->dataset, H5P_DEFAULT);
+    hy_shape shape = {.axes = of->rank - first_axis};
+    for (int axis = 0; axis < shape.axes; axis++) shape.length[axis] = (int64_t)of->extent[first_axis + axis];
+    bool matches = dataset >= 0 && hy_selection_make(selection, source, dataset, &ignored) &&
+                   hy_shape_equal(&selection->shape, &shape);
+    return matches ? hy_handle_take(&dataset) : H5I_INVALID_HID;
+}
+
+// The dimensions of arrays live in the root, so that snapshots share them with the final values.
+static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_source *source) {
+    hy_selection selection;
+    HY_HANDLE origin = source ? open_origin(source, to, first_axis, &selection) : H5I_INVALID_HID;
+    for (int axis = 0; first_axis + axis < to->rank; axis++) {
+        hy_dimension dimension = {.coordinates = H5I_INVALID_HID};
+        if (origin >= 0) dimension = hy_dimension_find(origin, &selection, axis);
+        if (!dimension.name[0]) snprintf(dimension.name, sizeof dimension.name, "dim_%d", axis);
+        attach_dimension(known, to, first_axis + axis, "", &dimension);
+        hy_handle_close(&dimension.coordinates);
+    }
+}
+
+static void attach_table_axes(catalogue *known, variable *to) {
+    static const hy_dimension axes[] = {{.name = "row", .coordinates = H5I_INVALID_HID},
+                                        {.name = "column", .coordinates = H5I_INVALID_HID}};
+    for (int axis = 0; axis < to->rank; axis++) attach_dimension(known, to, axis, to->group, &axes[axis > 0]);
+}
+
+static void attach_all_axes(catalogue *known, const char *path, const hy_source *source) {
+    hy_output *output = known->output;
+    HY_HANDLE dataset = hy_ok(output->error) ? H5Dopen2(output->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (dataset < 0 || find_scale(known, path) || hy_attribute_exists(dataset, "DIMENSION_LIST")) return;
+    const char *slash = strrchr(path, '/');
+    variable to = {.path = path, .dataset = dataset};
+    to.group = hy_arena_string(&output->arena, path, slash ? (size_t)(slash + 1 - path) : 0);
+    HY_HANDLE space = H5Dget_space(dataset);
+    HY_HANDLE type = H5Dget_type(dataset);
+    hsize_t most[H5S_MAX_RANK] = {0};
+    to.rank = H5Sget_simple_extent_dims(space, to.extent, most);
+    if (most[0] == H5S_UNLIMITED) {
+        if (!attach_steps(known, &to))
+            attach_dimension(known, &to, 0, to.group,
+                             &(hy_dimension){.name = "row", .coordinates = H5I_INVALID_HID});
+        attach_array_axes(known, &to, 1, source);
+    } else if (H5Tget_class(type) == H5T_FLOAT)
+        attach_array_axes(known, &to, 0, source);
+    else
+        attach_table_axes(known, &to);
+}
+
+static herr_t list_link(hid_t root, const char *path, const H5L_info_t *link, void *context) {
+    (void)root, (void)link;
+    catalogue *known = context;
+    HY_APPEND(&known->output->arena, known->links, hy_output_keep(known->output, path));
+    return 0;
+}
+
+void hy_dimensions_attach(hy_output *output) {
+    catalogue known = {.output = output};
+    hy_output_expect(output, H5Lvisit(output->file, H5_INDEX_NAME, H5_ITER_INC, list_link, &known) >= 0);
+    // Those with an origin have the first choice of names. Each round goes in the order of the paths, so
+    // that a resumed run chooses as an unbroken one does.
+    for (int i = 0; i < known.links.count; i++)
+        for (int o = 0; o < output->origins.count; o++)
+            if (!strcmp(output->origins.at[o].path, known.links.at[i]))
+                attach_all_axes(&known, known.links.at[i], &output->origins.at[o].source);
+    for (int i = 0; i < known.links.count; i++) attach_all_axes(&known, known.links.at[i], NULL);
+}

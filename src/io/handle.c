@@ -1,0 +1,39 @@
+#include "io/handle.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void hy_handle_close(hid_t *handle) {
+    if (*handle >= 0) H5Idec_ref(hy_handle_take(handle));
+}
+
+static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *phrase) {
+    if (depth > 0 || !entry->desc) return 0;
+    // A failed system call is described with buffer addresses and the time of day; errno says it all.
+    static const char label[] = "errno = ";
+    const char *number = strstr(entry->desc, label);
+    hy_phrase *reason = phrase;
+    snprintf(reason->text, sizeof reason->text, "%s",
+             number ? strerror(atoi(number + strlen(label))) : entry->desc);
+    return 0;
+}
+
+hy_phrase hy_hdf5_reason(void) {
+    hy_phrase reason = {"HDF5 gives no reason"};
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, &reason);
+    return reason;
+}
+
+void hy_hdf5_reclaim(hid_t type, hid_t space, void *values) {
+#if H5_VERSION_GE(1, 12, 0)
+    H5Treclaim(type, space, H5P_DEFAULT, values);
+#else
+    H5Dvlen_reclaim(type, space, H5P_DEFAULT, values);
+#endif
+}
+
+int hy_dataset_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
+    HY_HANDLE space = H5Dget_space(dataset);
+    return H5Sget_simple_extent_dims(space, extent, NULL);
+}

@@ -1,0 +1,26 @@
+#include "io/library.h"
+
+#include <hdf5.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+void hy_hdf5_start(void) {
+    // Locks fail on cluster file systems, and would collide with our own on OUTPUT.part. Only the
+    // variable reaches every version, and the files behind links.
+    setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1);
+    H5dont_atexit(); // the handler crashes on a file whose last write failed
+    H5open();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+hy_phrase hy_hdf5_version(void) {
+#ifdef H5_HAVE_PARALLEL
+    const char *build = "parallel";
+#else
+    const char *build = "serial";
+#endif
+    hy_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "HDF5 %d.%d.%d (%s)", H5_VERS_MAJOR, H5_VERS_MINOR,
+             H5_VERS_RELEASE, build);
+    return phrase;
+}

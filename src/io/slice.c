@@ -1,0 +1,104 @@
+#include "io/slice.h"
+
+#include "base/memory.h"
+#include "io/source.h"
+
+#include <inttypes.h>
+
+static int64_t clamp_bound(int64_t bound, int64_t length, int64_t step) {
+    if (bound < 0) return HY_MAX(bound + length, step < 0 ? -1 : 0);
+    return HY_MIN(bound, step < 0 ? length - 1 : length);
+}
+
+static hy_stride resolve_range(const hy_slice_part *part, int64_t length) {
+    int64_t step = part->step;
+    int64_t start = part->has_start ? clamp_bound(part->start, length, step) : step < 0 ? length - 1 : 0;
+    int64_t stop = part->has_stop ? clamp_bound(part->stop, length, step) : step < 0 ? -1 : length;
+    int64_t count = 0;
+    if (step > 0 && stop > start) count = (stop - start - 1) / step + 1;
+    if (step < 0 && stop < start) count = (stop - start + 1) / step + 1;
+    return (hy_stride){start, count > 1 ? step : 1, count};
+}
+
+static int count_parts(const hy_source *source, unsigned kind) {
+    int count = 0;
+    for (int i = 0; i < source->slice_parts; i++) count += source->slice[i].kind == kind;
+    return count;
+}
+
+static void add_result_axis(hy_selection *selection, int dataset_axis) {
+    selection->dataset_axis[selection->shape.axes] = dataset_axis;
+    selection->shape.length[selection->shape.axes++] =
+        dataset_axis < 0 ? 1 : selection->along[dataset_axis].count;
+}
+
+static bool check_axis_counts(const hy_source *source, int rank, hy_error *error) {
+    int indices = count_parts(source, HY_SLICE_INDEX), named = indices + count_parts(source, HY_SLICE_RANGE);
+    int left = rank - indices + count_parts(source, HY_SLICE_NEW_AXIS);
+    if (count_parts(source, HY_SLICE_ELLIPSIS) > 1)
+        return hy_source_refuse(source, error, "cannot be sliced with more than one '...'");
+    if (named > rank)
+        return hy_source_refuse(source, error, "has %d %s, but the slice indexes %d", rank,
+                                rank == 1 ? "axis" : "axes", named);
+    if (left == 0 && rank == 0)
+        return hy_source_refuse(source, error,
+                                "is a scalar; 'slice = None' reads it as an array of one element");
+    if (left == 0)
+        return hy_source_refuse(source, error, "is sliced down to a scalar; end the slice with ', None'");
+    if (left > HY_MAX_AXES)
+        return hy_source_refuse(
+            source, error,
+            "would give an array of %d axes, and the limit is %d; fix some with an index, as "
+            "in 'slice = 0, ...'",
+            left, HY_MAX_AXES);
+    return true;
+}
+
+static bool apply_parts(hy_selection *selection, const hy_source *source, hy_error *error) {
+    int unnamed = selection->rank - count_parts(source, HY_SLICE_INDEX) - count_parts(source, HY_SLICE_RANGE);
+    int axis = 0;
+    for (int i = 0; i < source->slice_parts; i++) {
+        const hy_slice_part *part = &source->slice[i];
+        switch (part->kind) {
+        case HY_SLICE_NEW_AXIS: add_result_axis(selection, -1); break;
+        case HY_SLICE_ELLIPSIS:
+            for (int n = 0; n < unnamed; n++) add_result_axis(selection, axis++);
+            break;
+        case HY_SLICE_RANGE:
+            selection->along[axis] = resolve_range(part, (int64_t)selection->extent[axis]);
+            if (!selection->along[axis].count)
+                return hy_source_refuse(source, error,
+                                        "is sliced down to nothing along axis %d, of length %" PRId64, axis,
+                                        (int64_t)selection->extent[axis]);
+            add_result_axis(selection, axis++);
+            break;
+        case HY_SLICE_INDEX: {
+            int64_t length = (int64_t)selection->extent[axis];
+            if (part->start < -length || part->start >= length)
+                return hy_source_refuse(source, error,
+                                        "has no index %" PRId64 " along axis %d, of length %" PRId64,
+                                        part->start, axis, length);
+            selection->along[axis++] = (hy_stride){part->start + (part->start < 0 ? length : 0), 1, 1};
+        }
+        }
+    }
+    while (axis < selection->rank) add_result_axis(selection, axis++);
+    return true;
+}
+
+bool hy_selection_make(hy_selection *selection, const hy_source *source, hid_t dataset, hy_error *error) {
+    *selection = (hy_selection){0};
+    HY_HANDLE space = H5Dget_space(dataset);
+    selection->rank = H5Sget_simple_extent_dims(space, selection->extent, NULL);
+    if (selection->rank < 0) return hy_source_refuse(source, error, "is damaged: its shape cannot be read");
+    bool empty = H5Sget_simple_extent_type(space) == H5S_NULL;
+    double cells = 1;
+    for (int axis = 0; axis < selection->rank; axis++) {
+        selection->along[axis] = (hy_stride){0, 1, (int64_t)selection->extent[axis]};
+        cells *= (double)selection->extent[axis];
+    }
+    if (empty || cells == 0) return hy_source_refuse(source, error, "is empty; name one that has values");
+    if (cells >= 0x1p59)
+        return hy_source_refuse(source, error, "has more elements than 64-bit sizes can count");
+    return check_axis_counts(source, selection->rank, error) && apply_parts(selection, source, error);
+}

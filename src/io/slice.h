@@ -1,0 +1,26 @@
+// NumPy's slices on HDF5 datasets.
+#pragma once
+
+#include "base/shape.h"
+#include "io/handle.h"
+
+// The indices start, start + step, ... that are taken along one axis of a dataset.
+typedef struct {
+    int64_t start, step, count;
+} hy_stride;
+
+typedef struct {
+    int rank; // of the dataset
+    hsize_t extent[H5S_MAX_RANK];
+    hy_stride along[H5S_MAX_RANK];
+    hy_shape shape;                // of the result
+    int dataset_axis[HY_MAX_AXES]; // behind each axis of the result; -1 for one that None added
+} hy_selection;
+
+// Applies the source's slice. Refuses one that does not leave 1 to 4 axes and at least one element.
+bool hy_selection_make(hy_selection *selection, const hy_source *source, hid_t dataset, hy_error *error);
+
+// Reads these cells of the result, counted flat in C order, as the memory type `type`.
+// On failure `reason` says why.
+bool hy_selection_read(const hy_selection *selection, hid_t dataset, hy_range cells, hid_t type, void *values,
+                       hy_phrase *reason);

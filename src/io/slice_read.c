@@ -1,0 +1,72 @@
+// Reads a flat range of a selection as a few boxes, each with one H5Dread into its place.
+#include "base/memory.h"
+#include "io/slice.h"
+
+#include <stdlib.h>
+
+// A hyperslab, which only runs upwards.
+typedef struct {
+    hsize_t start[H5S_MAX_RANK], stride[H5S_MAX_RANK], count[H5S_MAX_RANK];
+    int64_t cells;
+} box;
+
+// The largest box that starts at the first of `cells` and stays within them.
+static box first_box(const hy_selection *selection, hy_range cells) {
+    box found = {.cells = 1};
+    int64_t rest = cells.first;
+    bool whole = true; // the box spans every later axis
+    for (int axis = selection->rank - 1; axis >= 0; axis--) {
+        hy_stride along = selection->along[axis];
+        int64_t index = rest % along.count;
+        int64_t count = whole ? HY_MIN(along.count - index, hy_range_length(cells) / found.cells) : 1;
+        int64_t lowest = along.step > 0 ? index : index + count - 1;
+        found.start[axis] = (hsize_t)(along.start + lowest * along.step);
+        found.stride[axis] = (hsize_t)llabs(along.step);
+        found.count[axis] = (hsize_t)count;
+        found.cells *= count;
+        whole = whole && count == along.count;
+        rest /= along.count;
+    }
+    return found;
+}
+
+static void swap_bytes(char *restrict a, char *restrict b, size_t bytes) {
+    for (size_t i = 0; i < bytes; i++) {
+        char kept = a[i];
+        a[i] = b[i];
+        b[i] = kept;
+    }
+}
+
+static void reverse_descending_axes(const hy_selection *selection, const box *read, size_t size,
+                                    char *values) {
+    const char *end = values + (size_t)read->cells * size;
+    for (int axis = selection->rank - 1; axis >= 0; size *= read->count[axis--]) {
+        size_t count = read->count[axis];
+        if (selection->along[axis].step > 0) continue;
+        for (char *line = values; line < end; line += count * size)
+            for (size_t i = 0; i < count / 2; i++)
+                swap_bytes(line + i * size, line + (count - 1 - i) * size, size);
+    }
+}
+
+bool hy_selection_read(const hy_selection *selection, hid_t dataset, hy_range cells, hid_t type, void *values,
+                       hy_phrase *reason) {
+    HY_HANDLE in_file = H5Dget_space(dataset);
+    size_t size = H5Tget_size(type);
+    for (char *next = values; cells.first < cells.end;) {
+        box part = first_box(selection, cells);
+        if (selection->rank)
+            H5Sselect_hyperslab(in_file, H5S_SELECT_SET, part.start, part.stride, part.count, NULL);
+        // Given a flat buffer instead, HDF5 would map it to the chunks element by element.
+        HY_HANDLE in_memory = H5Screate_simple(selection->rank, part.count, NULL);
+        if (H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, next) < 0) {
+            *reason = hy_hdf5_reason();
+            return false;
+        }
+        reverse_descending_axes(selection, &part, size, next);
+        next += (size_t)part.cells * size;
+        cells.first += part.cells;
+    }
+    return true;
+}

@@ -1,0 +1,73 @@
+// Tells what a file is when HDF5 will not open it.
+#include "base/memory.h"
+#include "io/source.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAGIC(bytes) bytes, sizeof bytes - 1
+
+static const struct {
+    const char *magic;
+    size_t length;
+    const char *verdict;
+} other_formats[] = {
+    {MAGIC("CDF"), "a NetCDF-3 file; convert it with 'nccopy -k nc4 OLD NEW'"},
+    {MAGIC("MATLAB 5.0"), "a MATLAB file older than 7.3; save it again with save(NAME, '-v7.3')"},
+    {MAGIC("\x0e\x03\x13\x01"), "an HDF4 file; convert it with h4toh5"},
+    {MAGIC("\x93NUMPY"), "a NumPy file, not HDF5; store the array with h5py"},
+    {MAGIC("GRIB"), "a GRIB file, not HDF5; convert it with 'cdo -f nc4 copy OLD NEW'"},
+    {MAGIC("\x1f\x8b"), "compressed with gzip; unpack it with gunzip"},
+    {MAGIC("PK\x03\x04"), "a zip archive, not HDF5; unpack it, or store its arrays with h5py"},
+    {MAGIC("version https://git-lfs"), "a Git LFS pointer; fetch the file with 'git lfs pull'"},
+};
+
+// The signature stands at the start, or after a user block of 512, 1024, ... bytes.
+static bool has_hdf5_signature(const hy_text *head) {
+    static const char signature[8] = {'\x89', 'H', 'D', 'F', '\r', '\n', '\x1a', '\n'};
+    for (size_t at = 0; at + sizeof signature <= head->length; at = at ? 2 * at : 512)
+        if (!memcmp(head->data + at, signature, sizeof signature)) return true;
+    return false;
+}
+
+static const char *name_other_format(const hy_text *head) {
+    if (!head->length) return "empty; copy or write it again";
+    for (int i = 0; i < HY_COUNT(other_formats); i++)
+        if (head->length >= other_formats[i].length &&
+            !memcmp(head->data, other_formats[i].magic, other_formats[i].length))
+            return other_formats[i].verdict;
+    return "not an HDF5, NetCDF-4 or MATLAB 7.3 file; convert it, with h5py or h5import for instance";
+}
+
+static void explain(const char *path, const char *reason, hy_error *error) {
+    hy_text head = {0};
+    if (!hy_text_load(&head, path, 1 << 16))
+        hy_fail(error, HY_REFUSED, "cannot read '%s': %s", path, strerror(errno));
+    else if (!has_hdf5_signature(&head))
+        hy_fail(error, HY_REFUSED, "'%s' is %s", path, name_other_format(&head));
+    else if (strstr(reason, "truncated"))
+        hy_fail(error, HY_REFUSED, "'%s' is truncated: its end is missing; copy or write it again", path);
+    else if (strstr(reason, "already open for write"))
+        hy_fail(error, HY_REFUSED,
+                "'%s' is marked as open for writing; wait for its writer or, if that died, run 'h5clear -s' "
+                "on it",
+                path);
+    else
+        hy_fail(error, HY_REFUSED, "'%s' is damaged, or too new for this HDF5 (%s); copy or write it again",
+                path, reason);
+    hy_text_free(&head);
+}
+
+hid_t hy_source_open_file(const char *path, hy_error *error) {
+    struct stat status;
+    hid_t file = H5I_INVALID_HID;
+    if (stat(path, &status) != 0)
+        hy_fail(error, HY_REFUSED, "cannot read '%s': %s", path, strerror(errno));
+    else if (!S_ISREG(status.st_mode)) // opening a pipe would wait for ever
+        hy_fail(error, HY_REFUSED, "'%s' is a %s; name an HDF5 file", path,
+                S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    else if ((file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT)) < 0)
+        explain(path, hy_hdf5_reason().text, error);
+    return file;
+}

@@ -1,0 +1,128 @@
+#include "io/source.h"
+
+#include "base/memory.h"
+#include "io/attribute.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool hy_source_refuse(const hy_source *source, hy_error *error, const char *format, ...) {
+    char what[sizeof error->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(what, sizeof what, format, arguments);
+    va_end(arguments);
+    return hy_fail(error, HY_REFUSED, "dataset '%s' in '%s' %s", source->dataset, source->path, what);
+}
+
+bool hy_dataset_is_bare_dimension(hid_t dataset) {
+    char name[128];
+    return hy_attribute_read_text(dataset, "NAME", name, sizeof name) &&
+           !strncmp(name, HY_BARE_DIMENSION, strlen(HY_BARE_DIMENSION));
+}
+
+enum { MOST_LINKS_VISITED = 5000, LONGEST_LISTING = 600 };
+
+typedef struct {
+    hy_arena arena;
+    hy_text listing;
+    int visited, unlisted;
+    hy_guess guess;
+    const char *elsewhere; // the wanted name, in another group
+} survey;
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+static herr_t survey_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
+    (void)link;
+    survey *found = context;
+    if (++found->visited > MOST_LINKS_VISITED) return 1;
+    if (name[0] == '#') return 0; // MATLAB's own groups
+    HY_HANDLE dataset = H5Dopen2(root, name, H5P_DEFAULT);
+    if (dataset < 0 || hy_dataset_is_bare_dimension(dataset)) return 0;
+    const char *kept = hy_arena_string(&found->arena, name, strlen(name));
+    hy_guess_offer(&found->guess, kept);
+    if (!found->elsewhere && !strcmp(last_part(kept), last_part(found->guess.word))) found->elsewhere = kept;
+    if (found->listing.length + strlen(name) > LONGEST_LISTING)
+        found->unlisted++;
+    else
+        hy_text_print(&found->listing, "%s%s", found->listing.length ? ", " : "", name);
+    return 0;
+}
+
+static void refuse_with_listing(const hy_source *source, hid_t file, const char *what, hy_error *error) {
+    survey found = {.guess.word = source->dataset + strspn(source->dataset, "/")};
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, survey_link, &found);
+    if (found.elsewhere) found.guess.best = found.elsewhere;
+    if (found.unlisted)
+        hy_text_print(&found.listing, " and %s%d more", found.visited > MOST_LINKS_VISITED ? "at least " : "",
+                      found.unlisted);
+    hy_source_refuse(source, error, "%s (the file has %s)%s", what,
+                     found.listing.length ? found.listing.data : "no datasets",
+                     hy_guess_hint(&found.guess).text);
+    hy_text_free(&found.listing);
+    hy_arena_free(&found.arena);
+}
+
+static void refuse_broken_link(const hy_source *source, hid_t file, const H5L_info_t *link, hy_error *error) {
+    char *value = hy_allocate(link->u.val_size + 1, 1);
+    const char *other_file = source->path, *target = value;
+    H5Lget_val(file, source->dataset, value, link->u.val_size, H5P_DEFAULT);
+    if (link->type == H5L_TYPE_EXTERNAL)
+        H5Lunpack_elink_val(value, link->u.val_size, NULL, &other_file, &target);
+    hy_source_refuse(source, error,
+                     "is a link to '%s' in '%s', which cannot be opened; put that back, or name it", target,
+                     other_file);
+    free(value);
+}
+
+static void refuse_unopened(const hy_source *source, hid_t file, hy_error *error) {
+    hy_phrase reason = hy_hdf5_reason();
+    H5L_info_t link;
+    if (H5Lget_info(file, source->dataset, &link, H5P_DEFAULT) < 0)
+        refuse_with_listing(source, file, "does not exist", error);
+    else if (link.type == H5L_TYPE_HARD)
+        hy_source_refuse(source, error, "is damaged, or too new for this HDF5 (%s)", reason.text);
+    else
+        refuse_broken_link(source, file, &link, error);
+}
+
+// MATLAB stores empty arrays, text and objects as integers, which would read as nonsense.
+static bool check_matlab_class(const hy_source *source, hid_t object, hy_error *error) {
+    char class[64];
+    if (!hy_attribute_read_text(object, "MATLAB_class", class, sizeof class)) return true;
+    if (hy_attribute_exists(object, "MATLAB_empty"))
+        return hy_source_refuse(source, error, "is an empty MATLAB array; name one that has values");
+    if (hy_attribute_exists(object, "MATLAB_sparse"))
+        return hy_source_refuse(source, error, "is a sparse MATLAB matrix; save full() of it");
+    if (!strcmp(class, "struct"))
+        return hy_source_refuse(source, error, "is a MATLAB struct; name one of its fields, as '%s/FIELD'",
+                                source->dataset);
+    static const char *const numeric[] = {"double", "single", "logical", "int8",  "uint8", "int16",
+                                          "uint16", "int32",  "uint32",  "int64", "uint64"};
+    for (int i = 0; i < HY_COUNT(numeric); i++)
+        if (!strcmp(class, numeric[i])) return true;
+    return hy_source_refuse(source, error, "is a MATLAB %s array, not numbers; save it as a numeric array",
+                            class);
+}
+
+hid_t hy_source_open_dataset(const hy_source *source, hid_t file, hy_error *error) {
+    HY_HANDLE object = H5Oopen(file, source->dataset, H5P_DEFAULT);
+    if (object < 0)
+        refuse_unopened(source, file, error);
+    else if (!check_matlab_class(source, object, error))
+        return H5I_INVALID_HID;
+    else if (H5Iget_type(object) != H5I_DATASET)
+        refuse_with_listing(source, file, H5Iget_type(object) == H5I_GROUP ? "is a group" : "is a type",
+                            error);
+    else if (hy_dataset_is_bare_dimension(object))
+        refuse_with_listing(source, file, "is a NetCDF dimension without values", error);
+    else
+        return hy_handle_take(&object);
+    return H5I_INVALID_HID;
+}
