@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# What tools/run, tools/test, tools/lint and .ci/run share: installing packages, and building.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cores=$(env -u OMP_NUM_THREADS nproc) # nproc would answer with that variable
+
+say() { echo "$0: $*" >&2; }
+
+# Installs those of the named Debian packages that are missing. Where it cannot, it says so and
+# goes on, since a cluster's modules may stand in for them.
+install_missing() {
+    command -v apt-get >/dev/null || return 0
+    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "installing with apt-get: ${missing[*]}"
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" update >&2 || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 ||
+        say "could not install them, so trying without; see docs/install.md"
+}
+
+install_build_packages() {
+    install_missing build-essential cmake pkg-config libopenmpi-dev openmpi-bin libhdf5-dev libxxhash-dev \
+        libpng-dev "$@"
+}
+
+# build PRESET [OPTIONS of cmake --build]. It prints to stderr, which leaves stdout to the results.
+build() {
+    (cd "$root" && cmake --preset "$1" --log-level=WARNING && cmake --build -j "$cores" --preset "$@") >&2
+}
