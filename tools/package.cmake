@@ -1,0 +1,33 @@
+# Install rules, and the .deb and .tar.gz that `cpack` makes in the build folder.
+include(GNUInstallDirs)
+
+# On a cluster, MPI and HDF5 lie outside the loader's path.
+set_target_properties(hyapp PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+install(TARGETS hyapp)
+install(PROGRAMS ${PROJECT_SOURCE_DIR}/tools/plot TYPE BIN RENAME hyapp-plot)
+install(FILES ${PROJECT_SOURCE_DIR}/docs/hyapp.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN hyapp.1 EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/input ${PROJECT_SOURCE_DIR}/jobs
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/hyapp
+        FILES_MATCHING PATTERN *.ini PATTERN *.sbatch)
+
+set(CPACK_GENERATOR TGZ)
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+    list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The hyapp developers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "stencils, maps and reductions from an INI file, on GPUs and CPUs over MPI")
+set(CPACK_PACKAGE_DESCRIPTION
+    "hyapp compiles the formulas in one INI file for each rank's GPU or CPU,\nruns them, and writes one HDF5 file.")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# CPU kernels are compiled at run time. NVRTC is loaded only if there is a GPU, so it is no dependency.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev, openmpi-bin")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "python3-h5py, python3-matplotlib")
+include(CPack)
