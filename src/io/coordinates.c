@@ -44,7 +44,8 @@ hy_dimension hy_dimension_find(hid_t dataset, const hy_selection *selection, int
     else
         H5DSget_label(dataset, (unsigned)axis, path, sizeof path);
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    if (strlen(name) < sizeof found.name && strcmp(name, ".")) strcpy(found.name, name);
+    if (strlen(name) < sizeof found.name && strcmp(name, ".") != 0)
+        memcpy(found.name, name, strlen(name) + 1);
     if (scale >= 0 && holds_coordinates(scale, selection->extent[axis]))
         found.coordinates = hy_handle_take(&scale);
     return found;

@@ -23,15 +23,16 @@ typedef void converter(const hy_decoder *decoder, const void *stored, int64_t ce
 #define CONVERTER(name, Stored, Number, load, Value)                                                         \
     static void name(const hy_decoder *decoder, const void *stored, int64_t cells, void *values) {           \
         const Stored *restrict in = stored;                                                                  \
-        Value *restrict out = values;                                                                        \
+        typedef Value value;                                                                                 \
+        value *restrict out = values;                                                                        \
         double scale = decoder->scale, offset = decoder->offset;                                             \
         if (decoder->packed)                                                                                 \
             for (int64_t i = 0; i < cells; i++) {                                                            \
                 double scaled = (double)load(in[i]) * scale;                                                 \
-                out[i] = (Value)(scaled + offset);                                                           \
+                out[i] = (value)(scaled + offset);                                                           \
             }                                                                                                \
         else                                                                                                 \
-            for (int64_t i = 0; i < cells; i++) out[i] = (Value)load(in[i]);                                 \
+            for (int64_t i = 0; i < cells; i++) out[i] = (value)load(in[i]);                                 \
         for (int m = 0; m < decoder->marker_count; m++) {                                                    \
             Number marker = (Number)decoder->markers[m];                                                     \
             for (int64_t i = 0; i < cells; i++) out[i] = load(in[i]) == marker ? NAN : out[i];               \

@@ -33,8 +33,9 @@ typedef struct {
 } variable;
 
 static const char *join(hy_output *output, const char *group, const char *name) {
-    char *path = HY_NEW(&output->arena, char, strlen(group) + strlen(name) + 1);
-    strcpy(stpcpy(path, group), name);
+    size_t size = strlen(group) + strlen(name) + 1;
+    char *path = HY_NEW(&output->arena, char, size);
+    snprintf(path, size, "%s%s", group, name);
     return path;
 }
 
@@ -99,15 +100,13 @@ static void attach_dimension(catalogue *known, variable *to, int axis, const cha
     scale wanted = {.length = (int64_t)to->extent[axis], .fingerprint = hy_dimension_fingerprint(dimension)};
     for (int number = 1;; number++) {
         char name[sizeof dimension->name + 16];
-        if (number == 1)
-            strcpy(name, dimension->name);
-        else
-            snprintf(name, sizeof name, "%s_%d", dimension->name, number);
+        int used = snprintf(name, sizeof name, "%s", dimension->name);
+        if (number > 1) snprintf(name + used, sizeof name - (size_t)used, "_%d", number);
         wanted.path = join(output, home, name);
         // Readers look a name up from the variable's own group outwards, and xarray wants each only once.
         bool usable = !strcmp(home, to->group) || !hy_output_has(output, join(output, to->group, name));
         for (int earlier = 0; earlier < axis; earlier++)
-            usable = usable && strcmp(to->scales[earlier], wanted.path);
+            usable = usable && strcmp(to->scales[earlier], wanted.path) != 0;
         if (usable && provide_scale(known, wanted, name, dimension)) break;
     }
     attach_scale(output, to, axis, wanted.path);

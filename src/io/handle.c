@@ -15,7 +15,7 @@ static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *ph
     const char *number = strstr(entry->desc, label);
     hy_phrase *reason = phrase;
     snprintf(reason->text, sizeof reason->text, "%s",
-             number ? strerror(atoi(number + strlen(label))) : entry->desc);
+             number ? strerror((int)strtol(number + strlen(label), NULL, 10)) : entry->desc);
     return 0;
 }
 

@@ -131,7 +131,7 @@ void hy_output_set_seconds(hy_output *output, const char *group, double seconds)
 void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bool converged) {
     set_attribute(output, group, "steps", H5T_NATIVE_INT64, &steps);
     // A byte, since NetCDF hides the enumeration that h5py uses for a boolean.
-    set_attribute(output, group, "converged", H5T_NATIVE_INT8, &(int8_t){converged});
+    set_attribute(output, group, "converged", H5T_NATIVE_INT8, &(int8_t){converged ? 1 : 0});
 }
 
 static bool close_file(hy_output *output) {

@@ -46,7 +46,7 @@ static void shrink(hy_output *output, hy_series *series, int64_t length) {
 // writing there, and a checkpoint may count on those frames, so it waits for hy_output_publish.
 static void put_off_trim(hy_output *output, const char *path, int64_t length) {
     int i = 0;
-    while (i < output->trims.count && strcmp(output->trims.at[i].path, path)) i++;
+    while (i < output->trims.count && strcmp(output->trims.at[i].path, path) != 0) i++;
     if (i == output->trims.count) HY_APPEND(&output->arena, output->trims, (hy_trim){.path = path});
     output->trims.at[i].length = length;
 }

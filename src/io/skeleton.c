@@ -40,7 +40,7 @@ static void put_file_bytes(hy_output *output, hy_text *skeleton, hy_range bytes)
 }
 
 void hy_output_save_skeleton(hy_output *output, hy_text *skeleton) {
-    struct stat status;
+    struct stat status = {0};
     if (!hy_ok(output->error) || !pin_length(output) ||
         !hy_output_expect(output, H5Fflush(output->file, H5F_SCOPE_LOCAL) >= 0) ||
         !hy_output_expect_system(output,
@@ -120,7 +120,7 @@ static const char *find_mismatch(const hy_output *output, int64_t length) {
     unsigned char token[sizeof output->token.bytes];
     if (output->created) return "is missing";
     bool has_token = pread(output->descriptor, token, sizeof token, output->token.offset) == sizeof token;
-    if (has_token && memcmp(token, output->token.bytes, sizeof token)) return "is from another run";
+    if (has_token && memcmp(token, output->token.bytes, sizeof token) != 0) return "is from another run";
     return has_token && lseek(output->descriptor, 0, SEEK_END) >= length ? NULL : "has been cut short";
 }
 

@@ -19,8 +19,8 @@ static box first_box(const hy_selection *selection, hy_range cells) {
         hy_stride along = selection->along[axis];
         int64_t index = rest % along.count;
         int64_t count = whole ? HY_MIN(along.count - index, hy_range_length(cells) / found.cells) : 1;
-        int64_t lowest = along.step > 0 ? index : index + count - 1;
-        found.start[axis] = (hsize_t)(along.start + lowest * along.step);
+        int64_t lowest = along.start + along.step * (along.step > 0 ? index : index + count - 1);
+        found.start[axis] = (hsize_t)lowest;
         found.stride[axis] = (hsize_t)llabs(along.step);
         found.count[axis] = (hsize_t)count;
         found.cells *= count;

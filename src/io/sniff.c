@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#define MAGIC(bytes) bytes, sizeof bytes - 1
+#define MAGIC(bytes) (bytes), sizeof(bytes) - 1
 
 static const struct {
     const char *magic;
