@@ -12,11 +12,14 @@ import os
 import tempfile
 from pathlib import Path
 
+import harness
 import pytest
 
-pytest.register_assert_rewrite("harness")
 
-import harness  # noqa: E402
+def pytest_configure(config):
+    # A module's tests share runs, which every xdist worker would otherwise repeat.
+    if getattr(config.option, "dist", "no") == "load":
+        config.option.dist = "loadfile"
 
 
 def pytest_collection_modifyitems(config, items):
@@ -43,17 +46,20 @@ def environment(tmp_path_factory):
         }
 
 
+def device_of(request):
+    return "cpu" if request.node.get_closest_marker("host") else harness.DEVICE
+
+
 @pytest.fixture
 def hyapp(request, tmp_path, environment):
     """Runs hyapp in the test's own folder."""
-    device = "cpu" if request.node.get_closest_marker("host") else harness.DEVICE
-    return harness.Hyapp(tmp_path, environment, device)
+    return harness.Hyapp(tmp_path, environment, device_of(request))
 
 
 @pytest.fixture(scope="module")
-def module_hyapp(tmp_path_factory, environment):
+def module_hyapp(request, tmp_path_factory, environment):
     """The same, for a module's fixture that packs the cases of many tests into one run."""
-    return harness.Hyapp(tmp_path_factory.mktemp("module"), environment, harness.DEVICE)
+    return harness.Hyapp(tmp_path_factory.mktemp("module"), environment, device_of(request))
 
 
 @pytest.fixture(scope="session")
@@ -63,3 +69,9 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"the real data files are not in {folder}; set HYAPP_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def version(tmp_path_factory, environment):
+    """What `hyapp --version` prints."""
+    return harness.Hyapp(tmp_path_factory.mktemp("version"), environment, "cpu").call("--version").stdout

@@ -54,6 +54,16 @@ def assert_same_bits(got, expected, what="the array"):
         raise AssertionError(f"{what} differs in {len(wrong)} of {got.size} values\n" + "\n".join(cells))
 
 
+def from_file(kind, names):
+    """Declares fields or streams that read the datasets of `Hyapp.write_arrays`."""
+    return "".join(f"[{kind} {name}]\nfile = in.h5\n" for name in names)
+
+
+def block(key, lines):
+    """A key whose value has several lines."""
+    return f"{key} =\n" + "".join(f"    {line}\n" for line in lines)
+
+
 @dataclass
 class Run:
     """A run that has ended. Indexing reads a dataset of its output."""
@@ -78,7 +88,9 @@ class Run:
     @property
     def results(self):
         """The printed scalar results, in order."""
-        return {name: float(value) for name, value in re.findall(r"^(\w+) = (\S+)$", self.stdout, re.M)}
+        return {
+            name: float(value) for name, value in re.findall(r"^(\w+) = (\S+)$", self.stdout, re.MULTILINE)
+        }
 
     @property
     def warnings(self):
@@ -86,15 +98,15 @@ class Run:
 
     def assert_error(self, *words, status=2, line=None):
         """The run ended with one message, which names all the words and points at the line."""
-        assert self.status == status, self.stderr
-        assert self.stderr.count("error:") == 1, self.stderr
-        place, _, message = re.search(r"^(.*)(error:)((?s:.*))", self.stderr, re.M).groups()
+        assert self.status == status, f"status {self.status}, not {status}:\n{self.stderr}"
+        assert self.stderr.count("error:") == 1, f"not one message:\n{self.stderr}"
+        place, _, message = re.search(r"^(.*)(error:)((?s:.*))", self.stderr, re.MULTILINE).groups()
         # The quoted line of the config holds the offending word anyway, so it must not count.
         message = re.sub(r"\n.*\n[ \t|]*\^~*[ \t]*(?=\n|$)", "", message)
         for word in words:
-            assert word in message, self.stderr
+            assert word in message, f"{word!r} is not named:\n{self.stderr}"
         if line is not None:
-            assert re.search(rf":{line}:\d+: $", place), self.stderr
+            assert re.search(rf":{line}:\d+: $", place), f"not at line {line}:\n{self.stderr}"
 
 
 class Hyapp:
@@ -141,10 +153,11 @@ class Hyapp:
         return self.finish(self.start(*arguments, **how), timeout)
 
     def write_config(self, config, name=None):
-        """Writes text (dedented, less its first line break) or bytes (as they are); returns the path."""
+        """Writes bytes as they are, or text (or a list of texts) dedented; returns the path."""
         path = self.folder / (name or f"case{next(self._numbers)}.ini")
-        if isinstance(config, str):
-            config = textwrap.dedent(config).removeprefix("\n").encode()
+        if not isinstance(config, bytes):
+            parts = [config] if isinstance(config, str) else config
+            config = "".join(textwrap.dedent(part).removeprefix("\n") for part in parts).encode()
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(config)
         print(f"--- {path}\n{config[:20000].decode(errors='replace')}")
@@ -157,7 +170,7 @@ class Hyapp:
                 file[dataset] = values
 
     def attempt(self, config, *options, settings=None, output=None, **how):
-        """Runs a config (text, bytes or a Path) on the tested device, whatever comes of it."""
+        """Runs a config (a Path, or what `write_config` takes) on the tested device, whatever comes of it."""
         path = config if isinstance(config, Path) else self.write_config(config)
         output = self.folder / (output or f"out{next(self._numbers)}.h5")
         overrides = [word for item in (settings or {}).items() for word in ("-s", "{}={}".format(*item))]
@@ -168,7 +181,7 @@ class Hyapp:
     def run(self, config, *options, **how):
         """The same, for a run that must succeed."""
         run = self.attempt(config, *options, **how)
-        assert run.status == 0, run.stderr
+        assert run.status == 0, f"status {run.status}:\n{run.stderr}"
         return run
 
     def example(self, name, settings=None, **how):
