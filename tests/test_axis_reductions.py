@@ -1,0 +1,93 @@
+"""[reduce] with `axis`: the results are fields, with the same bits on any number of ranks."""
+
+import numpy as np
+import pytest
+from harness import assert_same_bits, block, from_file
+from oracle import reductions
+
+random = np.random.default_rng(0)
+CUBE = random.normal(size=(11, 6, 35)) * 10.0 ** random.integers(-3, 4, (11, 6, 35))
+CUBE[4, 2, 3] = np.nan
+ARRAYS = {"cube": CUBE, "frames": CUBE.astype(np.float32)}
+
+SELECTING = ("min", "max", "argmin", "argmax", "count", "any", "all", "normmax", "nanmin", "nanmax")
+# Stage: array, axes, keepdims, reductions.
+STAGES = {
+    "down": ("cube", (0,), False, reductions.NAMES),
+    "along": ("cube", (-1,), True, ("sum", "std", "argmax", "nanmean")),
+    "middle": ("frames", (1,), False, ("mean", "min", "argmin")),
+    "outer": ("frames", (0, 2), True, ("nansum", "var", "argmax")),
+}
+CASES = [(stage, name) for stage, (*_, names) in STAGES.items() for name in names]
+
+USES = """
+    [reducer peak]
+    start  = -inf
+    update = max(acc, x)
+
+    [reduce filtered]
+    axis  = 0
+    where = cube > 0
+    do =
+        positive = sum(cube)
+        share    = count(cube) / 11
+        highest  = peak(cube)
+
+    [field anomaly]
+    like = cube
+
+    [loop subtract]
+    do = anomaly = cube - down_mean - along_sum
+
+    [reduce of_a_result]
+    do = most = max(share)
+"""
+
+
+@pytest.fixture(scope="module")
+def runs(module_hyapp):
+    module_hyapp.write_arrays(**ARRAYS)
+    config = from_file("field", ["cube"]) + from_file("stream", ["frames"])
+    for stage, (array, axes, keepdims, names) in STAGES.items():
+        config += f"[reduce {stage}]\naxis = {', '.join(map(str, axes))}\n"
+        config += f"keepdims = {'yes' if keepdims else 'no'}\n"
+        config += block("do", [f"{stage}_{name} = {name}({array})" for name in names])
+    return [
+        module_hyapp.run(
+            [config, USES], ranks=ranks, settings={"run.io": io}, env={"OMP_NUM_THREADS": threads}
+        )
+        for ranks, io, threads in ((4, "parallel", 1), (3, "root", 2), (1, "auto", 3))
+    ]
+
+
+def along_axes(name, array, axes, keepdims):
+    moved = np.moveaxis(array, axes, range(-len(axes), 0))
+    lines = moved.reshape(*moved.shape[: -len(axes)], -1)
+    found = np.apply_along_axis(lambda line: reductions.reduce(name, line), -1, lines)
+    return np.expand_dims(found, axes) if keepdims else found
+
+
+@pytest.mark.parametrize(("stage", "name"), CASES)
+def test_reduction_along_axes(runs, stage, name):
+    array, axes, keepdims, _ = STAGES[stage]
+    found, expected = runs[0][f"{stage}_{name}"], along_axes(name, ARRAYS[array], axes, keepdims)
+    if name in SELECTING:
+        assert_same_bits(found, expected)
+    else:
+        assert (found.shape, found.dtype) == (expected.shape, np.float64)
+        np.testing.assert_allclose(found, expected, rtol=1e-13)
+    for other in runs[1:]:
+        assert_same_bits(other[f"{stage}_{name}"], found)
+
+
+def test_where_formulas_and_reducers_along_an_axis(runs):
+    run, chosen = runs[0], CUBE > 0
+    np.testing.assert_allclose(run["positive"], CUBE.sum(0, where=chosen), rtol=1e-14)
+    assert_same_bits(run["share"], chosen.sum(0) / 11)
+    assert_same_bits(run["highest"], CUBE.max(0, where=chosen, initial=-np.inf))
+
+
+def test_later_stages_read_the_results_as_fields(runs):
+    for run in runs:
+        assert_same_bits(run["anomaly"], CUBE - run["down_mean"] - run["along_sum"])
+        assert run.results == {"most": run["share"].max()}

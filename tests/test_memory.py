@@ -1,0 +1,105 @@
+"""Resident memory stays bounded: by the slab for fields, and by the batch for streams."""
+
+import re
+import shutil
+import sys
+
+import h5py
+import numpy as np
+import pytest
+from harness import ROOT
+
+MIB = 2**20
+
+
+def measure(hyapp, config, **how):
+    """The run, and the most bytes that any one rank (or its compiler) had resident."""
+    run = hyapp.run(config, prefix=[sys.executable, ROOT / "tests" / "peak_memory.py"], **how)
+    return run, max(map(int, re.findall(r"peak memory (\d+)", run.stderr)))
+
+
+@pytest.fixture(autouse=True)
+def free_the_disk(tmp_path):
+    yield
+    for path in tmp_path.glob("*.h5*"):
+        path.unlink()
+
+
+def test_memory_does_not_grow_with_steps_or_snapshots(hyapp):
+    config = """
+        [field u]
+        shape = 512, 512
+
+        [stencil count_up]
+        do             = u += 1
+        monitor        = top = max(u)
+        snapshot_every = 1
+
+        [repeat again]
+        stages = count_up
+        steps  = 2
+    """
+    _, few = measure(hyapp, config, settings={"count_up.steps": 10})
+    run, many = measure(hyapp, config, settings={"count_up.steps": 100})
+    assert run.results["top"] == 200
+    assert many < few + 32 * MIB
+
+
+def test_memory_does_not_grow_with_tasks(hyapp):
+    config = """
+        [params]
+        tasks = 1
+
+        [stream x]
+        shape = tasks, 2**18
+        type  = float32
+        init  = i
+
+        [reduce tally]
+        do = top = max(x)
+    """
+    _, few = measure(hyapp, config, settings={"tasks": 200})
+    run, many = measure(hyapp, config, settings={"tasks": 2000})
+    assert run.results["top"] == 1999
+    assert many < few + 32 * MIB
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("io", ["parallel", "root"])
+def test_no_rank_holds_a_whole_field(hyapp, io):
+    config = """
+        [field u]
+        shape = 2**14, 2**14
+
+        [loop number]
+        do = u = i
+    """
+    run, peak = measure(hyapp, config, ranks=4, settings={"run.io": io})
+    with h5py.File(run.output, "r") as file:
+        np.testing.assert_array_equal(file["u"][:, -1], np.arange(2**14))
+    assert peak < 1536 * MIB
+
+
+@pytest.mark.large
+@pytest.mark.parametrize("io", ["parallel", "root"])
+def test_ten_gibibytes_pass_through_under_one_a_rank(hyapp, io):
+    if shutil.disk_usage(hyapp.folder).free < 21 * 2**30:
+        pytest.skip("needs 21 GiB of free disk")
+    tasks, length = 640, 2**22
+    with h5py.File(hyapp.folder / "in.h5", "w") as file:
+        x = file.create_dataset("x", (tasks, length), np.float32)
+        for task in range(tasks):
+            x[task] = np.full(length, task, np.float32)
+    config = """
+        [stream x]
+        file = in.h5
+
+        [map odd]
+        do = x = 2*x + 1
+
+        [reduce tally]
+        do = total = sum(x)
+    """
+    run, peak = measure(hyapp, config, ranks=2, settings={"run.io": io}, timeout=1200)
+    assert run.results["total"] == tasks**2 * length
+    assert peak < 1024 * MIB

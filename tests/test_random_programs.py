@@ -1,0 +1,89 @@
+"""Seeded random programs equal the oracle bit for bit, however they are cut up and fused."""
+
+from random import Random
+
+import numpy as np
+import pytest
+from harness import assert_same_bits, block, from_file, seeds
+from oracle.formula import WRAP, Name, Scope, Statement
+from oracle.random_formulas import Formulas
+from oracle.random_stencils import RandomStencil
+
+
+def check_stencils(hyapp, stencils, variants):
+    """Runs the stencils as one config, once for each (ranks, steps a pass, io, threads)."""
+    hyapp.write_arrays(**{name: values for stencil in stencils for name, values in stencil.inputs.items()})
+    config = hyapp.write_config([WRAP, *map(str, stencils)])
+    expected = {path: values for stencil in stencils for path, values in stencil.expected().items()}
+    assert all(np.isfinite(values).all() for values in expected.values()), "NaN would hide every fault"
+    for ranks, fuse, io, threads in variants:
+        env = {"HYAPP_FUSE": fuse, "OMP_NUM_THREADS": threads}
+        run = hyapp.run(config, ranks=ranks, env=env, settings={"run.io": io})
+        for path, values in expected.items():
+            assert_same_bits(run[path], values, f"{path} on {ranks} ranks with {env} and io = {io}")
+    return config
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+@pytest.mark.parametrize(("array_kind", "stage_kind"), [("field", "loop"), ("stream", "map")])
+def test_formulas(hyapp, array_kind, stage_kind, seed):
+    random = Random(f"{stage_kind} {seed}")
+    shape = (*random.choices([2, 3, 5, 7], k=random.randint(1, 3)), random.choice([19, 67]))
+    values = np.random.default_rng(seed)
+    zipped = {"a": values.normal(size=shape).astype("f4"), "b": values.normal(size=shape)}
+    broadcast = {"row": values.normal(size=shape[-1]).astype("f4")}
+    broadcast["column"] = values.normal(size=(*shape[:-1], 1)).astype("f4")
+    hyapp.write_arrays(**zipped, **broadcast)
+    arrays = zipped | broadcast
+
+    readable = list(arrays)
+    indices = [prefix + index for index in "ijkl"[: len(shape)] for prefix in ("", "n")]
+    formulas = Formulas(random, lambda: Name(random.choice(readable)), indices)
+    statements = [Statement(f"out{number}", formulas.formula(4)) for number in range(16)]
+    statements.insert(8, Statement("a", formulas.formula(2), random.choice("+-*")))
+    config = from_file(array_kind, zipped) + from_file("field", broadcast)
+    for number in range(16):
+        model = "a" if number % 4 == 0 else "b"
+        arrays[f"out{number}"] = np.zeros_like(arrays[model])
+        config += f"[{array_kind} out{number}]\nlike = {model}\n"
+    config += f"[{stage_kind} work]\n" + block("do", statements)
+
+    scope = Scope("work", shape, arrays)
+    for statement in statements:
+        statement.execute(scope)
+    for ranks, io in ((1 + seed % 2, "parallel"), (4 - seed % 2, "root")):
+        run = hyapp.run(config, ranks=ranks, settings={"run.io": io})
+        for statement in statements:
+            assert_same_bits(run[statement.target], arrays[statement.target], f"{statement} on {ranks} ranks")
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_small_stencils_with_slabs_thinner_than_the_reach(hyapp, seed):
+    random = Random(f"small {seed}")
+    shapes = [
+        (random.randint(1, 40),),
+        (random.choice([1, 2, 3, 5]), random.randint(1, 40)),
+        (random.randint(9, 31), random.randint(9, 70)),
+        (random.randint(2, 13), random.randint(1, 11), random.randint(5, 21)),
+    ]
+    stencils = [RandomStencil(random, f"s{n}", shape, random.randint(1, 4)) for n, shape in enumerate(shapes)]
+    variants = [(1 + seed % 4, 1, "root", 2), (4 - seed % 4, random.randint(2, 5), "parallel", 1)]
+    check_stencils(hyapp, stencils, variants)
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_fused_stencils_across_strips_and_tiles(hyapp, seed):
+    random = Random(f"fused {seed}")
+
+    def near(*shape):
+        return tuple(length + random.randint(-length // 10, length // 10) for length in shape)
+
+    stencils = [
+        RandomStencil(random, "plane", near(300, 700), 1),
+        RandomStencil(random, "wide", near(60, 2500), 2, modes=("fixed", "periodic", "constant")),
+        RandomStencil(random, "box", near(40, 70, 150), 1, field_count=1 + seed % 2),
+    ]
+    fuse = random.randint(3, 8)
+    variants = [(1, fuse, "parallel", 3), (2 + seed % 3, fuse, "root", 1), (1, 1, "root", 2)]
+    config = check_stencils(hyapp, stencils, variants)
+    assert "steps a pass" in hyapp.run(config, "--check", env={"HYAPP_FUSE": fuse}).stdout
