@@ -1,0 +1,149 @@
+"""A wrong config gives status 2 and one message, which points at the line and names the cause."""
+
+import re
+
+import pytest
+
+pytestmark = pytest.mark.host
+
+PRELUDE = """\
+[params]
+size = 8
+[field heat, other]
+shape = size, size
+[field row]
+shape = size
+[stream frames]
+shape = size, size
+"""
+LOOP = "[loop work]\ndo =\n  "
+STENCIL = "[stencil work]\nboundary = fixed\ndo =\n  "
+REDUCE = "[reduce work]\ndo =\n  "
+SHIFT = "[stencil work]\ndo = heat = heat[1,0]\n"
+
+# What follows the prelude, with "@" on the line at fault if only one can be; then what the message names.
+ERRORS = {
+    # The file.
+    "misspelt section": ("@[stencl work]\ndo = heat = 1", "did you mean 'stencil'?"),
+    "misspelt key": (SHIFT + "@boundry = fixed", "did you mean 'boundary'?"),
+    "misspelt word": (SHIFT + "@boundary = periodc", "did you mean 'periodic'?"),
+    "repeated key": (SHIFT + "boundary = fixed\n@BOUNDARY = nearest",),
+    "repeated section": ("[run]\nseed = 1\n@[run]\nio = root", "run"),
+    "unclosed section": ("@[loop work\ndo = heat = 1",),
+    "line without a key": ("[loop work]\ndo = heat = 1\n@other + 2",),
+    "unindented statement": ("[loop work]\ndo = heat = 1\n@other = 2", "other"),
+    "missing do": ("@[loop work]", "do"),
+    "two statements on a line": (LOOP + "@heat = 1; other = 2",),
+    "two parameters on a line": ("[run]\n@seed = 1; io = root",),
+    "a stage named as an array": ("@[loop heat]\ndo = heat = 1", "heat"),
+    "a result named as a parameter": (REDUCE + "@size = sum(heat)", "size"),
+    "reserved name": ("@[field hyapp]\nshape = 1", "hyapp"),
+    "wrong duration": ("[run]\n@walltime = soon", "soon"),
+    # Arrays.
+    "no shape": ("@[field bare]\nsave = yes", "shape"),
+    "fractional count": ("[field odd]\n@shape = size / 3", "2.66"),
+    "negative length": ("[field odd]\n@shape = -3", "-3"),
+    "five axes": ("[field odd]\n@shape = 1, 1, 1, 1, 1", "4"),
+    "integer type": ("[field odd]\nshape = 1\n@type = int32", "int32"),
+    "init of an array below": ("[field a]\nshape = 1\n@init = below\n[field below]\nshape = 1", "below"),
+    "init of an assigned array": (LOOP + "heat = 1\n[field late]\nlike = heat\n@init = heat", "heat"),
+    "shapes that do not broadcast": ("[field odd]\nshape = 3\n" + LOOP + "@heat = odd", "odd"),
+    "assigned arrays of two shapes": (LOOP + "heat = 1\n  @row = 1", "row"),
+    # Formulas.
+    "misspelt name": (LOOP + "heat = 1\n  @other = haet", "did you mean 'heat'?"),
+    "misspelt function": (LOOP + "@heat = sqr(heat)", "did you mean 'sqrt'?"),
+    "misspelt target": (LOOP + "other = 1\n  @haet = 1", "did you mean 'heat'?"),
+    "local read too early": (LOOP + "@heat = later\n  later = 1\n  other = later", "later"),
+    "assigned parameter": (LOOP + "@size = 1\n  heat = size", "size"),
+    "unfinished exponent": (LOOP + "@heat = 1e", "1e"),
+    "two points": (LOOP + "@heat = 1.2.3", "1.2.3"),
+    "implied product": (LOOP + "@heat = 2x", "2x"),
+    "chained comparison": (LOOP + "@heat = 0 < other < 1",),
+    "unclosed bracket": (LOOP + "@heat = (1 + other",),
+    "typographic minus": (LOOP + "@heat = 1 \u2212 other",),
+    "wrong argument count": (LOOP + "@heat = atan2(other)", "atan2"),
+    "index of a missing axis": (LOOP + "@heat = k", "k"),
+    "index or array": ("[field j]\nlike = heat\n" + LOOP + "heat = j", "j"),
+    "step in a loop": (LOOP + "@heat = step", "step"),
+    "old outside a monitor": (STENCIL + "@heat = old(heat)", "old"),
+    "reduction in a loop": (LOOP + "@heat = sum(other)", "sum"),
+    "result not yet computed": (LOOP + "@heat = total\n[reduce after]\ndo = total = sum(heat)", "total"),
+    "recursion": ("[functions]\nping(x) = pong(x)\npong(x) = ping(x)\n" + LOOP + "heat = ping(1)", "ng"),
+    "offsets on an argument that is no array": (
+        "[functions]\nup(f) = f[-1,0]\n" + STENCIL + "heat = up(heat + 1)",
+        "array",
+    ),
+    # Loops.
+    "no end": (LOOP + "s = 0\n  for m = 1 to 2\n    s += m\n  heat = s",),
+    "array assigned in a loop": (LOOP + "for m = 1 to 2\n    @heat = m\n  end", "heat"),
+    "bound from an array": (LOOP + "s = 0\n  @for m = 1 to other\n    s += m\n  end\n  heat = s",),
+    "counter after its loop": (
+        LOOP + "s = 0\n  for lap = 1 to 2\n    s += lap\n  end\n  @heat = s + lap",
+        "lap",
+    ),
+    "counter in an offset under while": (
+        STENCIL + "s = 0\n  for m = 1 to 2 while s < 1\n    @s += heat[m,0]\n  end\n  heat = s",
+        "while",
+    ),
+    # Stencils and maps.
+    "offsets without a boundary": (SHIFT, "boundary"),
+    "offset in a loop": (LOOP + "@heat = other[1,0]",),
+    "offset on the left": (STENCIL + "@heat[1,0] = 1",),
+    "offset on a local": (STENCIL + "twice = 2 * heat\n  @heat = twice[1,0]", "twice"),
+    "offset from an index": (STENCIL + "@heat = heat[i-1,j]",),
+    "fractional offset": (STENCIL + "@heat = heat[0.5,0]",),
+    "too few offsets": (STENCIL + "@heat = heat[1]", "heat"),
+    "too many modes": (SHIFT + "@boundary = fixed, fixed, fixed",),
+    "periodic on one side": (SHIFT + "@boundary = periodic:fixed", "periodic"),
+    "boundary of an unknown field": (SHIFT + "boundary = fixed\n@boundary.haet = nearest", "haet"),
+    "stencil of four axes": ("[field big]\nshape = 2, 2, 2, 2\n" + STENCIL + "big = 1", "3"),
+    "until without steps": (STENCIL + "heat = 1\nmonitor = top = max(heat)\nuntil = top > 0", "steps"),
+    "stream in a loop": (LOOP + "@heat = frames", "frames"),
+    "field assigned by a map": ("[map work]\n@do = heat = frames", "heat"),
+    "neighbour in another task": ("[map work]\nboundary = nearest\n@do = frames = frames[1,0]",),
+    # Reductions, repeats and probes.
+    "reduction of no array": (REDUCE + "@total = sum(size)", "sum"),
+    "array outside a reduction": (REDUCE + "@total = sum(heat) + other", "other"),
+    "element outside the array": (REDUCE + "@total = at(heat, 8, 0)", "8"),
+    "count past the end": (REDUCE + "total = sum(row)\noffset = 2\nstride = 2\ncount = 4", "8"),
+    "missing axis": (REDUCE + "total = sum(heat)\naxis = 2", "axis"),
+    "reducer without update": ("@[reducer mine]\nstart = 0\n" + REDUCE + "total = mine(heat)", "update"),
+    "misspelt stage": (LOOP + "heat = 1\n[repeat again]\n@stages = wrok", "did you mean 'work'?"),
+    "repeats in a circle": ("[repeat ping]\nstages = pong\n[repeat pong]\nstages = ping", "ng"),
+    "counter outside its repeat": (
+        LOOP + "heat = 1\n[repeat again]\nstages = work\n[loop after]\n@do = heat = again",
+        "again",
+    ),
+    "block too large for a GPU": ("[probe who]\ngrid = 1, 1\n@block = 32, 32, 2", "1024"),
+}
+
+
+@pytest.mark.parametrize("case", ERRORS)
+def test_error(hyapp, case):
+    text, *words = ERRORS[case]
+    before, marked, after = (PRELUDE + text + "\n").partition("@")
+    run = hyapp.attempt((before + after).encode())
+    run.assert_error(*words, line=before.count("\n") + 1 if marked else None)
+    assert not list(hyapp.folder.glob("*.h5*"))
+
+
+def test_message_has_file_line_column_and_a_caret_under_the_word(hyapp):
+    hyapp.write_config(PRELUDE + LOOP + "heat = 1 +\n    2 * ohter\n", "typo.ini")
+    run = hyapp.call("typo.ini", ranks=3)
+    run.assert_error("did you mean 'other'?")
+    quoted, caret = re.search(r"^typo.ini:12:9: error: .*\n(.*)\n(.*)", run.stderr, re.MULTILINE).groups()
+    assert caret.index("^") == quoted.index("ohter")
+    assert run.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        (b"[params]\na = later\nlater = 1\n", ["later"]),
+        (b"n = 1\n[params]\n", ["section"]),
+        (PRELUDE.encode("utf-16"), ["UTF"]),
+    ],
+    ids=["parameter used too early", "key before any section", "UTF-16"],
+)
+def test_error_without_the_prelude(hyapp, config, words):
+    hyapp.attempt(config).assert_error(*words)

@@ -1,0 +1,84 @@
+"""Each limit is refused by name, within 2 GiB of memory, and what stays below it works."""
+
+import shutil
+
+import numpy as np
+import pytest
+from harness import BINARY
+
+pytestmark = pytest.mark.host
+
+FIELD = "[field u]\nshape = 40\ninit = i\n"
+
+
+def stage(formula):
+    return f"{FIELD}[stencil work]\nboundary = periodic\ndo = u = {formula}\n"
+
+
+def functions(count, body):
+    lines = [f"f{n}(x) = {body.replace('f(', f'f{n - 1}(')}\n" for n in range(1, count + 1)]
+    return "[functions]\nf0(x) = x * x\n" + "".join(lines) + stage(f"f{count}(u)")
+
+
+def nested_loops(depth):
+    lines = ["s = u", *(f"for m{n} = 1 to 1" for n in range(depth)), "s += 1", *["end"] * depth, "u = s"]
+    return FIELD + "[loop work]\ndo =\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def wide_window(width):
+    """Loops whose counters stand in offsets have to be unrolled."""
+    lines = [
+        "s = 0",
+        *(f"for {m} = -{width} to {width}" for m in "abc"),
+        "s += v[a,b,c]",
+        *["end"] * 3,
+        "v = s",
+    ]
+    return "[field v]\nshape = 2, 2, 2\n[stencil work]\nboundary = periodic\ndo =\n  " + "\n  ".join(lines)
+
+
+BEYOND = {
+    "size": (stage("1") + "# padding\n" * 105_000, "1 MiB"),
+    "brackets": (stage("(" * 201 + "u" + ")" * 201), "200"),
+    "brackets without end": (stage("(" * 500_000), "200"),
+    "signs": (stage("-" * 500_000 + "u"), "200"),
+    "powers": (stage("u**" * 100_000 + "u"), "200"),
+    "choices": (stage("u?1:" * 100_000 + "u"), "200"),
+    "loops": (nested_loops(5000), "200"),
+    "calls": (functions(5000, "f(x)"), "200"),
+    "a long sum": (stage("u" + "+u" * 400_000), "20,000"),
+    "doubling functions": (functions(60, "f(x + 1) * f(x + 2)"), "20,000"),
+    "an unrolled window": (wide_window(32), "20,000"),
+    "offset": (stage("u[33]"), "32"),
+    "negative offset": (stage("u[-1e18]"), "32"),
+    "memory": ("[field u]\nshape = 1e7, 1e6\n[loop work]\ndo = u = 1\n", "ranks"),
+    "cells beyond 64 bits": ("[field u]\nshape = 2**32, 2**32, 2**32\n[loop work]\ndo = u = 1\n", "large"),
+}
+
+
+@pytest.fixture(scope="module")
+def memory_cap():
+    # AddressSanitizer reserves terabytes of address space.
+    capped = shutil.which("prlimit") and b"__asan_init" not in BINARY.read_bytes()
+    return ["prlimit", f"--as={2 * 2**30}"] if capped else []
+
+
+@pytest.mark.parametrize("case", BEYOND)
+def test_refused(hyapp, memory_cap, case):
+    config, limit = BEYOND[case]
+    hyapp.attempt(config, prefix=memory_cap, timeout=30).assert_error(limit)
+
+
+def test_an_endless_config_is_not_read_whole(hyapp, memory_cap):
+    hyapp.call("/dev/zero", prefix=memory_cap, timeout=30).assert_error("1 MiB")
+
+
+def test_just_within_the_limits(hyapp):
+    formula = "(" * 190 + "u[32] - u[-32]" + ")" * 190 + " + u" * 500
+    run = hyapp.run(stage(formula) + "# padding\n" * 100_000)
+    u = np.arange(40.0)
+    np.testing.assert_array_equal(run["u"], np.roll(u, -32) - np.roll(u, 32) + 500 * u)
+
+
+def test_a_flat_sum_of_9000_terms_is_not_nesting(hyapp):
+    assert "work" in hyapp.run(stage("u" + " + u" * 9000), "--check").stdout

@@ -1,0 +1,107 @@
+"""The ways in which people type one and the same config."""
+
+import pytest
+
+pytestmark = pytest.mark.host
+
+PLAIN = """\
+[params]
+n = 4
+[field u]
+shape = n, 3
+type = float32
+init = i + j
+save = yes
+[stencil shift]
+boundary = periodic
+do =
+    t = u[1,0]
+    u = 2 * t
+"""
+
+SPELLINGS = {
+    "byte-order mark and CRLF": "\ufeff" + PLAIN.replace("\n", "\r\n"),
+    "no last line break, tabs and trailing blanks": PLAIN.replace("    ", "\t")
+    .replace("\n", " \t\n")
+    .rstrip(),
+    "indented as a whole": "".join(f"  {line}\n" for line in PLAIN.splitlines()),
+    "colons, case, quotes and no blanks": """\
+[PARAMS]
+n:4
+[ Field   u ]
+SHAPE: n,3
+Type="FLOAT32"
+init=i+j
+save : 'Yes'
+[STENCIL shift]
+Boundary = "Periodic"
+DO: t=u[ +1 , 0 ]
+    u=2*t
+""",
+    "comments and continued values": """\
+; température, 温度
+[params]    # a = 1; b = 2
+n = 4       ; rows
+[field u]   ; the field
+shape =
+    n,      # rows
+    3
+type = float32#narrow
+init = i +
+       j;comment
+save = yes
+[stencil shift]
+boundary = periodic
+
+do =
+    t = u[1,0]
+
+# at the margin
+    ; and indented
+    u = 2 * t
+""",
+    "a line of 100,000 characters": PLAIN.replace("i + j", "i" + " " * 100_000 + "+ j"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_spelling_gives_the_clean_result(hyapp, spelling):
+    run = hyapp.run(SPELLINGS[spelling].encode())
+    assert run["u"].dtype == "float32"
+    assert run["u"].tolist() == [[2, 4, 6], [4, 6, 8], [6, 8, 10], [0, 2, 4]]
+
+
+def test_names_keep_their_case(hyapp):
+    run = hyapp.run("[params]\nn = 1\nN = 2\n[field t, T]\nshape = 1\n[loop set]\ndo =\n  t = n\n  T = N\n")
+    assert (run["t"].tolist(), run["T"].tolist()) == ([1], [2])
+
+
+def test_paths_with_blanks_accents_quotes_and_comment_signs(hyapp):
+    (hyapp.folder / "mes données").mkdir()
+    names = ["run#2;b.h5", "année 1.h5", "a #b.h5"]
+    for number, name in enumerate(names):
+        hyapp.write_arrays(f"mes données/{name}", **{"température x": [float(number)]})
+    config = """
+        [run]
+        output = résultat #1.h5 is a comment
+
+        [field a]
+        file    = run#2;b.h5 # a comment
+        dataset = température x
+        save    = yes
+
+        [field b]
+        file    = année 1.h5 ; a comment
+        dataset = '/température x'
+        save    = yes
+
+        [field c]
+        file    = "a #b.h5"
+        dataset = "température x"
+        save    = yes
+    """
+    hyapp.write_config(config, "mes données/été.ini")
+    run = hyapp.call("mes données/été.ini", "--device", "cpu")
+    assert run.status == 0, run.stderr
+    run.output = hyapp.folder / "résultat"
+    assert [run[name][0] for name in "abc"] == [0, 1, 2]
