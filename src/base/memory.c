@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
-#include "base/error.h"
-
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +29,17 @@ void *hy_arena_allocate(hy_arena *arena, size_t count, size_t size) {
 
 char *hy_arena_string(hy_arena *arena, const char *text, size_t length) {
     return memcpy(hy_arena_allocate(arena, length + 1, 1), text, length);
+}
+
+char *hy_arena_print(hy_arena *arena, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    char *kept = hy_arena_string(arena, granted(length < 0 ? NULL : text), (size_t)length);
+    free(text);
+    return kept;
 }
 
 void hy_arena_free(hy_arena *arena) {

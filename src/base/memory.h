@@ -2,6 +2,8 @@
 // Arrays and staging buffers come from a device, which reports failure instead.
 #pragma once
 
+#include "base/error.h"
+
 #include <stddef.h>
 
 #define HY_COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
@@ -20,6 +22,7 @@ typedef struct {
 // Zeroed.
 void *hy_arena_allocate(hy_arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 char *hy_arena_string(hy_arena *arena, const char *text, size_t length) __attribute__((returns_nonnull));
+char *hy_arena_print(hy_arena *arena, const char *format, ...) HY_PRINTF(2, 3);
 void hy_arena_free(hy_arena *arena);
 
 #define HY_NEW(arena, type, count) ((type *)hy_arena_allocate(arena, (size_t)(count), sizeof(type)))

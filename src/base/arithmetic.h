@@ -1,0 +1,89 @@
+// Operations that C lacks, defined once for constant folding, CPU kernels and GPU kernels.
+// This header is C11 and CUDA C++ at once, and NVRTC has no system headers.
+#pragma once
+
+#ifdef __CUDACC_RTC__
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+typedef unsigned uint32_t;
+#define HY_INLINE static __device__ __forceinline__
+#else
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#define HY_INLINE static inline __attribute__((always_inline, unused))
+#endif
+
+// One value on its way to a kernel or through the host's evaluator.
+typedef union {
+    double f64;
+    float f32;
+    uint64_t bits;
+} hy_word;
+
+HY_INLINE uint64_t hy_bits_of(double value) {
+    hy_word word = {value};
+    return word.bits;
+}
+
+HY_INLINE double hy_from_bits(uint64_t bits) {
+    hy_word word;
+    word.bits = bits;
+    return word.f64;
+}
+
+#define HY_NAN hy_from_bits(0x7FF8000000000000)
+#define HY_INFINITY hy_from_bits(0x7FF0000000000000)
+
+// As NumPy's. `f` is the suffix of C's functions for the type. The sign of a NaN differs between
+// devices, so nothing may depend on it.
+#define HY_DEFINE_ARITHMETIC(real, f)                                                                        \
+    HY_INLINE real hy_maximum##f(real a, real b) {                                                           \
+        return a != a || a > b || (a == b && signbit(b)) ? a : b;                                            \
+    }                                                                                                        \
+    HY_INLINE real hy_minimum##f(real a, real b) {                                                           \
+        return a != a || a < b || (a == b && signbit(a)) ? a : b;                                            \
+    }                                                                                                        \
+    HY_INLINE real hy_copysign##f(real a, real b) { return copysign##f(a, b != b ? 1 : b); }                 \
+    HY_INLINE real hy_canonical##f(real a) { return a != a ? (real)HY_NAN : a; }                             \
+    HY_INLINE real hy_modulo##f(real a, real b) {                                                            \
+        real rest = fmod##f(a, b);                                                                           \
+        return rest == 0 ? copysign##f(0, b) : (b < 0) != (rest < 0) ? rest + b : rest;                      \
+    }                                                                                                        \
+    HY_INLINE real hy_floor_divide##f(real a, real b) {                                                      \
+        if (b == 0) return a / b;                                                                            \
+        real rest = fmod##f(a, b), quotient = (a - rest) / b;                                                \
+        if (rest != 0 && (b < 0) != (rest < 0)) quotient -= 1;                                               \
+        if (quotient == 0) return copysign##f(0, a / b);                                                     \
+        real whole = floor##f(quotient);                                                                     \
+        return quotient - whole > (real)0.5 ? whole + 1 : whole;                                             \
+    }
+
+HY_DEFINE_ARITHMETIC(double, )
+HY_DEFINE_ARITHMETIC(float, f)
+
+// Stirs a number into a hash, with SplitMix64's output function. Part of rand()'s fixed sequence.
+HY_INLINE uint64_t hy_mix(uint64_t hash, uint64_t number) {
+    uint64_t z = (hash ^ number) + 0x9E3779B97F4A7C15;
+    z = (z ^ (z >> 30)) * 0xBF58476D1CE4E5B9;
+    z = (z ^ (z >> 27)) * 0x94D049BB133111EB;
+    return z ^ (z >> 31);
+}
+
+// 53 random bits as a number in [0, 1): the first or second half of a Philox4x32-10 block.
+HY_INLINE double hy_uniform(uint64_t key, uint64_t tick, uint64_t cell, int half) {
+    uint32_t w0 = (uint32_t)cell, w1 = (uint32_t)(cell >> 32), w2 = (uint32_t)tick,
+             w3 = (uint32_t)(tick >> 32);
+    uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32);
+    for (int round = 0; round < 10; round++) {
+        uint64_t p0 = (uint64_t)0xD2511F53U * w0, p1 = (uint64_t)0xCD9E8D57U * w2;
+        w0 = (uint32_t)(p1 >> 32) ^ w1 ^ k0;
+        w2 = (uint32_t)(p0 >> 32) ^ w3 ^ k1;
+        w1 = (uint32_t)p1;
+        w3 = (uint32_t)p0;
+        k0 += 0x9E3779B9;
+        k1 += 0xBB67AE85;
+    }
+    uint64_t bits = half ? (uint64_t)w2 << 32 | w3 : (uint64_t)w0 << 32 | w1;
+    return (double)(int64_t)(bits >> 11) * 0x1p-53;
+}

@@ -1,0 +1,153 @@
+// Reductions as the kernels and the host both see them. All but a user's merge in any order to the
+// same bits. Like arithmetic.h, this header is also compiled into every kernel.
+#pragma once
+
+#include "base/arithmetic.h"
+
+// The front end rewrites every reduction into these. Each also counts the cells that it took.
+typedef enum {
+    HY_FOLD_COUNT,
+    HY_FOLD_SUM,
+    HY_FOLD_MEAN,
+    HY_FOLD_MAX,
+    HY_FOLD_ARGMAX,
+    HY_FOLD_USER
+} hy_fold_kind;
+
+typedef struct {
+    int64_t count;
+    int64_t index; // of the maximum
+    double value;  // the maximum; a user's accumulator; or the plain sum of a sum's infinities and NaNs
+} hy_tally;
+
+#define HY_NO_INDEX 0x7FFFFFFFFFFFFFFF
+
+HY_INLINE hy_tally hy_tally_start(hy_fold_kind kind, double user_start) {
+    bool seeks = kind == HY_FOLD_MAX || kind == HY_FOLD_ARGMAX;
+    hy_tally tally = {0, HY_NO_INDEX, seeks ? -HY_INFINITY : kind == HY_FOLD_USER ? user_start : 0.0};
+    return tally;
+}
+
+// Leaves a user's accumulator to the caller.
+HY_INLINE void hy_tally_merge(hy_fold_kind kind, hy_tally *into, hy_tally from) {
+    into->count += from.count;
+    if (kind == HY_FOLD_SUM || kind == HY_FOLD_MEAN) into->value += from.value;
+    if (kind == HY_FOLD_MAX) into->value = hy_maximum(into->value, from.value);
+    if (kind == HY_FOLD_ARGMAX) {
+        bool have_nan = into->value != into->value, got_nan = from.value != from.value;
+        bool tie = from.value == into->value || (have_nan && got_nan);
+        if (tie ? from.index < into->index : !have_nan && (got_nan || from.value > into->value)) {
+            into->value = from.value;
+            into->index = from.index;
+        }
+    }
+}
+
+// The result of any fold but a sum or a mean.
+HY_INLINE double hy_tally_result(hy_fold_kind kind, hy_tally tally) {
+    if (kind == HY_FOLD_COUNT) return (double)tally.count;
+    if (kind == HY_FOLD_USER) return tally.value;
+    return !tally.count ? HY_NAN : kind == HY_FOLD_ARGMAX ? (double)tally.index : tally.value;
+}
+
+// A finite float64 is +-mantissa * 2^(position - 1074).
+typedef struct {
+    uint64_t mantissa;
+    int position;
+    bool negative;
+} hy_parts;
+
+HY_INLINE hy_parts hy_parts_of(double value) {
+    uint64_t bits = hy_bits_of(value), fraction = bits & 0xFFFFFFFFFFFFF;
+    int exponent = (int)(bits >> 52 & 0x7FF);
+    hy_parts parts = {exponent ? fraction | 0x10000000000000 : fraction, exponent ? exponent - 1 : 0,
+                      bits >> 63 != 0};
+    return parts;
+}
+
+// An exact sum is one wide integer, in units of 2^-1074. Limbs lie 32 bits apart but hold 64,
+// so carries can wait for 2^30 additions.
+enum { HY_LIMBS = 68 };
+
+typedef struct {
+    hy_tally tally;
+    int64_t limb[HY_LIMBS];
+} hy_total;
+
+// The three 32-bit digits that a value adds to the limbs from `position / 32` up.
+HY_INLINE uint32_t hy_parts_digit(hy_parts parts, int digit) {
+    int shift = parts.position % 32;
+    return (uint32_t)(digit == 0 ? parts.mantissa << shift
+                                 : parts.mantissa >> (32 - shift) >> 32 * (digit - 1));
+}
+
+HY_INLINE void hy_total_add(hy_total *total, double finite) {
+    hy_parts parts = hy_parts_of(finite);
+    for (int digit = 0; digit < 3; digit++) {
+        int64_t amount = hy_parts_digit(parts, digit);
+        total->limb[parts.position / 32 + digit] += parts.negative ? -amount : amount;
+    }
+}
+
+// Brings every limb but the last into [0, 2^32).
+HY_INLINE void hy_total_carry(hy_total *total) {
+    for (int n = 0; n + 1 < HY_LIMBS; n++) {
+        total->limb[n + 1] += total->limb[n] >> 32;
+        total->limb[n] &= 0xFFFFFFFF;
+    }
+}
+
+// Along an axis there are too many sums for each to be that wide. One keeps the four highest 26-bit
+// digits that any of its values has on a fixed grid: 78 bits or more below the largest. Digits never
+// carry into each other, so what is dropped does not depend on the order.
+enum { HY_DIGITS = 4, HY_DIGIT_BITS = 26 };
+
+typedef struct {
+    hy_tally tally;
+    int64_t lowest; // the grid position of digit[0]
+    int64_t digit[HY_DIGITS];
+} hy_axis_tally;
+
+HY_INLINE void hy_digits_raise(hy_axis_tally *sum, int64_t lowest) {
+    for (int shifts = 0; sum->lowest + shifts < lowest && shifts < HY_DIGITS; shifts++) {
+        for (int n = 0; n + 1 < HY_DIGITS; n++) sum->digit[n] = sum->digit[n + 1];
+        sum->digit[HY_DIGITS - 1] = 0;
+    }
+    if (sum->lowest < lowest) sum->lowest = lowest;
+}
+
+HY_INLINE void hy_digits_add(hy_axis_tally *sum, double finite) {
+    hy_parts parts = hy_parts_of(finite);
+    hy_digits_raise(sum, (parts.position + 52) / HY_DIGIT_BITS - (HY_DIGITS - 1));
+    for (int n = 0; n < HY_DIGITS; n++) {
+        int below =
+            ((int)sum->lowest + n) * HY_DIGIT_BITS - parts.position; // bits of the mantissa under digit n
+        uint64_t moved =
+            below < 0 ? parts.mantissa << (-below & 63) : parts.mantissa >> (below < 63 ? below : 63);
+        int64_t amount = (int64_t)(moved & ((1 << HY_DIGIT_BITS) - 1));
+        sum->digit[n] += parts.negative ? -amount : amount;
+    }
+}
+
+HY_INLINE void hy_axis_tally_merge(hy_fold_kind kind, hy_axis_tally *into, hy_axis_tally from) {
+    hy_tally_merge(kind, &into->tally, from.tally);
+    if (kind != HY_FOLD_SUM && kind != HY_FOLD_MEAN) return;
+    hy_digits_raise(into, from.lowest);
+    hy_digits_raise(&from, into->lowest);
+    for (int n = 0; n < HY_DIGITS; n++) into->digit[n] += from.digit[n];
+}
+
+HY_INLINE double hy_axis_tally_result(hy_fold_kind kind, hy_axis_tally sum) {
+    if (kind != HY_FOLD_SUM && kind != HY_FOLD_MEAN) return hy_tally_result(kind, sum.tally);
+    if (sum.tally.value != 0) return sum.tally.value;
+    // With carries made, the two halves are exact for up to 2^26 values, and one addition rounds.
+    const int64_t base = 1 << HY_DIGIT_BITS;
+    for (int n = 0; n + 1 < HY_DIGITS; n++) {
+        sum.digit[n + 1] += sum.digit[n] / base;
+        sum.digit[n] %= base;
+    }
+    double high = ((double)sum.digit[3] * 0x1p26 + (double)sum.digit[2]) * 0x1p52;
+    double whole = high + (double)(sum.digit[1] * base + sum.digit[0]);
+    return ldexp(kind == HY_FOLD_MEAN ? whole / (double)sum.tally.count : whole,
+                 (int)sum.lowest * HY_DIGIT_BITS - 1074);
+}

@@ -1,0 +1,265 @@
+#include "config/ini.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool starts_with(const char *text, const char *prefix) {
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *bytes, size_t length) {
+    static const char *const odd_spaces[] = {"\u00A0", "\u202F", "\u200B", "\uFEFF"};
+    char *text = HY_NEW(reader->arena, char, length + 1);
+    int used = 0;
+    for (size_t at = length >= 3 && !memcmp(bytes, "\uFEFF", 3) ? 3 : 0; at < length; at++) {
+        if (bytes[at] != '\r')
+            text[used++] = bytes[at];
+        else if (at + 1 == length || bytes[at + 1] != '\n')
+            text[used++] = '\n';
+    }
+    hy_document *document = HY_NEW(reader->arena, hy_document, 1);
+    *document = (hy_document){name, text, hy_arena_string(reader->arena, text, (size_t)used), used};
+    for (int at = 0; at < used; at++)
+        for (int n = 0; (text[at] & 0x80) && n < HY_COUNT(odd_spaces); n++)
+            if (starts_with(text + at, odd_spaces[n]))
+                memset(document->code + at, ' ', strlen(odd_spaces[n]));
+    return document;
+}
+
+// The pair of quotes that opens here, or NULL. Word processors curl them.
+static const char *const *quotes_at(const char *text) {
+    static const char *const quotes[][2] = {
+        {"\"", "\""}, {"'", "'"}, {"\u201C", "\u201D"}, {"\u2018", "\u2019"}};
+    for (int n = 0; n < HY_COUNT(quotes); n++)
+        if (starts_with(text, quotes[n][0])) return quotes[n];
+    return NULL;
+}
+
+// The text within the quotes that open the span; no document if there are none.
+static hy_span quoted_part(hy_span span) {
+    const char *const *quotes = span.first < span.end ? quotes_at(hy_span_text(span)) : NULL;
+    if (!quotes) return (hy_span){0};
+    span.first += (int)strlen(quotes[0]);
+    const char *close =
+        memmem(hy_span_text(span), (size_t)hy_span_length(span), quotes[1], strlen(quotes[1]));
+    if (!close) return (hy_span){0};
+    span.end = (int)(close - span.document->code);
+    return span;
+}
+
+hy_span hy_ini_unquote(hy_span value) {
+    hy_span inside = quoted_part(value);
+    return inside.document && inside.first - value.first == value.end - inside.end ? inside : value;
+}
+
+static const char *past_word(const char *text) {
+    while (isalnum((unsigned char)*text) || *text == '_' || (*text & 0x80)) text++;
+    return text + strspn(text, " \t");
+}
+
+// Whether this begins as `a =`, `a +=`, `f(x) =`, `u[0] =` or `for m =`.
+static bool looks_like_statement(const char *text) {
+    text += strspn(text, " \t");
+    if (starts_with(text, "for ")) text = past_word(text);
+    const char *after = past_word(text);
+    if (after == text) return false;
+    if (*after == '(' || *after == '[') {
+        after += strcspn(after, ")]\n");
+        if (*after != ')' && *after != ']') return false;
+        after += 1 + strspn(after + 1, " \t");
+    }
+    if (*after && strchr("+-*/", *after)) after++;
+    return after[0] == '=' && after[1] != '=';
+}
+
+void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path) {
+    char *code = rest_of_line.document->code;
+    hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
+    for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
+        if (code[at] != '#' && code[at] != ';') continue;
+        if (is_path && !isblank((unsigned char)code[at - 1])) continue;
+        if (code[at] == ';' && looks_like_statement(code + at + 1))
+            hy_reject(reader, (hy_span){rest_of_line.document, at, at + 1},
+                      "two statements on one line: give each its own line, or start a comment with '#'");
+        memset(code + at, ' ', (size_t)(rest_of_line.end - at));
+    }
+}
+
+const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key) {
+    const hy_schema *schema = hy_schema_of(section->kind);
+    char *name = hy_span_string(reader, key);
+    if (!schema->keys[0]) return name;
+    size_t stem = strcspn(name, ".");
+    hy_span stem_at = {key.document, key.first, key.first + (int)stem};
+    hy_guess guess = {.word = name};
+    hy_text known = {0};
+    for (const char *const *candidate = schema->keys; *candidate; candidate++) {
+        if (hy_span_is_word(stem_at, *candidate) && (!name[stem] || !strcmp(*candidate, "boundary")))
+            return memcpy(name, *candidate, stem);
+        hy_guess_offer(&guess, *candidate);
+    }
+    for (const char *const *candidate = schema->keys; *candidate; candidate++)
+        hy_text_print(&known, "%s%s", known.length ? ", " : "", *candidate);
+    const char *list = hy_arena_string(reader->arena, known.data, known.length);
+    hy_text_free(&known);
+    bool has_statements = hy_ini_entry(section, "do") || hy_ini_entry(section, "monitor");
+    hy_reject(reader, key, "unknown key '%.100s' in [%s]%s\n  (its keys are %s%s)", name, schema->name,
+              hy_guess_hint(&guess).text, list,
+              has_statements ? "; a statement must be indented deeper than its key" : "");
+}
+
+const hy_entry *hy_ini_entry(const hy_section *section, const char *key) {
+    return section ? hy_names_find(&section->by_key, key) : NULL;
+}
+
+hy_section *hy_ini_section(const hy_ini *ini, hy_section_kind kind) {
+    for (int n = 0; n < ini->sections.count; n++)
+        if (ini->sections.at[n]->kind == kind) return ini->sections.at[n];
+    return NULL;
+}
+
+typedef struct {
+    hy_reader *reader;
+    hy_ini *ini;
+    hy_section *section;
+    hy_entry *entry; // the one that a deeper line would continue
+    int key_indent;
+} scanner;
+
+static hy_span cut_at(hy_span span, const char *any_of) {
+    int end = span.first;
+    while (end < span.end && !strchr(any_of, span.document->code[end])) end++;
+    return (hy_span){span.document, span.first, end};
+}
+
+static hy_span kind_word(hy_span header) {
+    header.first++;
+    return cut_at(hy_span_trim(header), " \t]:");
+}
+
+static hy_section_kind kind_named(hy_span word) {
+    hy_section_kind kind = 0;
+    while (kind < HY_SECTION_KINDS && !hy_span_is_word(word, hy_schema_of(kind)->name)) kind++;
+    return kind;
+}
+
+static void scan_names(scanner *s, hy_span names) {
+    const hy_schema *schema = hy_schema_of(s->section->kind);
+    for (hy_span rest = hy_span_trim(names); rest.first < rest.end;) {
+        hy_span name = cut_at(rest, ",");
+        HY_APPEND(s->reader->arena, s->section->names, hy_ini_unquote(hy_span_trim(name)));
+        rest.first = name.end + 1;
+    }
+    int count = s->section->names.count;
+    if (schema->naming == HY_NO_NAME && count)
+        hy_reject(s->reader, s->section->names.at[0], "[%s] takes no name", schema->name);
+    if (schema->naming != HY_NO_NAME && !count)
+        hy_reject(s->reader, s->section->header, "this section needs a name: [%s NAME]", schema->name);
+    if (schema->naming == HY_ONE_NAME && count > 1)
+        hy_reject(s->reader, s->section->names.at[1], "[%s] takes one name", schema->name);
+}
+
+static void scan_header(scanner *s, hy_span line) {
+    hy_span header = cut_at(line, "#;");
+    memset(line.document->code + header.end, ' ', (size_t)(line.end - header.end));
+    header = hy_span_trim(header);
+    hy_span inside = cut_at(header, "]"), word = kind_word(header);
+    if (inside.end == header.end) hy_reject(s->reader, header, "this section header lacks its ']'");
+    if (inside.end + 1 < header.end)
+        hy_reject(s->reader, hy_span_trim((hy_span){line.document, inside.end + 1, header.end}),
+                  "a section header stands alone on its line");
+
+    hy_section_kind kind = kind_named(word);
+    if (kind == HY_SECTION_KINDS) {
+        hy_guess guess = {.word = hy_span_string(s->reader, word)};
+        for (kind = 0; kind < HY_SECTION_KINDS; kind++) hy_guess_offer(&guess, hy_schema_of(kind)->name);
+        hy_reject(s->reader, word, "unknown kind of section '%.100s'%s", guess.word,
+                  hy_guess_hint(&guess).text);
+    }
+    const hy_section *earlier =
+        hy_schema_of(kind)->naming == HY_NO_NAME ? hy_ini_section(s->ini, kind) : NULL;
+    if (earlier)
+        hy_reject(s->reader, header, "[%s] is repeated; it was opened on line %d", hy_schema_of(kind)->name,
+                  hy_span_line(earlier->header));
+
+    s->entry = NULL;
+    s->section = HY_NEW(s->reader->arena, hy_section, 1);
+    *s->section = (hy_section){.kind = kind, .header = header};
+    HY_APPEND(s->reader->arena, s->ini->sections, s->section);
+    scan_names(s, (hy_span){line.document, word.end + (line.document->code[word.end] == ':'), inside.end});
+}
+
+static void scan_entry(scanner *s, hy_span line) {
+    hy_span key = cut_at(line, "=:#;"), value = {line.document, key.end + 1, line.end};
+    char separator = line.document->code[key.end];
+    key = hy_span_trim(key);
+    if ((separator != '=' && separator != ':') || key.first == key.end)
+        hy_reject(s->reader, line, "expected 'key = value' or a [section]%s",
+                  s->entry ? "; to continue a value, indent the line deeper than its key" : "");
+    if (!s->section)
+        hy_reject(s->reader, key, "'%.100s' stands before any [section]", hy_span_string(s->reader, key));
+
+    const char *name = hy_ini_key(s->reader, s->section, key);
+    const hy_entry *earlier = hy_ini_entry(s->section, name);
+    if (earlier)
+        hy_reject(s->reader, key, "'%.100s' is repeated; it was set on line %d", name,
+                  hy_span_line(earlier->key_at));
+    hy_ini_blank_comment(s->reader, value, hy_schema_is_path(s->section->kind, name));
+
+    s->entry = HY_NEW(s->reader->arena, hy_entry, 1);
+    *s->entry = (hy_entry){.key = name, .key_at = key, .typed = hy_span_trim(value)};
+    s->entry->value = hy_ini_unquote(s->entry->typed);
+    HY_APPEND(s->reader->arena, s->section->entries, s->entry);
+    hy_names_put(s->reader->arena, &s->section->by_key, name, s->entry);
+}
+
+static void continue_entry(scanner *s, hy_span line) {
+    hy_ini_blank_comment(s->reader, line, hy_schema_is_path(s->section->kind, s->entry->key));
+    hy_span *typed = &s->entry->typed;
+    if (typed->first == typed->end) typed->first = line.first;
+    typed->end = hy_span_trim(line).end;
+    s->entry->value = hy_ini_unquote(*typed);
+}
+
+static int indent_of(const char *text, int first, int end) {
+    int indent = 0;
+    for (int at = first; at < end; at++)
+        indent = text[at] == '\t' ? indent / 8 * 8 + 8 : indent + ((text[at] & 0xC0) != 0x80);
+    return indent;
+}
+
+static void scan_line(scanner *s, hy_span whole_line) {
+    hy_span line = hy_span_trim(whole_line);
+    if (line.first == line.end) return;
+    char first = *hy_span_text(line);
+    int indent = indent_of(line.document->text, whole_line.first, line.first);
+    bool deeper = s->entry && indent > s->key_indent;
+    if (first == '#' || first == ';') {
+        memset(line.document->code + line.first, ' ', (size_t)hy_span_length(line));
+    } else if (first == '[' && (!deeper || kind_named(kind_word(line)) != HY_SECTION_KINDS)) {
+        scan_header(s, line);
+    } else if (deeper) {
+        continue_entry(s, line);
+    } else {
+        s->key_indent = indent;
+        scan_entry(s, line);
+    }
+}
+
+hy_ini *hy_ini_scan(hy_reader *reader, const char *name, const char *bytes, size_t length) {
+    bool too_long = length > HY_CONFIG_LIMIT, binary = memchr(bytes, '\0', length);
+    const hy_document *document = hy_ini_document(reader, name, bytes, too_long || binary ? 0 : length);
+    hy_span rest = {document, 0, document->length};
+    if (binary)
+        hy_reject(reader, rest, "this is not UTF-8 text (is it UTF-16, or a data file?); save it as UTF-8");
+    if (too_long) hy_reject(reader, rest, "the config is larger than the limit of 1 MiB");
+
+    scanner s = {.reader = reader, .ini = HY_NEW(reader->arena, hy_ini, 1)};
+    s.ini->document = document;
+    while (rest.first < rest.end) {
+        hy_span line = cut_at(rest, "\n");
+        scan_line(&s, line);
+        rest.first = line.end + 1;
+    }
+    return s.ini;
+}

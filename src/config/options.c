@@ -1,0 +1,93 @@
+#include "config/options.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+#include <string.h>
+#include <strings.h>
+
+enum { DEVICE = 256, CHECK, RESUME, FORCE, DUMP, PROBE, VERSION };
+
+static const struct option known[] = {
+    {"output", required_argument, NULL, 'o'},    {"set", required_argument, NULL, 's'},
+    {"device", required_argument, NULL, DEVICE}, {"check", no_argument, NULL, CHECK},
+    {"resume", no_argument, NULL, RESUME},       {"force", no_argument, NULL, FORCE},
+    {"dump", required_argument, NULL, DUMP},     {"probe", no_argument, NULL, PROBE},
+    {"quiet", no_argument, NULL, 'q'},           {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},     {0},
+};
+
+const char *hy_options_help(void) {
+    return "usage: [mpirun -np N] hyapp [OPTIONS] CONFIG\n"
+           "Runs the formulas in an INI file on every rank's GPU or CPU, and writes one HDF5 file.\n"
+           "\n"
+           "  -o, --output FILE       write here instead of [run] output\n"
+           "  -s, --set NAME=VALUE    replace a parameter, or a key as SECTION.key=VALUE; repeatable\n"
+           "      --device DEVICE     auto, gpu or cpu, instead of [run] device\n"
+           "      --check             check the config and its inputs, print the plan, run nothing\n"
+           "      --resume            go on from the checkpoint, if there is one\n"
+           "      --force             replace an output file that hyapp did not write\n"
+           "      --dump DIR          write each rank's log and slabs, and the kernel sources\n"
+           "      --probe             with no config: show and test each rank's binding\n"
+           "  -q, --quiet             print only results, warnings and errors\n"
+           "  -h, --help              print this\n"
+           "      --version           print the versions of hyapp, MPI, HDF5 and CUDA\n"
+           "\n"
+           "Exit status: 0 done; 1 failed while running; 2 wrong command line, config or input;\n"
+           "75 stopped with a checkpoint.\n";
+}
+
+static bool choose_device(hy_options *options, const char *word, hy_error *error) {
+    static const char *const words[] = {
+        [HY_DEVICE_AUTO] = "auto", [HY_DEVICE_GPU] = "gpu", [HY_DEVICE_CPU] = "cpu"};
+    for (int n = 0; n < HY_COUNT(words); n++)
+        if (!strcasecmp(word, words[n])) {
+            options->device = (hy_device_choice)n;
+            return options->has_device = true;
+        }
+    return hy_fail(error, HY_REFUSED, "--device takes auto, gpu or cpu, not '%s'", word);
+}
+
+static void refuse_option(const char *argument, hy_arena *arena, hy_error *error) {
+    if (strncmp(argument, "--", 2) != 0) {
+        hy_fail(error, HY_REFUSED, "unknown option '-%c'; see hyapp --help", optopt);
+        return;
+    }
+    hy_guess guess = {.word = hy_arena_string(arena, argument + 2, strcspn(argument + 2, "="))};
+    for (const struct option *option = known; option->name; option++) hy_guess_offer(&guess, option->name);
+    hy_fail(error, HY_REFUSED, "unknown option '%s'%s", argument,
+            guess.best ? hy_guess_hint(&guess).text : "; see hyapp --help");
+}
+
+bool hy_options_parse(hy_options *options, int argc, char **argv, hy_arena *arena, hy_error *error) {
+    *options = (hy_options){0};
+    opterr = 0; // or every rank would complain
+    for (int option; hy_ok(error) && (option = getopt_long(argc, argv, ":o:s:qh", known, NULL)) != -1;) {
+        switch (option) {
+        case 'o': options->output = optarg; break;
+        case 's': HY_APPEND(arena, options->settings, optarg); break;
+        case 'q': options->quiet = true; break;
+        case 'h': options->help = true; break;
+        case DEVICE: choose_device(options, optarg, error); break;
+        case CHECK: options->check = true; break;
+        case RESUME: options->resume = true; break;
+        case FORCE: options->force = true; break;
+        case DUMP: options->dump = optarg; break;
+        case PROBE: options->probe = true; break;
+        case VERSION: options->version = true; break;
+        case ':': hy_fail(error, HY_REFUSED, "option '%s' needs a value", argv[optind - 1]); break;
+        default: refuse_option(argv[optind - 1], arena, error);
+        }
+    }
+    if (!hy_ok(error) || options->help || options->version) return hy_ok(error);
+    if (optind < argc) options->config = argv[optind];
+    if (options->output && !*options->output) return hy_fail(error, HY_REFUSED, "--output needs a file name");
+    if (optind + 1 < argc)
+        return hy_fail(error, HY_REFUSED, "one config at a time, but '%s' follows '%s'", argv[optind + 1],
+                       argv[optind]);
+    if (options->probe && options->config) return hy_fail(error, HY_REFUSED, "--probe takes no config");
+    if (!options->probe && !options->config)
+        return hy_fail(error, HY_REFUSED,
+                       "no config given; usage: hyapp [OPTIONS] CONFIG (see hyapp --help)");
+    return true;
+}

@@ -1,0 +1,18 @@
+// The command line.
+#pragma once
+
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef enum { HY_DEVICE_AUTO, HY_DEVICE_GPU, HY_DEVICE_CPU } hy_device_choice;
+
+typedef struct {
+    const char *config, *output, *dump; // or NULL
+    HY_LIST(const char *) settings;
+    bool has_device;
+    hy_device_choice device;
+    bool check, resume, force, probe, quiet, help, version;
+} hy_options;
+
+bool hy_options_parse(hy_options *options, int argc, char **argv, hy_arena *arena, hy_error *error);
+const char *hy_options_help(void);

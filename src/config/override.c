@@ -1,0 +1,125 @@
+#include "config/override.h"
+
+#include <string.h>
+
+static hy_section *section_named(hy_reader *reader, hy_ini *ini, hy_span at) {
+    hy_guess guess = {.word = hy_span_string(reader, at)};
+    for (int n = 0; n < ini->sections.count; n++) {
+        hy_section *section = ini->sections.at[n];
+        for (int m = 0; m < section->names.count; m++) {
+            const char *name = hy_span_string(reader, section->names.at[m]);
+            if (!strcmp(name, guess.word)) return section;
+            hy_guess_offer(&guess, name);
+        }
+    }
+    if (hy_span_is_word(at, "params")) return hy_ini_section(ini, HY_SECTION_PARAMS);
+    hy_guess_offer(&guess, "run");
+    if (!hy_span_is_word(at, "run"))
+        hy_reject(reader, at, "no section is named '%.100s'%s", guess.word, hy_guess_hint(&guess).text);
+    if (!hy_ini_section(ini, HY_SECTION_RUN))
+        HY_APPEND(reader->arena, ini->sections, HY_NEW(reader->arena, hy_section, 1));
+    return hy_ini_section(ini, HY_SECTION_RUN);
+}
+
+static hy_entry *entry_to_set(hy_reader *reader, hy_section *section, hy_span key) {
+    if (!section || section->kind == HY_SECTION_PARAMS) {
+        hy_guess guess = {.word = hy_span_string(reader, key)};
+        if (section) hy_names_offer(&section->by_key, &guess);
+        if (!hy_ini_entry(section, guess.word))
+            hy_reject(reader, key, "no parameter is named '%.100s'%s\n  (a key is set as SECTION.key=VALUE)",
+                      guess.word, hy_guess_hint(&guess).text);
+    }
+    const char *name = hy_ini_key(reader, section, key);
+    hy_entry *entry = hy_names_find(&section->by_key, name);
+    if (!entry) {
+        entry = HY_NEW(reader->arena, hy_entry, 1);
+        *entry = (hy_entry){.key = name, .key_at = key};
+        HY_APPEND(reader->arena, section->entries, entry);
+        hy_names_put(reader->arena, &section->by_key, name, entry);
+    }
+    return entry;
+}
+
+void hy_override_apply(hy_reader *reader, hy_ini *ini, const char *setting) {
+    const hy_document *document = hy_ini_document(reader, "--set", setting, strlen(setting));
+    int equals = (int)strcspn(document->code, "="), dot = (int)strcspn(document->code, ".");
+    hy_span key = {document, 0, equals};
+    if (equals == document->length) hy_reject(reader, key, "expected NAME=VALUE or SECTION.key=VALUE");
+    hy_section *section = hy_ini_section(ini, HY_SECTION_PARAMS);
+    if (dot < equals) {
+        section = section_named(reader, ini, hy_span_trim((hy_span){document, 0, dot}));
+        key.first = dot + 1;
+    }
+    hy_entry *entry = entry_to_set(reader, section, hy_span_trim(key));
+
+    for (int first = equals + 1, end; first < document->length; first = end + 1) {
+        end = first + (int)strcspn(document->code + first, "\n");
+        hy_ini_blank_comment(reader, (hy_span){document, first, end},
+                             hy_schema_is_path(section->kind, entry->key));
+    }
+    entry->override = hy_span_trim((hy_span){document, equals + 1, document->length});
+    entry->value = hy_ini_unquote(entry->override);
+}
+
+// The blanks before whatever starts at `at`.
+static hy_span indent_before(hy_span at) {
+    at.end = at.first;
+    while (at.first > 0 && at.document->text[at.first - 1] != '\n') at.first--;
+    return at;
+}
+
+static void append_span(hy_text *text, hy_span span) {
+    if (span.document) hy_text_append(text, span.document->text + span.first, (size_t)hy_span_length(span));
+}
+
+static void append_value(hy_text *text, hy_span value, hy_span indent) {
+    for (int at = value.first; at < value.end; at++) {
+        hy_text_append(text, value.document->text + at, 1);
+        if (value.document->text[at] != '\n') continue;
+        append_span(text, indent);
+        hy_text_print(text, "    ");
+    }
+}
+
+// Copies the file from where it was left off, up to `end`.
+static void copy_until(hy_text *text, hy_span *rest, int end) {
+    append_span(text, (hy_span){rest->document, rest->first, end});
+    rest->first = end;
+}
+
+static void append_section(hy_text *text, hy_span *rest, const hy_section *section) {
+    const hy_entry *first = section->entries.count ? section->entries.at[0] : NULL;
+    hy_span indent = first && first->typed.document ? indent_before(first->key_at) : (hy_span){0};
+    if (section->header.document) {
+        copy_until(text, rest,
+                   section->header.end + (int)strcspn(rest->document->text + section->header.end, "\n"));
+    } else {
+        copy_until(text, rest, rest->end);
+        hy_text_print(text, "\n[%s]", hy_schema_of(section->kind)->name);
+    }
+    for (int n = 0; n < section->entries.count; n++) {
+        const hy_entry *entry = section->entries.at[n];
+        if (entry->typed.document) continue;
+        hy_text_print(text, "\n");
+        append_span(text, indent);
+        hy_text_print(text, "%s = ", entry->key);
+        append_value(text, entry->override, indent);
+    }
+    for (int n = 0; n < section->entries.count; n++) {
+        const hy_entry *entry = section->entries.at[n];
+        if (!entry->typed.document || !entry->override.document) continue;
+        copy_until(text, rest, entry->typed.first);
+        append_value(text, entry->override, indent_before(entry->key_at));
+        rest->first = entry->typed.end;
+    }
+}
+
+const char *hy_override_config_text(hy_reader *reader, const hy_ini *ini) {
+    hy_text text = {0};
+    hy_span rest = {ini->document, 0, ini->document->length};
+    for (int n = 0; n < ini->sections.count; n++) append_section(&text, &rest, ini->sections.at[n]);
+    copy_until(&text, &rest, rest.end);
+    const char *copy = hy_arena_string(reader->arena, text.data, text.length);
+    hy_text_free(&text);
+    return copy;
+}

@@ -1,0 +1,36 @@
+#include "config/schema.h"
+
+#include "base/memory.h"
+
+#include <string.h>
+
+#define ARRAY_KEYS "shape", "like", "type", "init", "file", "dataset", "slice", "decode", "save", "units"
+#define STEPPING_KEYS "steps", "monitor", "monitor_every", "until", "snapshot_every"
+
+static const hy_schema schemas[HY_SECTION_KINDS] = {
+    [HY_SECTION_RUN] = {"run",
+                        HY_NO_NAME,
+                        {"output", "device", "io", "transport", "seed", "checkpoint_every", "walltime"}},
+    [HY_SECTION_PARAMS] = {"params", HY_NO_NAME, {0}},
+    [HY_SECTION_FUNCTIONS] = {"functions", HY_NO_NAME, {0}},
+    [HY_SECTION_FIELD] = {"field", HY_MANY_NAMES, {ARRAY_KEYS, "picture"}},
+    [HY_SECTION_STREAM] = {"stream", HY_MANY_NAMES, {ARRAY_KEYS}},
+    [HY_SECTION_REDUCER] = {"reducer", HY_ONE_NAME, {"start", "update", "merge", "post"}},
+    [HY_SECTION_LOOP] = {"loop", HY_ONE_NAME, {"do"}},
+    [HY_SECTION_MAP] = {"map", HY_ONE_NAME, {"do", "boundary", "outside"}},
+    [HY_SECTION_STENCIL] = {"stencil", HY_ONE_NAME, {"do", "boundary", "outside", STEPPING_KEYS}},
+    [HY_SECTION_REDUCE] = {"reduce",
+                           HY_ONE_NAME,
+                           {"do", "where", "offset", "stride", "count", "axis", "keepdims"}},
+    [HY_SECTION_REPEAT] = {"repeat", HY_ONE_NAME, {"stages", STEPPING_KEYS}},
+    [HY_SECTION_PROBE] = {"probe", HY_ONE_NAME, {"grid", "block", "busy", "text"}},
+};
+
+const hy_schema *hy_schema_of(hy_section_kind kind) { return &schemas[kind]; }
+
+bool hy_schema_is_path(hy_section_kind kind, const char *key) {
+    static const char *const paths[] = {"output", "file", "dataset", "picture", "text", "units"};
+    for (int n = 0; schemas[kind].keys[0] && n < HY_COUNT(paths); n++)
+        if (!strcmp(key, paths[n])) return true;
+    return false;
+}

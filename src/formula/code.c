@@ -1,0 +1,185 @@
+#include "formula/code.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(hy_op) == 48, "hy_op must have no padding");
+
+void hy_reach_widen(hy_reach *reach, const hy_reach *other) {
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        for (int side = 0; side < 2; side++)
+            if (other->cells[axis][side] > reach->cells[axis][side])
+                reach->cells[axis][side] = other->cells[axis][side];
+}
+
+bool hy_reach_is_none(const hy_reach *reach) { return !memcmp(reach, &(hy_reach){0}, sizeof *reach); }
+
+// Hash chains, newest first. Only operations that are still in scope are on them.
+struct hy_code_index {
+    int newest[256];
+    hy_ints older, in_scope;
+};
+
+static int *chain_of(hy_code *code, const hy_op *op) {
+    uint64_t words[sizeof *op / 8], hash = 0;
+    memcpy(words, op, sizeof *op);
+    for (int n = 0; n < HY_COUNT(words); n++) hash = hy_mix(hash, words[n]);
+    return &code->index->newest[hash % HY_COUNT(code->index->newest)];
+}
+
+// What a loop computed cannot be named after its end.
+static void close_scope(hy_code *code) {
+    struct hy_code_index *index = code->index;
+    const hy_op *op;
+    do {
+        int value = index->in_scope.at[--index->in_scope.count];
+        op = hy_code_op(code, value);
+        *chain_of(code, op) = index->older.at[value];
+    } while (op->opcode != HY_OP_LOOP);
+}
+
+static int intern(hy_code *code, const hy_op *op) {
+    if (!code->index) {
+        code->index = HY_NEW(code->arena, struct hy_code_index, 1);
+        HY_APPEND(code->arena, code->ops, (hy_op){0});
+        HY_APPEND(code->arena, code->index->older, 0);
+    }
+    if (op->opcode == HY_OP_END) close_scope(code);
+    int *chain = chain_of(code, op);
+    bool unique = op->opcode == HY_OP_VARIABLE || op->opcode == HY_OP_LOOP;
+    for (int value = *chain; value && !unique; value = code->index->older.at[value])
+        if (!memcmp((const char *)hy_code_op(code, value), (const char *)op, sizeof *op)) return value;
+    HY_APPEND(code->arena, code->index->older, *chain);
+    *chain = HY_APPEND(code->arena, code->ops, *op);
+    HY_APPEND(code->arena, code->index->in_scope, *chain);
+    return *chain;
+}
+
+static double whole_below(const hy_op *op, const hy_op *a, const hy_op *b) {
+    bool both = a->whole_below > 0 && b->whole_below > 0;
+    double bound = 0;
+    switch (op->opcode) {
+    case HY_OP_CAST: bound = a->type == HY_BOOL ? 2 : a->whole_below; break;
+    case HY_OP_NEGATE:
+    case HY_OP_ABS: bound = a->whole_below; break;
+    case HY_OP_ADD:
+    case HY_OP_SUBTRACT: bound = both ? a->whole_below + b->whole_below : 0; break;
+    case HY_OP_MULTIPLY: bound = a->whole_below * b->whole_below; break;
+    default: bound = op->whole_below;
+    }
+    return op->type == HY_F64 && bound <= 0x1p52 ? bound : 0;
+}
+
+// fmod is slow and scalar. For whole numbers below 2^52, such as indices, floor(a / b) is exact.
+static int divide_whole_numbers(hy_code *code, hy_op op) {
+    int a = op.operand[0], b = op.operand[1];
+    hy_op floor = {HY_OP_FLOOR,
+                   HY_F64,
+                   {hy_code_apply(code, HY_OP_DIVIDE, a, b, 0)},
+                   .whole_below = hy_code_op(code, a)->whole_below};
+    int quotient = hy_code_add(code, floor);
+    if (op.opcode == HY_OP_FLOOR_DIVIDE) return quotient;
+    hy_op rest = {HY_OP_SUBTRACT,
+                  HY_F64,
+                  {a, hy_code_apply(code, HY_OP_MULTIPLY, quotient, b, 0)},
+                  .whole_below = hy_code_op(code, b)->whole_below};
+    return intern(code, &rest);
+}
+
+// The powers that NumPy also takes without pow; 0 for the others.
+static int simple_power(hy_code *code, int base, double exponent) {
+    hy_type type = hy_code_op(code, base)->type;
+    if (exponent == 1) return base;
+    if (exponent == 2) return hy_code_apply(code, HY_OP_MULTIPLY, base, base, 0);
+    if (exponent == 0.5) return hy_code_apply(code, HY_OP_SQRT, base, 0, 0);
+    if (exponent == 0) return hy_code_constant(code, type, 1);
+    return exponent == -1 ? hy_code_apply(code, HY_OP_DIVIDE, hy_code_constant(code, type, 1), base, 0) : 0;
+}
+
+static int shortcut(hy_code *code, const hy_op *op, const hy_op *a, const hy_op *b) {
+    switch (op->opcode) {
+    case HY_OP_CAST:
+        if (a->opcode == HY_OP_CAST && hy_code_op(code, a->operand[0])->type == HY_BOOL)
+            return hy_code_cast(code, a->operand[0], op->type);
+        return a->type == op->type ? op->operand[0] : 0;
+    case HY_OP_SELECT: return a->opcode == HY_OP_CONSTANT ? op->operand[a->value.f64 != 0 ? 1 : 2] : 0;
+    case HY_OP_AND: return a->opcode == HY_OP_CONSTANT ? op->operand[a->value.f64 != 0 ? 1 : 0] : 0;
+    case HY_OP_POW: return b->opcode == HY_OP_CONSTANT ? simple_power(code, op->operand[0], b->value.f64) : 0;
+    case HY_OP_MODULO:
+    case HY_OP_FLOOR_DIVIDE: {
+        bool whole = a->whole_below > 0 && b->whole_below > 0 && b->opcode == HY_OP_CONSTANT;
+        return whole && b->value.f64 > 0 ? divide_whole_numbers(code, *op) : 0;
+    }
+    default: return 0;
+    }
+}
+
+int hy_code_add(hy_code *code, hy_op op) {
+    if (op.opcode == HY_OP_CONSTANT && op.type != HY_BITS) {
+        double size = fabs(op.value.f64);
+        op.whole_below = op.type == HY_F64 && size == floor(size) && size < 0x1p52 ? size + 1 : 0;
+    }
+    if (op.opcode <= HY_OP_UNIFORM) return intern(code, &op);
+
+    hy_op in[3];
+    bool constant = true;
+    for (int n = 0; n < 3; n++) {
+        in[n] = *hy_code_op(code, op.operand[n]);
+        constant &= in[n].opcode <= HY_OP_CONSTANT;
+    }
+    int simpler = shortcut(code, &op, &in[0], &in[1]);
+    if (simpler) return simpler;
+    if (constant) {
+        hy_word value = hy_op_evaluate(&op, in[0].value, in[1].value, in[2].value);
+        return hy_code_add(code, (hy_op){HY_OP_CONSTANT, op.type, .value = value});
+    }
+    op.whole_below = whole_below(&op, &in[0], &in[1]);
+    return intern(code, &op);
+}
+
+int hy_code_apply(hy_code *code, hy_opcode opcode, int a, int b, int c) {
+    bool truth = opcode >= HY_OP_LESS && opcode <= HY_OP_NOT;
+    hy_type type = truth ? HY_BOOL : hy_code_op(code, opcode == HY_OP_SELECT ? b : a)->type;
+    return hy_code_add(code, (hy_op){opcode, type, {a, b, c}});
+}
+
+int hy_code_constant(hy_code *code, hy_type type, double value) {
+    return hy_code_add(code, (hy_op){HY_OP_CONSTANT, type, .value = {type == HY_F32 ? (float)value : value}});
+}
+
+int hy_code_cast(hy_code *code, int value, hy_type type) {
+    return hy_code_add(code, (hy_op){HY_OP_CAST, type, {value}});
+}
+
+bool hy_code_uses(const hy_code *code, hy_opcode opcode) {
+    for (int n = 1; n < code->ops.count; n++)
+        if (code->ops.at[n].opcode == opcode) return true;
+    return false;
+}
+
+static double op_cost(hy_opcode opcode) {
+    if (opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC) return 25;
+    switch (opcode) {
+    case HY_OP_UNIFORM:
+    case HY_OP_FMOD:
+    case HY_OP_MODULO:
+    case HY_OP_FLOOR_DIVIDE: return 60;
+    case HY_OP_DIVIDE:
+    case HY_OP_SQRT: return 8;
+    default: return opcode >= HY_OP_CAST;
+    }
+}
+
+double hy_code_cost(const hy_code *code) {
+    enum { DEEPEST = 256 };
+    double cost = 0, passes[DEEPEST] = {1};
+    for (int n = 1, depth = 0; n < code->ops.count; n++) {
+        const hy_op *op = hy_code_op(code, n);
+        if (op->opcode == HY_OP_LOOP) {
+            passes[depth + 1] = fmin(1e30, passes[depth] * ((double)op->last - op->value.f64 + 1));
+            depth++;
+        }
+        if (op->opcode == HY_OP_END) depth--;
+        cost += passes[depth] * op_cost(op->opcode);
+    }
+    return cost;
+}

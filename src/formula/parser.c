@@ -1,0 +1,305 @@
+#include "formula/parser.h"
+
+#include <string.h>
+
+typedef struct {
+    hy_reader *reader;
+    hy_span rest;
+    hy_token token;
+    bool by_lines; // a line break ends a statement; else it is a blank
+    bool after_line_break;
+    int open_brackets, depth;
+} parser;
+
+static hy_token advance(parser *p) {
+    hy_token passed = p->token;
+    p->open_brackets += passed.kind == HY_TOKEN_OPEN || passed.kind == HY_TOKEN_OPEN_BRACKET;
+    p->open_brackets -= passed.kind == HY_TOKEN_CLOSE || passed.kind == HY_TOKEN_CLOSE_BRACKET;
+    bool goes_on =
+        !p->by_lines || p->open_brackets || passed.kind >= HY_TOKEN_OPEN || passed.kind <= HY_TOKEN_NEWLINE;
+    p->after_line_break = false;
+    while ((p->token = hy_token_next(p->reader, &p->rest)).kind == HY_TOKEN_NEWLINE && goes_on)
+        p->after_line_break = true;
+    return passed;
+}
+
+static parser start(hy_reader *reader, hy_span text, bool by_lines) {
+    parser p = {.reader = reader, .rest = text, .by_lines = by_lines};
+    advance(&p);
+    return p;
+}
+
+static hy_token_kind peek(const parser *p) {
+    hy_span rest = p->rest;
+    return hy_token_next(p->reader, &rest).kind;
+}
+
+static bool accept(parser *p, hy_token_kind kind) {
+    if (p->token.kind != kind) return false;
+    advance(p);
+    return true;
+}
+
+// Keywords are not reserved: `end = 3` assigns a local.
+static bool at_keyword(const parser *p, const char *keyword) {
+    return p->token.kind == HY_TOKEN_NAME && hy_span_is_word(p->token.at, keyword) &&
+           peek(p) != HY_TOKEN_ASSIGN;
+}
+
+static _Noreturn void unexpected(const parser *p, const char *wanted) {
+    if (p->token.kind <= HY_TOKEN_NEWLINE)
+        hy_reject(p->reader, p->token.at, "expected %s before the line ends", wanted);
+    const char *hint = "";
+    if (p->token.kind == HY_TOKEN_COMMA) hint = " (a decimal point is '.', and thousands take no separator)";
+    if (p->token.kind == HY_TOKEN_ASSIGN && !p->token.opcode) hint = " (to compare, write '==')";
+    if (p->after_line_break && !p->by_lines)
+        hint = " (this line is indented deeper than its key, so it continues that value)";
+    hy_reject(p->reader, p->token.at, "expected %s, found '%.60s'%s", wanted,
+              hy_span_string(p->reader, p->token.at), hint);
+}
+
+static hy_token expect(parser *p, hy_token_kind kind, const char *wanted) {
+    if (p->token.kind != kind) unexpected(p, wanted);
+    return advance(p);
+}
+
+static void close_bracket(parser *p, hy_token open) {
+    bool round = open.kind == HY_TOKEN_OPEN;
+    if (p->token.kind == HY_TOKEN_END_OF_TEXT)
+        hy_reject(p->reader, open.at, "this '%c' is never closed by a '%c'", round ? '(' : '[',
+                  round ? ')' : ']');
+    expect(p, round ? HY_TOKEN_CLOSE : HY_TOKEN_CLOSE_BRACKET, round ? "')'" : "']'");
+}
+
+static void descend(parser *p) {
+    if (p->depth++ > HY_NESTING_LIMIT)
+        hy_reject(p->reader, p->token.at, "this is nested deeper than the limit of %d", HY_NESTING_LIMIT);
+}
+
+static hy_formula *make(const parser *p, hy_formula formula) {
+    return memcpy(HY_NEW(p->reader->arena, hy_formula, 1), &formula, sizeof formula);
+}
+
+static hy_formula *parse_choice(parser *p);
+static hy_formula *parse_level(parser *p, hy_token_kind level);
+
+static hy_formula *parse_nested(parser *p, hy_token_kind level) {
+    descend(p);
+    hy_formula *formula = parse_level(p, level);
+    p->depth--;
+    return formula;
+}
+
+// items: [[name "="] choice {"," [name "="] choice} [","]]
+static hy_formula *parse_items(parser *p, bool keywords) {
+    hy_formula *first = NULL, **link = &first;
+    do {
+        hy_token_kind kind = p->token.kind;
+        if (kind == HY_TOKEN_CLOSE || kind == HY_TOKEN_CLOSE_BRACKET || kind == HY_TOKEN_END_OF_TEXT) break;
+        const char *keyword = NULL;
+        if (keywords && kind == HY_TOKEN_NAME && peek(p) == HY_TOKEN_ASSIGN) {
+            keyword = hy_span_string(p->reader, advance(p).at);
+            if (p->token.opcode) unexpected(p, "'='");
+            advance(p);
+        }
+        *link = parse_choice(p);
+        (*link)->keyword = keyword;
+        link = &(*link)->next;
+    } while (accept(p, HY_TOKEN_COMMA));
+    return first;
+}
+
+// primary: number | "(" choice ")" | name ["(" items ")"] ["[" items "]"]
+static hy_formula *parse_primary(parser *p) {
+    hy_token token = p->token;
+    if (accept(p, HY_TOKEN_NUMBER))
+        return make(p, (hy_formula){HY_FORMULA_NUMBER, token.at, .number = token.number});
+    hy_formula *formula;
+    if (accept(p, HY_TOKEN_OPEN)) {
+        formula = parse_choice(p);
+        close_bracket(p, token);
+    } else {
+        expect(p, HY_TOKEN_NAME, "a number, a name or '('");
+        formula =
+            make(p, (hy_formula){HY_FORMULA_NAME, token.at, .name = hy_span_string(p->reader, token.at)});
+        if (p->token.kind == HY_TOKEN_OPEN) {
+            hy_token open = advance(p);
+            formula->kind = HY_FORMULA_CALL;
+            formula->child = parse_items(p, true);
+            close_bracket(p, open);
+        }
+    }
+    if (p->token.kind != HY_TOKEN_OPEN_BRACKET) return formula;
+    hy_token open = advance(p);
+    formula->next = parse_items(p, false);
+    close_bracket(p, open);
+    if (p->token.kind == HY_TOKEN_OPEN_BRACKET)
+        hy_reject(p->reader, p->token.at, "offsets go in one pair of brackets, as in u[-1, 0]");
+    return make(p, (hy_formula){HY_FORMULA_OFFSET, token.at, .child = formula});
+}
+
+// unary: ("-" | "+" | "!") unary | primary ["**" unary]
+static hy_formula *parse_unary(parser *p) {
+    if (p->token.kind == HY_TOKEN_ADD || p->token.kind == HY_TOKEN_BANG) {
+        hy_token sign = advance(p);
+        hy_formula *operand = parse_nested(p, HY_TOKEN_BANG);
+        if (sign.opcode == HY_OP_ADD) return operand;
+        hy_opcode opcode = sign.opcode == HY_OP_NOT ? HY_OP_NOT : HY_OP_NEGATE;
+        return make(p, (hy_formula){HY_FORMULA_OPERATE, sign.at, .opcode = opcode, .child = operand});
+    }
+    hy_formula *base = parse_primary(p);
+    if (p->token.kind != HY_TOKEN_POWER) return base;
+    hy_token power = advance(p);
+    base->next = parse_nested(p, HY_TOKEN_BANG);
+    base->next->joiner = power;
+    return make(p, (hy_formula){HY_FORMULA_CHAIN, base->at, .child = base});
+}
+
+// The operators from HY_TOKEN_OR to HY_TOKEN_BANG are listed loosest first, so each is a level.
+static hy_formula *parse_level(parser *p, hy_token_kind level) {
+    if (level == HY_TOKEN_BANG) return parse_unary(p);
+    if (level == HY_TOKEN_NOT && p->token.kind == level) {
+        hy_span at = advance(p).at;
+        return make(
+            p, (hy_formula){HY_FORMULA_OPERATE, at, .opcode = HY_OP_NOT, .child = parse_nested(p, level)});
+    }
+    hy_formula *first = parse_level(p, level + 1), *last = first;
+    while (level != HY_TOKEN_NOT && p->token.kind == level) {
+        if (level == HY_TOKEN_COMPARE && last != first)
+            hy_reject(p->reader, p->token.at, "comparisons do not chain: write 'a < b and b < c'");
+        hy_token joiner = advance(p);
+        last = last->next = parse_level(p, level + 1);
+        last->joiner = joiner;
+    }
+    return last == first ? first : make(p, (hy_formula){HY_FORMULA_CHAIN, first->at, .child = first});
+}
+
+// choice: or ["?" choice ":" choice]
+static hy_formula *parse_choice(parser *p) {
+    descend(p);
+    hy_formula *formula = parse_level(p, HY_TOKEN_OR);
+    if (accept(p, HY_TOKEN_QUESTION)) {
+        formula->next = parse_choice(p);
+        expect(p, HY_TOKEN_COLON, "':'");
+        formula->next->next = parse_choice(p);
+        formula =
+            make(p, (hy_formula){HY_FORMULA_OPERATE, formula->at, .opcode = HY_OP_SELECT, .child = formula});
+    }
+    p->depth--;
+    return formula;
+}
+
+static void end_statement(parser *p) {
+    if (p->token.kind != HY_TOKEN_END_OF_TEXT)
+        expect(p, HY_TOKEN_NEWLINE, "an operator or the end of the line");
+}
+
+static hy_statement *parse_block(parser *p);
+
+// loop: "for" name "=" choice "to" choice ["while" choice] block "end"
+static void parse_loop(parser *p, hy_statement *loop) {
+    hy_span keyword = advance(p).at;
+    loop->at = expect(p, HY_TOKEN_NAME, "a counter, as in 'for m = 1 to 10'").at;
+    if (p->token.opcode) unexpected(p, "'='");
+    expect(p, HY_TOKEN_ASSIGN, "'=', as in 'for m = 1 to 10'");
+    loop->first = parse_choice(p);
+    if (!at_keyword(p, "to")) unexpected(p, "'to'");
+    advance(p);
+    loop->last = parse_choice(p);
+    if (at_keyword(p, "while")) {
+        advance(p);
+        loop->condition = parse_choice(p);
+    }
+    end_statement(p);
+    descend(p);
+    loop->body = parse_block(p);
+    p->depth--;
+    if (!accept(p, HY_TOKEN_NAME)) hy_reject(p->reader, keyword, "this 'for' has no 'end'");
+}
+
+// assignment: name ("=" | "+=" | "-=" | "*=" | "/=") choice
+static void parse_assignment(parser *p, hy_statement *assignment) {
+    if (p->token.kind >= HY_TOKEN_QUESTION)
+        hy_reject(p->reader, p->token.at,
+                  "a statement cannot start with an operator; to go on, end the line above with it");
+    assignment->at = expect(p, HY_TOKEN_NAME, "a statement such as 'x = ...'").at;
+    if (p->token.kind == HY_TOKEN_OPEN_BRACKET)
+        hy_reject(p->reader, p->token.at,
+                  "an offset cannot stand on the left: a statement assigns its own cell");
+    assignment->assign = expect(p, HY_TOKEN_ASSIGN, "'='");
+    assignment->value = parse_choice(p);
+}
+
+static hy_statement *parse_block(parser *p) {
+    hy_statement *first = NULL;
+    for (hy_statement **link = &first; p->token.kind != HY_TOKEN_END_OF_TEXT && !at_keyword(p, "end");
+         link = &(*link)->next) {
+        *link = HY_NEW(p->reader->arena, hy_statement, 1);
+        if (at_keyword(p, "for"))
+            parse_loop(p, *link);
+        else
+            parse_assignment(p, *link);
+        (*link)->name = hy_span_string(p->reader, (*link)->at);
+        end_statement(p);
+    }
+    return first;
+}
+
+hy_statement *hy_parse_statements(hy_reader *reader, hy_span text) {
+    parser p = start(reader, text, true);
+    hy_statement *first = parse_block(&p);
+    if (p.token.kind != HY_TOKEN_END_OF_TEXT) hy_reject(reader, p.token.at, "this 'end' has no 'for'");
+    if (!first) unexpected(&p, "a statement such as 'x = ...'");
+    return first;
+}
+
+hy_formula *hy_parse_formula(hy_reader *reader, hy_span text) {
+    parser p = start(reader, text, false);
+    hy_formula *formula = parse_choice(&p);
+    expect(&p, HY_TOKEN_END_OF_TEXT, "an operator or the end of the formula");
+    return formula;
+}
+
+// Drops a pair of brackets around the whole text, as NumPy users write shapes and slices.
+static hy_span unbracket(hy_span text) {
+    const char *code = hy_span_text(text);
+    int length = hy_span_length(text), depth = 0, at = 0;
+    for (; at < length; at++) {
+        depth += (code[at] == '(' || code[at] == '[') - (code[at] == ')' || code[at] == ']');
+        if (depth <= 0) break;
+    }
+    return at > 0 && at == length - 1 ? (hy_span){text.document, text.first + 1, text.end - 1} : text;
+}
+
+hy_formula *hy_parse_list(hy_reader *reader, hy_span text) {
+    parser p = start(reader, unbracket(text), false);
+    hy_formula *first = parse_items(&p, false);
+    if (!first) unexpected(&p, "a value");
+    expect(&p, HY_TOKEN_END_OF_TEXT, "',' or the end of the list");
+    return first;
+}
+
+hy_slice_formula *hy_parse_slice(hy_reader *reader, hy_span text) {
+    parser p = start(reader, unbracket(text), false);
+    hy_slice_formula *first = NULL, **link = &first;
+    do {
+        if (first && p.token.kind == HY_TOKEN_END_OF_TEXT) break;
+        hy_slice_formula *part = *link = HY_NEW(reader->arena, hy_slice_formula, 1);
+        link = &part->next;
+        if (accept(&p, HY_TOKEN_ELLIPSIS)) continue;
+        if (p.token.kind != HY_TOKEN_COLON) part->bound[0] = parse_choice(&p);
+        while (part->colons < 2 && accept(&p, HY_TOKEN_COLON)) {
+            hy_token_kind next = p.token.kind;
+            bool omitted = next == HY_TOKEN_COLON || next == HY_TOKEN_COMMA || next == HY_TOKEN_END_OF_TEXT;
+            part->bound[++part->colons] = omitted ? NULL : parse_choice(&p);
+        }
+    } while (accept(&p, HY_TOKEN_COMMA));
+    expect(&p, HY_TOKEN_END_OF_TEXT, "',' or the end of the slice");
+    return first;
+}
+
+int hy_formula_count(const hy_formula *first) {
+    int count = 0;
+    for (; first; first = first->next) count++;
+    return count;
+}

@@ -1,0 +1,51 @@
+// Formulas and statements as trees. The parser knows the grammar, and nothing of what names mean.
+#pragma once
+
+#include "formula/lexer.h"
+
+enum { HY_NESTING_LIMIT = 200 };
+
+typedef struct hy_formula hy_formula;
+struct hy_formula {
+    enum {
+        HY_FORMULA_NUMBER,
+        HY_FORMULA_NAME,
+        HY_FORMULA_CALL,    // name(children)
+        HY_FORMULA_OFFSET,  // first child[the others]
+        HY_FORMULA_OPERATE, // opcode(children): a prefix operator, or c ? a : b
+        HY_FORMULA_CHAIN,   // children joined left to right, so that a long sum is not a deep tree
+    } kind;
+    hy_span at;
+    double number;
+    const char *name;
+    hy_opcode opcode;
+    hy_formula *child, *next;
+    hy_token joiner;     // in a chain, the operator before this child
+    const char *keyword; // of an argument written keyword=value
+};
+
+int hy_formula_count(const hy_formula *first); // it and those after it
+
+typedef struct hy_statement hy_statement;
+struct hy_statement {
+    const char *name; // the target, or the counter of a loop
+    hy_span at;
+    hy_token assign;   // of an assignment
+    hy_formula *value; // NULL in a loop
+    hy_formula *first, *last, *condition;
+    hy_statement *body, *next;
+};
+
+hy_formula *hy_parse_formula(hy_reader *reader, hy_span text);
+hy_formula *hy_parse_list(hy_reader *reader, hy_span text); // a, b or (a, b) or [a, b]
+hy_statement *hy_parse_statements(hy_reader *reader, hy_span text);
+
+// One part of a slice: `start` alone, start:stop:step with any of them left out, or an ellipsis.
+typedef struct hy_slice_formula hy_slice_formula;
+struct hy_slice_formula {
+    int colons;
+    hy_formula *bound[3];
+    hy_slice_formula *next;
+};
+
+hy_slice_formula *hy_parse_slice(hy_reader *reader, hy_span text);

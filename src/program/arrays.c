@@ -1,0 +1,179 @@
+// [field] and [stream].
+#include "program/lowering.h"
+
+#include <string.h>
+
+static bool is_none(const hy_formula *formula) {
+    return formula && formula->kind == HY_FORMULA_NAME &&
+           (hy_span_is_word(formula->at, "None") || hy_span_is_word(formula->at, "newaxis"));
+}
+
+static hy_slice_part read_slice_part(hy_builder *b, const hy_slice_formula *part) {
+    if (!part->colons && !part->bound[0]) return (hy_slice_part){HY_SLICE_ELLIPSIS, .step = 1};
+    if (!part->colons && is_none(part->bound[0])) return (hy_slice_part){HY_SLICE_NEW_AXIS, .step = 1};
+    int64_t bound[3] = {0, 0, 1};
+    bool given[3];
+    for (int n = 0; n < 3; n++) {
+        given[n] = part->bound[n] && !is_none(part->bound[n]);
+        if (given[n]) bound[n] = hy_whole(b, part->bound[n]->at, "slice", hy_constant(b, part->bound[n]));
+        if (given[n] && n == 2 && !bound[n])
+            hy_reject(&b->reader, part->bound[n]->at, "the step of a slice cannot be 0");
+    }
+    return (hy_slice_part){
+        part->colons ? HY_SLICE_RANGE : HY_SLICE_INDEX, given[0], given[1], bound[0], bound[1], bound[2]};
+}
+
+static const char *beside_config(hy_builder *b, const char *path) {
+    const char *config = b->request->options->config, *slash = strrchr(config, '/');
+    return path[0] == '/' || !slash
+               ? path
+               : hy_arena_print(b->arena, "%.*s/%s", (int)(slash - config), config, path);
+}
+
+static const hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
+    const hy_section *section = symbol->section;
+    const hy_entry *slice = hy_ini_entry(section, "slice");
+    HY_LIST(hy_slice_part) parts = {0};
+    for (const hy_slice_formula *part = slice ? hy_parse_slice(&b->reader, slice->value) : NULL; part;
+         part = part->next)
+        HY_APPEND(b->arena, parts, read_slice_part(b, part));
+    const char *dataset = hy_key_text(b, hy_ini_entry(section, "dataset"));
+    hy_source *source = HY_NEW(b->arena, hy_source, 1);
+    *source = (hy_source){beside_config(b, hy_key_text(b, hy_ini_entry(section, "file"))),
+                          dataset ? dataset : symbol->name, parts.at, parts.count,
+                          hy_key_flag(b, hy_ini_entry(section, "decode"), true)};
+    return source;
+}
+
+static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *array,
+                           const hy_entry *sized_by) {
+    array->source = array->origin = read_source(b, symbol);
+    const hy_entry *file = hy_ini_entry(symbol->section, "file");
+    hy_source_info info;
+    hy_error error = {0};
+    if (!b->request->describe(b->request->context, array->source, b->program->settings.root_io, &info,
+                              &error))
+        hy_reject(&b->reader, file->value, "%s", error.message);
+    if (sized_by && !hy_shape_equal(&array->shape, &info.shape))
+        hy_reject(&b->reader, sized_by->value, "this gives the shape %s, but '%s' in %s has the shape %s",
+                  hy_shape_spell(&array->shape).text, array->source->dataset, array->source->path,
+                  hy_shape_spell(&info.shape).text);
+    array->shape = info.shape;
+    array->chunk_rows = info.chunk_rows;
+    if (!hy_ini_entry(symbol->section, "like")) array->type = info.type;
+    if (info.units[0]) array->units = hy_arena_print(b->arena, "%s", info.units);
+    bool known = false;
+    for (int n = 0; n < b->program->inputs.count; n++)
+        known |= !strcmp(b->program->inputs.at[n], array->source->path);
+    if (!known) HY_APPEND(b->arena, b->program->inputs, array->source->path);
+}
+
+static void take_from_model(hy_builder *b, hy_array *array, const hy_entry *like) {
+    hy_guess guess = {.word = hy_key_text(b, like)};
+    hy_symbol *symbol = hy_names_find(&b->symbols, guess.word);
+    if (!symbol || symbol->kind != HY_SYMBOL_ARRAY) {
+        hy_names_offer(&b->symbols, &guess);
+        hy_reject(&b->reader, like->value, "no array is named '%.100s'%s", guess.word,
+                  hy_guess_hint(&guess).text);
+    }
+    if (symbol->state == HY_CHECKING)
+        hy_reject(&b->reader, like->value, "'like' goes round in a circle through '%s'", guess.word);
+    hy_builder_descend(b, like->value);
+    const hy_array *model = hy_array_of(b, symbol);
+    b->depth--;
+    array->shape = model->shape;
+    array->type = model->type;
+    array->origin = model->origin;
+}
+
+static void refuse_together(hy_builder *b, const hy_section *section, const char *key, const char *other) {
+    const hy_entry *entry = hy_ini_entry(section, key);
+    if (entry && hy_ini_entry(section, other))
+        hy_reject(&b->reader, entry->key_at, "give '%s' or '%s', not both", key, other);
+}
+
+static void check_keys(hy_builder *b, const hy_section *section) {
+    static const char *const file_keys[] = {"dataset", "slice", "decode"};
+    refuse_together(b, section, "like", "shape");
+    refuse_together(b, section, "init", "file");
+    const hy_entry *picture = hy_ini_entry(section, "picture");
+    if (picture && section->names.count > 1)
+        hy_reject(&b->reader, picture->key_at,
+                  "one 'picture' cannot show several fields; declare them apart");
+    if (hy_ini_entry(section, "file")) return;
+    for (int n = 0; n < HY_COUNT(file_keys); n++) {
+        const hy_entry *entry = hy_ini_entry(section, file_keys[n]);
+        if (entry) hy_reject(&b->reader, entry->key_at, "'%s' needs a 'file'", entry->key);
+    }
+    if (!hy_ini_entry(section, "shape") && !hy_ini_entry(section, "like"))
+        hy_reject(&b->reader, section->header, "this section needs 'shape', 'like' or 'file'");
+}
+
+hy_array *hy_array_of(hy_builder *b, hy_symbol *symbol) {
+    hy_array *array = b->program->arrays.at[symbol->id];
+    if (symbol->state != HY_UNCHECKED) return array;
+    symbol->state = HY_CHECKING;
+    const hy_section *section = symbol->section;
+    check_keys(b, section);
+    const hy_entry *shape = hy_ini_entry(section, "shape"), *like = hy_ini_entry(section, "like");
+    array->shape.axes = hy_key_counts(b, shape, 1, array->shape.length, HY_MAX_AXES);
+    if (like) take_from_model(b, array, like);
+    if (hy_ini_entry(section, "file")) take_from_file(b, symbol, array, like ? like : shape);
+
+    double cells = 1;
+    for (int axis = 0; axis < array->shape.axes; axis++) cells *= (double)array->shape.length[axis];
+    if (cells >= HY_CELL_LIMIT)
+        hy_reject(&b->reader, shape ? shape->value : section->header,
+                  "'%s' is too large for the memory of any number of ranks: the shape %s passes the limit of "
+                  "2^50 elements",
+                  array->name, hy_shape_spell(&array->shape).text);
+    array->type = (hy_type)hy_key_choice(b, hy_ini_entry(section, "type"),
+                                         (const char *const[]){"float32", "float64", NULL}, (int)array->type);
+    if (hy_ini_entry(section, "units")) array->units = hy_key_text(b, hy_ini_entry(section, "units"));
+    array->picture = hy_key_text(b, hy_ini_entry(section, "picture"));
+    array->save = hy_key_flag(b, hy_ini_entry(section, "save"), array->assigned);
+    symbol->state = HY_CHECKED;
+    return array;
+}
+
+int hy_array_initial(hy_builder *b, hy_symbol *symbol) {
+    const hy_array *array = hy_array_of(b, symbol);
+    if (!array->assigned) return symbol->id;
+    if (!symbol->twin) {
+        hy_array twin = {array->name,
+                         array->type,
+                         array->shape,
+                         array->is_stream,
+                         .hidden = true,
+                         .source = array->source,
+                         .chunk_rows = array->chunk_rows};
+        symbol->twin = hy_array_add(b, twin, symbol);
+    }
+    return symbol->twin;
+}
+
+static void lower_init(hy_builder *b, int id, const hy_symbol *symbol) {
+    hy_array *array = b->program->arrays.at[id];
+    const hy_entry *init = hy_ini_entry(symbol->section, "init");
+    if (!init) return;
+    hy_lowering l = hy_lowering_start(b, HY_IN_INIT, array->name, b->arena);
+    l.at = init->value;
+    l.own = symbol;
+    l.shape = array->shape;
+    l.over_streams = array->is_stream;
+    l.tick =
+        hy_code_add(&l.graph, (hy_op){HY_OP_CONSTANT, HY_BITS, .value = {.bits = hy_mix(hy_mix(0, 0), 0)}});
+    hy_value value = hy_lower(&l, hy_parse_formula(&b->reader, init->value));
+    const hy_op *op = hy_code_op(&l.graph, value.node);
+    if (op->opcode == HY_OP_CONSTANT && !op->value.bits) return;
+    hy_store(&l, id, value, 0);
+    array->init = hy_schedule(&l);
+}
+
+void hy_check_arrays(hy_builder *b) {
+    for (int id = 0; id < b->arrays.count; id++) {
+        if (!b->arrays.at[id]) continue;
+        hy_array_of(b, b->arrays.at[id]);
+        lower_init(b, id, b->arrays.at[id]);
+    }
+}

@@ -1,0 +1,61 @@
+// The keys `boundary`, `boundary.F` and `outside`.
+#include "program/lowering.h"
+
+#include <string.h>
+
+static void read_sides(hy_builder *b, hy_span item, hy_edge sides[2]) {
+    static const char *const modes[] = {[HY_EDGE_FIXED] = "fixed",
+                                        [HY_EDGE_PERIODIC] = "periodic",
+                                        [HY_EDGE_NEAREST] = "nearest",
+                                        [HY_EDGE_REFLECT] = "reflect",
+                                        [HY_EDGE_MIRROR] = "mirror",
+                                        [HY_EDGE_CONSTANT] = "constant",
+                                        NULL};
+    hy_span rest = item, low = item;
+    hy_next_item(&rest, ':', &low);
+    hy_span high = rest.first <= rest.end && low.first < low.end ? hy_span_trim(rest) : low;
+    sides[HY_LOW] = (hy_edge)hy_key_word(b, low, "boundary", modes);
+    sides[HY_HIGH] = (hy_edge)hy_key_word(b, high, "boundary", modes);
+    if ((sides[HY_LOW] == HY_EDGE_PERIODIC) != (sides[HY_HIGH] == HY_EDGE_PERIODIC))
+        hy_reject(&b->reader, item, "'periodic' goes on both sides of an axis, or on neither");
+}
+
+// Modes line up with the last axes, so a map may leave out axis 0, and a broadcast field the axes it lacks.
+static hy_boundary read_boundary(hy_lowering *l, const hy_entry *entry, int fewest) {
+    hy_edge given[HY_MAX_AXES + 1][2];
+    int count = 0, axes = l->shape.axes;
+    for (hy_span rest = entry->value, item; count <= HY_MAX_AXES && hy_next_item(&rest, ',', &item);)
+        read_sides(l->b, item, given[count++]);
+    if (count != 1 && count != axes && (count != fewest || !count))
+        hy_lowering_reject(l, entry->value, "'boundary' takes one mode, or one for each of the %d axes",
+                           axes);
+    hy_boundary boundary = {.given = true};
+    for (int axis = count == 1 ? 0 : axes - count; axis < axes; axis++)
+        memcpy(boundary.edge[axis], given[count == 1 ? 0 : axis - (axes - count)], sizeof given[0]);
+    return boundary;
+}
+
+void hy_read_boundaries(hy_lowering *l, const hy_section *section) {
+    static const char prefix[] = "boundary.";
+    int task_axes = l->shape.axes - l->over_streams;
+    l->outside = hy_key_number(l->b, hy_ini_entry(section, "outside"), 0);
+    for (int n = 0; n < section->entries.count; n++) {
+        const hy_entry *entry = section->entries.at[n];
+        if (!strcmp(entry->key, "boundary")) l->boundary = read_boundary(l, entry, task_axes);
+        if (strncmp(entry->key, prefix, strlen(prefix)) != 0) continue;
+        hy_guess guess = {.word = entry->key + strlen(prefix)};
+        hy_symbol *symbol = hy_names_find(&l->b->symbols, guess.word);
+        if (!symbol || symbol->kind != HY_SYMBOL_ARRAY) {
+            hy_names_offer(&l->b->symbols, &guess);
+            hy_lowering_reject(l, entry->key_at, "no array is named '%.100s'%s", guess.word,
+                               hy_guess_hint(&guess).text);
+        }
+        int own_axes = hy_array_of(l->b, symbol)->shape.axes;
+        hy_state_of(l, symbol->id)->boundary = read_boundary(l, entry, HY_MIN(own_axes, task_axes));
+    }
+}
+
+const hy_boundary *hy_boundary_of(hy_lowering *l, int array) {
+    const hy_boundary *own = &hy_state_of(l, array)->boundary;
+    return own->given ? own : &l->boundary;
+}

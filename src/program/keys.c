@@ -1,0 +1,145 @@
+// Reading the value of a key as a word, a path, a number or a list.
+#include "program/lowering.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const hy_entry *hy_key_required(hy_builder *b, const hy_section *section, const char *key) {
+    const hy_entry *entry = hy_ini_entry(section, key);
+    if (!entry) hy_reject(&b->reader, section->header, "this section needs '%s'", key);
+    return entry;
+}
+
+static void require_one_line(hy_builder *b, hy_span value, const char *key) {
+    if (value.first == value.end) hy_reject(&b->reader, value, "'%s' has no value", key);
+    const char *line_break = memchr(hy_span_text(value), '\n', (size_t)hy_span_length(value));
+    if (!line_break) return;
+    value.first = (int)(line_break - value.document->code);
+    hy_reject(&b->reader, hy_span_trim(value),
+              "this line is indented deeper than '%s', so it continues that value, which must be one line",
+              key);
+}
+
+const char *hy_key_text(hy_builder *b, const hy_entry *entry) {
+    if (!entry) return NULL;
+    require_one_line(b, entry->value, entry->key);
+    return hy_span_string(&b->reader, entry->value);
+}
+
+int hy_key_word(hy_builder *b, hy_span word, const char *key, const char *const *words) {
+    require_one_line(b, word, key);
+    hy_guess guess = {.word = hy_span_string(&b->reader, word)};
+    char list[200] = "";
+    for (int n = 0; words[n]; n++) {
+        if (hy_span_is_word(word, words[n])) return n;
+        hy_guess_offer(&guess, words[n]);
+        snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s",
+                 !n             ? ""
+                 : words[n + 1] ? ", "
+                                : " or ",
+                 words[n]);
+    }
+    hy_reject(&b->reader, word, "'%s' takes %s, not '%.100s'%s", key, list, guess.word,
+              hy_guess_hint(&guess).text);
+}
+
+int hy_key_choice(hy_builder *b, const hy_entry *entry, const char *const *words, int otherwise) {
+    return entry ? hy_key_word(b, entry->value, entry->key, words) : otherwise;
+}
+
+bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise) {
+    static const char *const others[] = {"false", "true", "off", "on", "0", "1"};
+    for (int n = 0; entry && n < HY_COUNT(others); n++)
+        if (hy_span_is_word(entry->value, others[n])) return n % 2;
+    return !hy_key_choice(b, entry, (const char *const[]){"yes", "no", NULL}, !otherwise);
+}
+
+double hy_constant(hy_builder *b, const hy_formula *formula) {
+    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, "", &b->scratch);
+    double value = hy_code_op(&l.graph, hy_value_as(&l, hy_lower(&l, formula), HY_F64))->value.f64;
+    hy_arena_free(&b->scratch);
+    return value;
+}
+
+double hy_key_number(hy_builder *b, const hy_entry *entry, double otherwise) {
+    return entry ? hy_constant(b, hy_parse_formula(&b->reader, entry->value)) : otherwise;
+}
+
+int64_t hy_whole(hy_builder *b, hy_span at, const char *what, double value) {
+    double nearest = rint(value);
+    if (!(fabs(value - nearest) <= 1e-9 * fabs(value)))
+        hy_reject(&b->reader, at, "'%s' must be a whole number, not %s", what, hy_spell_number(value).text);
+    if (fabs(nearest) > 0x1p53)
+        hy_reject(&b->reader, at, "'%s' is too large: %s is past the limit of 2^53", what,
+                  hy_spell_number(value).text);
+    return (int64_t)nearest;
+}
+
+static int64_t count_of(hy_builder *b, const char *key, const hy_formula *formula, int64_t least) {
+    int64_t count = hy_whole(b, formula->at, key, hy_constant(b, formula));
+    if (count < least)
+        hy_reject(&b->reader, formula->at, "'%s' must be at least %" PRId64 ", not %" PRId64, key, least,
+                  count);
+    return count;
+}
+
+int64_t hy_key_count(hy_builder *b, const hy_entry *entry, int64_t least, int64_t otherwise) {
+    return entry ? count_of(b, entry->key, hy_parse_formula(&b->reader, entry->value), least) : otherwise;
+}
+
+int hy_key_counts(hy_builder *b, const hy_entry *entry, int64_t least, int64_t *counts, int most) {
+    int count = 0;
+    for (const hy_formula *item = entry ? hy_parse_list(&b->reader, entry->value) : NULL; item;
+         item = item->next) {
+        if (count == most) hy_reject(&b->reader, item->at, "'%s' takes at most %d values", entry->key, most);
+        counts[count++] = count_of(b, entry->key, item, least);
+    }
+    return count;
+}
+
+// Seconds in 90s, 1.5h, 1h30m, HH:MM:SS or Slurm's D-HH:MM:SS; NaN for anything else.
+static double seconds_in(const char *text) {
+    static const char units[] = "smhd";
+    static const double unit_seconds[] = {1, 60, 3600, 86400};
+    double seconds = 0;
+    char marks[5] = "";
+    for (size_t used = 0; used < 4 && (isdigit((unsigned char)*text) || *text == '.'); used++) {
+        char *end;
+        double number = strtod(text, &end);
+        end += strspn(end, " ");
+        const char *unit = *end ? strchr(units, tolower((unsigned char)*end)) : NULL;
+        if (unit && !*marks) {
+            seconds += number * unit_seconds[unit - units];
+            text = end + 1 + strspn(end + 1, " ");
+            if (!*text) return seconds;
+            continue;
+        }
+        seconds = seconds * (!strcmp(marks, "-") ? 24 : 60) + number;
+        if (!*end) return !strcmp(marks, "::") || !strcmp(marks, "-::") ? seconds : HY_NAN;
+        marks[used] = *end;
+        text = end + 1;
+    }
+    return HY_NAN;
+}
+
+double hy_key_duration(hy_builder *b, const hy_entry *entry) {
+    if (!entry || hy_span_is_word(entry->value, "off")) return 0;
+    const char *text = hy_key_text(b, entry);
+    double seconds = seconds_in(text);
+    if (!(seconds > 0))
+        hy_reject(&b->reader, entry->value,
+                  "'%s' takes a time such as 90s, 30m, 4h or HH:MM:SS, not '%.100s'", entry->key, text);
+    return seconds;
+}
+
+bool hy_next_item(hy_span *rest, char separator, hy_span *item) {
+    if (rest->first >= rest->end) return false;
+    const char *found = memchr(hy_span_text(*rest), separator, (size_t)hy_span_length(*rest));
+    int end = found ? (int)(found - rest->document->code) : rest->end;
+    *item = hy_ini_unquote(hy_span_trim((hy_span){rest->document, rest->first, end}));
+    rest->first = end + 1;
+    return true;
+}

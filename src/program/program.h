@@ -1,0 +1,165 @@
+// A checked config. Every formula has become sweeps: the loads, operations, stores and folds of one
+// cell. Nothing here depends on the number of ranks or on the device.
+#pragma once
+
+#include "base/edge.h"
+#include "base/fold.h"
+#include "config/options.h"
+#include "formula/code.h"
+
+enum {
+    HY_OPERATION_LIMIT = 20000,
+    HY_OFFSET_LIMIT = 32,
+    HY_FOLDS_PER_SWEEP = 32,
+    HY_WORDS_PER_SWEEP = 480, // pointers and numbers, in CUDA's 4 KiB of kernel arguments
+};
+
+// Scalars live in numbered slots. The stage that is running sets the first two.
+enum { HY_SLOT_STEP, HY_SLOT_RUNS, HY_FIRST_FREE_SLOT };
+
+// An array as one sweep sees it.
+typedef struct {
+    int array;
+    int8_t array_axis[HY_MAX_AXES]; // for each axis of the sweep; -1 where the array is broadcast
+    bool read, written;
+    bool whole; // every rank needs all of it
+    hy_reach reach;
+    hy_edge edge[HY_MAX_AXES][2];
+} hy_operand;
+
+// Each formula reads `acc` from slot 0 and `x` from slot 1, and stores into slot 0.
+typedef struct {
+    double start;
+    hy_code update, merge;
+} hy_reducer;
+
+typedef struct {
+    hy_fold_kind kind;
+    hy_type type;
+    bool masked;
+    const hy_reducer *reducer;
+    int result; // a slot; along an axis, an array
+} hy_fold;
+
+typedef struct {
+    hy_shape shape;
+    hy_range rows;
+    unsigned reduced_axes; // a bit for each axis that the folds run along; 0 if they give scalars
+    double outside;
+    HY_LIST(hy_operand) operands;
+    HY_LIST(hy_fold) folds;
+    hy_code code;      // its scalars are the arguments
+    hy_code arguments; // the host computes these from the slots: whatever is the same in every cell
+    int argument_count;
+} hy_sweep;
+
+typedef struct {
+    enum {
+        HY_ACTION_SWEEP,   // one sweep over fields
+        HY_ACTION_PASS,    // sweeps over each batch of tasks
+        HY_ACTION_COLLECT, // a pass left `array`, a stream; load it into the field `target`
+        HY_ACTION_FETCH,   // put `cell` of `array` into the slot `target`
+        HY_ACTION_SCALARS, // run `code` on the slots
+    } kind;
+    HY_LIST(hy_sweep *) sweeps;
+    int array, target;
+    int64_t cell;
+    hy_code code;
+} hy_action;
+
+typedef HY_LIST(hy_action) hy_routine;
+
+typedef struct {
+    const char *name; // a hidden array has that of the array or the stage that it serves
+    hy_type type;
+    hy_shape shape;
+    bool is_stream, is_result;
+    bool hidden;
+    bool transient; // its values never outlive one step or one batch
+    bool assigned, save;
+    const hy_source *source, *origin; // where its values, and its coordinates, come from
+    int64_t chunk_rows;
+    const char *units, *picture;
+    hy_routine init; // none if it has a source or starts as zeros
+    // For a stream, the top-level stages that use it; -1 for none.
+    int first_writer, last_writer, last_reader;
+} hy_array;
+
+typedef struct {
+    const char *name;
+    int slot;
+} hy_result;
+
+typedef enum {
+    HY_STAGE_LOOP,
+    HY_STAGE_MAP,
+    HY_STAGE_STENCIL,
+    HY_STAGE_REDUCE,
+    HY_STAGE_REPEAT,
+    HY_STAGE_PROBE
+} hy_stage_kind;
+
+// What stencils and repeats share.
+typedef struct {
+    int64_t steps, monitor_every, snapshot_every; // 0 for never
+    hy_routine before;                            // of a repeat: keeps what old() reads
+    hy_routine monitor;                           // in a stencil, the step and its monitor together
+    HY_LIST(hy_result) monitored;
+    hy_code until; // stores into slot 0; no operations if there is none
+    hy_ints snapshots;
+} hy_stepping;
+
+typedef struct {
+    int64_t grid[2], block[3], busy;
+    const char *text;
+} hy_probe;
+
+typedef struct {
+    const char *name; // NULL for the map that hyapp adds to save a stream
+    hy_stage_kind kind;
+    int top;         // the top-level stage that it first runs in
+    bool repeated;   // it runs inside a repeat
+    hy_shape shape;  // of what it assigns
+    hy_routine body; // in a stencil, one step
+    hy_stepping stepping;
+    hy_ints stages; // of a repeat
+    int round_slot;
+    hy_probe probe;
+} hy_stage;
+
+typedef struct {
+    const char *output;
+    hy_device_choice device;
+    bool root_io, device_transport;
+    uint64_t seed;
+    double checkpoint_every, walltime; // seconds; 0 for never
+} hy_settings;
+
+typedef struct {
+    hy_settings settings;
+    HY_LIST(hy_array *) arrays;
+    HY_LIST(hy_stage *) stages;
+    hy_ints order; // the top-level stages
+    HY_LIST(hy_result) results;
+    int slot_count;
+    HY_LIST(const char *) inputs; // paths of the data files
+    const char *text;             // the config as run
+    const char *essence;          // only what decides the results, without blanks or comments
+} hy_program;
+
+// Looks into a data file. Every rank asks the same questions in the same order.
+typedef bool hy_describe_source(void *context, const hy_source *source, bool root_io, hy_source_info *info,
+                                hy_error *error);
+
+typedef struct {
+    const hy_options *options;
+    const char *config;
+    size_t length;
+    hy_describe_source *describe;
+    void *context;
+} hy_program_request;
+
+// The program lives in the arena. NULL on error.
+const hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error);
+
+const char *hy_stage_kind_name(hy_stage_kind kind);

@@ -1,0 +1,43 @@
+// The one namespace of parameters, arrays, results and stages.
+#include "program/builder.h"
+
+#include <string.h>
+
+hy_symbol *hy_symbol_declare(hy_builder *b, hy_span name, hy_symbol symbol) {
+    symbol.at = name;
+    symbol.name = hy_token_name(&b->reader, name, "anything");
+    if (!strcmp(symbol.name, "run") || !strcmp(symbol.name, "hyapp"))
+        hy_reject(&b->reader, name, "the name '%s' is reserved", symbol.name);
+    const hy_symbol *other = hy_names_find(&b->symbols, symbol.name);
+    if (other) {
+        bool in_order = other->at.document != name.document || other->at.first < name.first;
+        hy_reject(&b->reader, in_order ? name : other->at,
+                  "'%.100s' is repeated: it already names %s, on line %d", symbol.name,
+                  hy_symbol_describe(b, in_order ? other : &symbol),
+                  hy_span_line(in_order ? other->at : name));
+    }
+    hy_symbol *kept = memcpy(HY_NEW(b->arena, hy_symbol, 1), &symbol, sizeof symbol);
+    hy_names_put(b->arena, &b->symbols, kept->name, kept);
+    return kept;
+}
+
+const char *hy_symbol_describe(const hy_builder *b, const hy_symbol *symbol) {
+    switch (symbol->kind) {
+    case HY_SYMBOL_PARAMETER: return "a parameter";
+    case HY_SYMBOL_RESULT: return "a result";
+    case HY_SYMBOL_STAGE: return "a stage";
+    default: return b->program->arrays.at[symbol->id]->is_stream ? "a stream" : "a field";
+    }
+}
+
+int hy_array_add(hy_builder *b, hy_array array, hy_symbol *symbol) {
+    array.first_writer = array.last_writer = array.last_reader = -1;
+    HY_APPEND(b->arena, b->arrays, symbol);
+    return HY_APPEND(b->arena, b->program->arrays,
+                     memcpy(HY_NEW(b->arena, hy_array, 1), &array, sizeof array));
+}
+
+void hy_builder_descend(hy_builder *b, hy_span at) {
+    if (++b->depth > HY_NESTING_LIMIT)
+        hy_reject(&b->reader, at, "this is nested deeper than the limit of %d", HY_NESTING_LIMIT);
+}

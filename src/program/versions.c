@@ -1,0 +1,98 @@
+// Loads and stores, and the phases that keep whole-array statements in order.
+#include "program/lowering.h"
+
+hy_array_state *hy_state_of(hy_lowering *l, int array) {
+    while (l->arrays.count <= array) HY_APPEND(l->arena, l->arrays, NULL);
+    if (!l->arrays.at[array]) l->arrays.at[array] = HY_NEW(l->arena, hy_array_state, 1);
+    return l->arrays.at[array];
+}
+
+const hy_array *hy_version_array(const hy_lowering *l, int version) {
+    return l->b->program->arrays.at[l->versions.at[version].array];
+}
+
+int hy_version_add(hy_lowering *l, hy_version version) {
+    version.until = HY_FOREVER;
+    return HY_APPEND(l->arena, l->versions, version);
+}
+
+int hy_version_current(hy_lowering *l, int array) {
+    hy_array_state *state = hy_state_of(l, array);
+    if (!state->current)
+        state->current = state->initial = hy_version_add(l, (hy_version){array, .phase = -1});
+    return state->current;
+}
+
+int hy_hidden_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream) {
+    hy_array array = {l->name, type, shape, .is_stream = is_stream, .hidden = true, .transient = true};
+    return hy_array_add(l->b, array, NULL);
+}
+
+hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
+    const hy_array *array = hy_version_array(l, version);
+    const hy_version *contents = &l->versions.at[version];
+    hy_op load = {HY_OP_LOAD, array->type, .id = version};
+    hy_value value = {.shape = array->shape, .streams = array->is_stream};
+    for (int axis = 0; offset && axis < HY_MAX_AXES; axis++) {
+        if (!offset[axis]) continue;
+        load.offset[axis] = offset[axis];
+        value.positional = true;
+        int side = offset[axis] < 0 ? HY_LOW : HY_HIGH;
+        if (hy_boundary_of(l, contents->array)->edge[axis][side] == HY_EDGE_FIXED)
+            value.fixed.cells[axis][side] = (int8_t)(side == HY_LOW ? -offset[axis] : offset[axis]);
+    }
+    // A cell can use the value that it has just computed, but its neighbours' must come from memory.
+    value.phase = HY_MAX(0, contents->phase + (value.positional || !contents->value));
+    if (l->context == HY_IN_STATEMENTS) l->phase = HY_MAX(l->phase, value.phase);
+    value.node = hy_code_add(&l->graph, load);
+    return value;
+}
+
+static hy_goal store_goal(const hy_lowering *l, int version, int value) {
+    const hy_array *array = hy_version_array(l, version);
+    return (hy_goal){HY_GOAL_STORE,     l->versions.at[version].phase,
+                     array->shape,      {0, array->shape.length[0]},
+                     array->is_stream,  .value = value,
+                     .version = version};
+}
+
+void hy_store(hy_lowering *l, int array, hy_value value, int phase) {
+    hy_array *target = l->b->program->arrays.at[array];
+    int previous = hy_version_current(l, array), node = hy_value_as(l, value, target->type);
+    if (!hy_reach_is_none(&value.fixed))
+        node = hy_code_apply(&l->graph, HY_OP_SELECT, hy_inside(l, value.fixed), node,
+                             hy_load(l, previous, NULL).node);
+
+    hy_array_state *state = hy_state_of(l, array);
+    if (previous == state->initial) state->first_store = phase;
+    l->versions.at[previous].until = phase;
+    state->current =
+        hy_version_add(l, (hy_version){array, phase, .value = l->context == HY_IN_STATEMENTS ? node : 0});
+    // Streams go straight from a kernel to the file.
+    if (target->is_stream && l->context == HY_IN_STATEMENTS)
+        node = hy_code_apply(&l->graph, HY_OP_CANONICAL, node, 0, 0);
+    HY_APPEND(l->arena, l->goals, store_goal(l, state->current, node));
+}
+
+int hy_version_old(hy_lowering *l, int array) {
+    int current = hy_version_current(l, array);
+    hy_array_state *state = hy_state_of(l, array);
+    bool in_repeat = l->stage->kind == HY_STAGE_REPEAT;
+    if (!in_repeat && current == state->initial) return current;
+    if (state->old) return state->old;
+
+    const hy_array *original = l->b->program->arrays.at[array];
+    int copy = hy_hidden_array(l, original->type, original->shape, false);
+    hy_state_of(l, copy)->boundary = state->boundary;
+    if (in_repeat) {
+        l->b->program->arrays.at[copy]->transient = false;
+        return state->old = hy_version_current(l, copy);
+    }
+    // The sweep that replaces the array copies it, unless the monitor is done in that same sweep.
+    int value = hy_load(l, state->initial, NULL).node;
+    state->old = hy_version_add(l, (hy_version){copy, state->first_store, .value = value});
+    hy_goal goal = store_goal(l, state->old, value);
+    goal.if_loaded = true;
+    HY_APPEND(l->arena, l->goals, goal);
+    return state->old;
+}
