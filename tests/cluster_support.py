@@ -1,0 +1,170 @@
+"""Steers runs while they last: waits for their files, signals their ranks, compares their outputs."""
+
+import os
+import shutil
+import subprocess
+import time
+import weakref
+from contextlib import contextmanager, suppress
+
+import h5py
+import pytest
+from harness import TIMEOUT, assert_same_bits
+
+STOPPED = 75
+
+# Each rank leaves its process id in the working folder.
+RECORD_PID = ("sh", "-c", 'echo $$ >"pid.${OMPI_COMM_WORLD_RANK:-0}"; exec "$0" "$@"')
+
+# Every config here has a parameter `work`, in proportion to which it takes time.
+STENCIL = """
+    [params]
+    work = 1
+    [field u]
+    shape = 203, 301
+    type  = float32
+    init  = rand()
+    [stencil stir]
+    steps    = 600 * work
+    boundary = periodic
+    do       = u = 0.2 * (u[0,-1] + u + u[0,1] + u[-1,0] + u[1,0]) + 0.01 * (rand() - 0.5)
+    [reduce tally]
+    do = total = sum(u)
+"""
+
+
+def with_enough_work(attempt):
+    """The first true result of attempt(work), raising `work` while runs end too soon to be disturbed.
+
+    That keeps the tests short on a slow machine and sound on a fast one.
+    """
+    for work in (4**power for power in range(7)):
+        if result := attempt(work):
+            return result
+    pytest.fail("every run ended before it could be disturbed")
+
+
+def wait_for(condition, process=None):
+    """False if the process ends first."""
+    deadline = time.monotonic() + TIMEOUT
+    while not condition():
+        if process and process.poll() is not None:
+            return False
+        if time.monotonic() > deadline:
+            pytest.fail(f"still waiting after {TIMEOUT} s")
+        time.sleep(0.002 if process else 0.1)
+    return True
+
+
+def version_of(path):
+    """Changes whenever the file is replaced; None while there is none."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns
+
+
+class Job:
+    """One config and one output, over several starts of hyapp."""
+
+    def __init__(self, hyapp, config, work=1):
+        self.hyapp = hyapp
+        self.work = work
+        self.config = hyapp.write_config(config)
+        self.output = self.config.with_suffix(".h5")
+        self.part = self.config.with_suffix(".h5.part")
+        self.checkpoint = self.config.with_suffix(".h5.ckpt")
+        self.process = None
+
+    def start(self, *options, prefix=(), **how):
+        for stale in self.hyapp.folder.glob("pid.*"):
+            stale.unlink()
+        self._first_checkpoint = version_of(self.checkpoint)
+        arguments = (self.config, "--device", self.hyapp.device, "-o", self.output, "-s", f"work={self.work}")
+        self.process = self.hyapp.start(*arguments, *options, prefix=(*prefix, *RECORD_PID), **how)
+        weakref.finalize(self, self.process.terminate)  # a failed test must not leave a long run behind
+
+    def wait_for_part(self):
+        return wait_for(self.part.exists, self.process)
+
+    def wait_for_new_checkpoint(self):
+        return wait_for(
+            lambda: version_of(self.checkpoint) not in (None, self._first_checkpoint), self.process
+        )
+
+    def signal(self, number, rank=0):
+        with suppress(ProcessLookupError):
+            os.kill(int((self.hyapp.folder / f"pid.{rank}").read_text()), number)
+
+    def finish(self):
+        run = self.hyapp.finish(self.process)
+        run.output = self.output
+        return run
+
+    def attempt(self, *options, **how):
+        self.start(*options, **how)
+        return self.finish()
+
+    def unbroken(self):
+        """The same work in one go, on one rank, into another file."""
+        return self.hyapp.run(self.config, settings={"work": self.work})
+
+    def leftovers(self):
+        return sorted(path.name for path in self.output.parent.glob(f"{self.output.name}.*"))
+
+    def assert_complete(self, run, unbroken=None):
+        """The run ended as an unbroken one does, and tidied up."""
+        assert run.status == 0, run.stderr
+        assert_same_output(self.output, (unbroken or self.unbroken()).output)
+        assert self.leftovers() == []
+
+
+def contents(path):
+    """All of an output but what records who did the work and when."""
+    found = {}
+
+    def add(name, item):
+        if name.startswith("hyapp") or name.endswith(("/tasks", "/threads")):
+            return
+        if isinstance(item, h5py.Dataset):
+            found[name] = item[()]
+        found.update(
+            {f"{name}:{key}": item.attrs[key] for key in ("steps", "converged") if key in item.attrs}
+        )
+
+    with h5py.File(path, "r") as file:
+        file.visititems(add)
+    return found
+
+
+def assert_same_output(path, expected_path):
+    got, expected = contents(path), contents(expected_path)
+    assert expected and got.keys() == expected.keys()
+    for name, values in expected.items():
+        if values.dtype.kind == "f":
+            assert_same_bits(got[name], values, name)
+        else:
+            assert got[name].tolist() == values.tolist(), name
+
+
+def require_namespaces(*programs):
+    if os.geteuid() != 0:
+        pytest.skip("needs root, to make namespaces")
+    for program in ("unshare", "nsenter", *programs):
+        if not shutil.which(program):
+            pytest.skip(f"needs {program}")
+    if subprocess.run(["unshare", "--net", "--uts", "--mount", "true"], capture_output=True).returncode:
+        pytest.skip("this machine does not allow namespaces")
+
+
+@contextmanager
+def held_open(*wrapper, env=None):
+    """Keeps a shell waiting inside a wrapper that makes namespaces. Gives its id and its $SLURM_CONF."""
+    command = [*map(str, wrapper), "sh", "-c", 'echo $$ "$SLURM_CONF"; read -r _']
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env
+    ) as holder:
+        pid, _, slurm_conf = holder.stdout.readline().strip().partition(" ")
+        assert pid, f"{wrapper[0]} did not start"
+        yield pid, slurm_conf

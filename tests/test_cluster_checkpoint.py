@@ -1,0 +1,323 @@
+"""Stopping with a checkpoint and going on from it. HYAPP_TEST_KILLS=50 tries more kills than the usual 4."""
+
+import itertools
+import os
+import random
+import shutil
+import signal
+import time
+
+import h5py
+import numpy as np
+import pytest
+from cluster_support import STENCIL, STOPPED, Job, assert_same_output, wait_for, with_enough_work
+
+OFTEN = ("-s", "run.checkpoint_every=0.05s")
+MOST_STOPS = 60
+
+HISTORIES = """
+    [params]
+    work = 1
+    [field u, v]
+    shape = 101, 150
+    init  = rand()
+    [stencil mix]
+    steps    = 1000 * work
+    boundary = nearest, periodic
+    do =
+        u = 0.25 * (u[-1,0] + u[1,0] + v[0,-1] + v[0,1]) + 0.01 * (rand() - 0.5)
+        v = 0.5 * (v + u[1,1]) + step % 3 / 1000
+    monitor        = change = max(abs(u - old(u)))
+    monitor_every  = 7
+    snapshot_every = 130 * work
+    until          = change < 0
+"""
+
+# The map works in place, so a task that is applied twice shows.
+MAP = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 64 * work, 8192
+    type  = float32
+    init  = rand()
+    [map churn]
+    do =
+        s = x
+        for m = 1 to 400
+            s = 3.9 * s * (1 - s)
+        end
+        x = 2 * x + s
+"""
+
+STREAM_REDUCE = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 64 * work, 65536
+    init  = (rand() - 0.5) * 2 ** floor(40 * rand())
+    [reduce summary]
+    do =
+        total  = sum(x)
+        spread = var(x)
+        peak   = argmax(x)
+"""
+
+STREAM_AXIS_REDUCE = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 128 * work, 65536
+    init  = rand() - 0.5
+    [reduce columns]
+    axis = 0
+    do   = column_total = sum(x)
+"""
+
+NESTED_REPEAT = """
+    [params]
+    work = 1
+    [field u]
+    shape = 90, 120
+    init  = rand()
+    [loop kick]
+    do = u += 0.1 * (rand() - 0.5) + outer / 1000
+    [stencil smooth]
+    steps    = 9
+    boundary = mirror
+    do       = u = 0.25 * (u[-1,0] + u[1,0] + u[0,-1] + u[0,1])
+    monitor  = top = max(u)
+    [reduce level]
+    do = centre = mean(u)
+    [loop shift]
+    do = u -= 0.1 * centre + inner / 1000
+    [repeat inner]
+    stages = smooth, level, shift
+    steps  = 5
+    [repeat outer]
+    stages         = kick, inner
+    steps          = 40 * work
+    monitor        = energy = dot(u, u)
+    snapshot_every = 9 * work
+"""
+
+# Every kind of stage. The stream `hidden` is not saved, so it lies in the scratch file.
+CHAIN = """
+    [params]
+    work = 1
+    [field u]
+    shape = 300, 400
+    init  = rand()
+    [stream x]
+    shape = 24 * work, 4000
+    init  = rand()
+    [stream hidden]
+    like = x
+    save = no
+    [probe who]
+    grid  = 2, 2
+    block = 2, 2, 2
+    [loop scale]
+    do = u = 2 * u + 1
+    [map churn]
+    do =
+        s = x
+        for m = 1 to 400
+            s = 3.9 * s * (1 - s)
+        end
+        hidden = s
+    [stencil stir]
+    steps          = 100 * work
+    boundary       = periodic
+    do             = u = 0.2 * (u[0,-1] + u + u[0,1] + u[-1,0] + u[1,0]) + 0.01 * rand()
+    monitor        = top = max(u)
+    monitor_every  = 10
+    snapshot_every = 30 * work
+    [reduce level]
+    do = centre = mean(hidden) + mean(u)
+    [map again]
+    do = x = 2 * x + hidden - centre
+    [loop shift]
+    do = u -= centre
+"""
+
+
+def stop_soon(job, *options, ranks=1):
+    """Resumes the job, and stops it once it has done enough to write a checkpoint of its own accord."""
+    job.start("--resume", *OFTEN, *options, ranks=ranks)
+    if job.wait_for_new_checkpoint():
+        job.signal(signal.SIGUSR1, rank=ranks - 1)
+    run = job.finish()
+    assert run.status in (0, STOPPED), run.stderr
+    return run
+
+
+def stopped_job(hyapp, config):
+    def attempt(work):
+        job = Job(hyapp, config, work)
+        return stop_soon(job).status == STOPPED and job
+
+    return with_enough_work(attempt)
+
+
+@pytest.mark.parametrize(
+    "config",
+    [STENCIL, HISTORIES, MAP, STREAM_REDUCE, STREAM_AXIS_REDUCE, NESTED_REPEAT, CHAIN],
+    ids=["stencil", "histories", "map", "stream-reduce", "stream-axis-reduce", "nested-repeat", "chain"],
+)
+def test_a_run_stopped_again_and_again_gives_the_same_bits(hyapp, config):
+    """Each start does only a little, so a stage that began anew every time would never end."""
+
+    def attempt(work):
+        job = Job(hyapp, config, work)
+        ways = zip(itertools.cycle([2, 1, 3]), itertools.cycle(["parallel", "root"]))
+        for stops, (ranks, io) in zip(range(MOST_STOPS), ways, strict=False):
+            run = stop_soon(job, "-s", f"run.io={io}", ranks=ranks)
+            if run.status == 0:
+                return stops >= 2 and (job, run)
+            assert job.checkpoint.exists() and not job.output.exists()
+        pytest.fail(f"no end after {MOST_STOPS} checkpoints")
+
+    job, run = with_enough_work(attempt)
+    unbroken = job.unbroken()
+    job.assert_complete(run, unbroken)
+    assert run.results == unbroken.results
+    if "churn" in run:
+        tasks = run["churn/tasks"]
+        done = np.concatenate([first + np.arange(count) for first, count in tasks[["first", "count"]]])
+        assert sorted(done) == list(range(len(run["x"])))
+
+
+@pytest.mark.parametrize("target", ["first rank", "mpirun"])
+def test_sigusr1_stops_a_run_that_asked_for_no_checkpoints(hyapp, target):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        job.start(ranks=2)
+        if job.wait_for_part() and target == "mpirun":
+            job.process.send_signal(signal.SIGUSR1)
+        else:
+            job.signal(signal.SIGUSR1)
+        run = job.finish()
+        return run.status != 0 and (job, run)
+
+    job, run = with_enough_work(attempt)
+    assert run.status == STOPPED, run.stderr
+    assert "--resume" in run.stderr and "error:" not in run.stderr
+    assert not job.output.exists()
+    job.assert_complete(job.attempt("--resume", ranks=3))
+
+
+def test_walltime_stops_a_run(hyapp):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        run = job.attempt("-s", "run.walltime=0.2s", ranks=2)
+        return run.status != 0 and (job, run)
+
+    job, run = with_enough_work(attempt)
+    assert run.status == STOPPED, run.stderr
+    job.assert_complete(job.attempt("--resume", "-s", "run.walltime=01:00:00"))
+
+
+def test_resume_with_no_checkpoint_starts_from_the_beginning(hyapp):
+    job = Job(hyapp, STENCIL)
+    job.assert_complete(job.attempt("--resume"))
+
+
+def test_without_resume_an_old_checkpoint_is_dropped_with_a_warning(hyapp):
+    job = stopped_job(hyapp, STENCIL)
+    job.work = 0.5
+    run = job.attempt()
+    job.assert_complete(run)
+    assert sum(job.checkpoint.name in warning for warning in run.warnings) == 1
+
+
+def test_a_stopped_run_leaves_the_earlier_output_alone(hyapp):
+    job = Job(hyapp, STENCIL, work=0.5)
+    assert job.attempt().status == 0
+    earlier = job.output.read_bytes()
+    job.work = 1e6
+    assert stop_soon(job).status == STOPPED
+    assert job.output.read_bytes() == earlier
+
+
+@pytest.fixture(scope="module")
+def chain(module_hyapp):
+    """The chain at a size that takes a while: its `work`, its unbroken run, and the seconds of its stages."""
+
+    def attempt(work):
+        run = Job(module_hyapp, CHAIN, work).unbroken()
+        seconds = sum(run.attributes(stage)["seconds"] for stage in ("churn", "stir", "again"))
+        return seconds > 0.15 and (work, run, seconds)
+
+    return with_enough_work(attempt)
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HYAPP_TEST_KILLS", "4"))))
+def test_a_killed_run_resumes_on_another_rank_count(hyapp, chain, seed):
+    """Odd seeds kill while a checkpoint is being written beside the last one."""
+    work, unbroken, seconds = chain
+    draw = random.Random(seed)
+    ranks, other_ranks = draw.sample([1, 2, 3, 4], 2)
+    io, other_io = draw.choices(["parallel", "root"], k=2)
+    job = Job(hyapp, CHAIN, work)
+    job.start("-s", "run.checkpoint_every=0.01s", "-s", f"run.io={io}", ranks=ranks)
+    job.wait_for_part()
+    time.sleep(draw.uniform(0, seconds))
+    if seed % 2:
+        wait_for(lambda: any(hyapp.folder.glob(f"{job.checkpoint.name}?*")), job.process)
+    for rank in draw.sample(range(ranks), ranks):
+        job.signal(signal.SIGKILL, rank)
+    job.finish()
+    if job.output.exists():
+        assert_same_output(job.output, unbroken.output)
+    job.assert_complete(job.attempt("--resume", "-s", f"run.io={other_io}", ranks=other_ranks), unbroken)
+
+
+def flip_bit(path, fraction):
+    data = bytearray(path.read_bytes())
+    data[int(fraction * (len(data) - 1))] ^= 0x10
+    path.write_bytes(data)
+
+
+def test_a_damaged_checkpoint_is_refused_and_kept(hyapp):
+    job = stopped_job(hyapp, STENCIL)
+    sound = job.checkpoint.read_bytes()
+    damages = [
+        *(lambda path, at=at: flip_bit(path, at) for at in (0, 0.0001, 0.5, 1)),
+        lambda path: path.write_bytes(sound[: len(sound) // 2]),
+        lambda path: path.write_bytes(b""),
+    ]
+    for number, damage in enumerate(damages):
+        job.checkpoint.write_bytes(sound)
+        damage(job.checkpoint)
+        job.attempt("--resume", ranks=1 + number % 2).assert_error(job.checkpoint.name)
+        assert job.checkpoint.exists() and not job.output.exists()
+    job.checkpoint.write_bytes(sound)
+    job.assert_complete(job.attempt("--resume"))
+
+
+def test_a_checkpoint_of_other_formulas_is_refused(hyapp):
+    job = stopped_job(hyapp, STENCIL)
+    for change in ("stir.do=u = u[0,1]", "stir.boundary=nearest", "u.type=float64", "run.seed=1"):
+        job.attempt("--resume", "-s", change).assert_error(job.checkpoint.name)
+    job.assert_complete(job.attempt("--resume"))
+
+
+def test_a_checkpoint_of_another_input_is_refused(hyapp):
+    values = np.random.default_rng(1).random((203, 301), np.float32)
+    hyapp.write_arrays(u=values)
+    job = stopped_job(
+        hyapp, STENCIL.replace("init  = rand()", "file = in.h5").replace("shape = 203, 301", "")
+    )
+    with h5py.File(hyapp.folder / "in.h5", "r+") as file:
+        file["u"][100, 100] += 1
+    job.attempt("--resume").assert_error(job.checkpoint.name)
+
+
+def test_a_checkpoint_needs_its_own_part_file(hyapp):
+    job, twin = stopped_job(hyapp, MAP), stopped_job(hyapp, HISTORIES)
+    shutil.copy(twin.part, job.part)
+    job.attempt("--resume").assert_error(job.part.name)
+    job.part.unlink()
+    job.attempt("--resume").assert_error(job.part.name)
+    assert not job.output.exists()

@@ -1,0 +1,92 @@
+"""Runs over two hosts that share their files and nothing else."""
+
+import signal
+import time
+
+import numpy as np
+import pytest
+from cluster_support import Job, require_namespaces, with_enough_work
+from harness import ROOT
+
+ALL_KINDS = """
+    [params]
+    work = 1
+    [field u]
+    shape = 203, 301
+    init  = rand()
+    [stream x]
+    shape = 300, 5000
+    init  = rand()
+    [stencil smooth]
+    steps    = 50
+    boundary = periodic
+    do       = u = 0.2 * (u[0,-1] + u + u[0,1] + u[-1,0] + u[1,0])
+    [reduce level]
+    do = centre = mean(u)
+    [map shift]
+    do = x = sqrt(x) - centre
+    [reduce summary]
+    do =
+        total = sum(x)
+        peak  = argmax(x)
+"""
+
+HEAVY_TASKS = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 100 * work, 8192
+    type  = float32
+    init  = rand()
+    [map churn]
+    do =
+        s = x
+        for m = 1 to 1000
+            s = 3.9 * s * (1 - s)
+        end
+        x = s
+"""
+
+
+@pytest.fixture
+def two_hosts(hyapp):
+    """A prefix that starts ranks 0 and 1 on hosta, and as many more as asked for on hostb."""
+    require_namespaces("ip")
+    names = [
+        name for name in ("HYAPP_CACHE", "LD_LIBRARY_PATH", "OMP_WAIT_POLICY") if name in hyapp.environment
+    ]
+    passed = [word for name in names for word in ("-x", name)]
+    return lambda ranks: (ROOT / "tools" / "two-hosts", *passed, "-np", ranks)
+
+
+@pytest.mark.parametrize("io", ["parallel", "root"])
+def test_stencil_map_and_reduce_give_the_bits_of_one_rank(hyapp, two_hosts, io):
+    job = Job(hyapp, ALL_KINDS)
+    run = job.attempt("-s", f"run.io={io}", prefix=two_hosts(4))
+    job.assert_complete(run)
+    ranks = run["hyapp/ranks"]
+    assert ranks["host"].tolist() == [b"hosta", b"hosta", b"hostb", b"hostb"]
+    assert ranks["local_rank"].tolist() == [0, 1, 0, 1]
+
+
+def test_a_slowed_rank_takes_fewer_tasks(hyapp, two_hosts):
+    def attempt(work):
+        job = Job(hyapp, HEAVY_TASKS, work)
+        job.start(prefix=two_hosts(3))
+        job.wait_for_part()
+        while job.part.exists() and job.process.poll() is None:
+            job.signal(signal.SIGSTOP, rank=2)
+            time.sleep(0.1)
+            job.signal(signal.SIGCONT, rank=2)
+            time.sleep(0.005)
+        run = job.finish()
+        assert run.status == 0, run.stderr
+        # With few batches, the first ones, which are dealt evenly, would decide.
+        return len(run["churn/tasks"]) >= 20 and run.attributes("churn")["seconds"] > 0.5 and (job, run)
+
+    job, run = with_enough_work(attempt)
+    tasks = run["churn/tasks"]
+    taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
+    assert taken.sum() == 100 * job.work
+    assert taken[2] < taken[:2].mean() / 2, taken
+    job.assert_complete(run)

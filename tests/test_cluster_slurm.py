@@ -1,0 +1,139 @@
+"""Submits the scripts in jobs/ to a real, one-node Slurm."""
+
+import re
+import subprocess
+
+import h5py
+import pytest
+from cluster_support import (
+    STENCIL,
+    STOPPED,
+    Job,
+    assert_same_output,
+    held_open,
+    require_namespaces,
+    wait_for,
+    with_enough_work,
+)
+from harness import BINARY, ROOT, TIMEOUT, Run
+
+JOBS = ROOT / "jobs"
+FIT_THE_NODE = ("--nodes=1", "--cpus-per-task=2")
+# How `#SBATCH --signal` delivers its signal in each: to the steps, or with B: to the shell.
+PLAIN_SCRIPTS = {"one-node": (), "nodes-srun": (), "nodes-mpirun": ("--batch",)}
+
+
+class Slurm:
+    def __init__(self, pid, environment, folder):
+        self.enter = ["nsenter", "--target", pid, "--net", "--uts", "--mount", f"--wd={folder}"]
+        self.environment = environment
+        self.folder = folder
+
+    def call(self, *command):
+        words = [*self.enter, *map(str, command)]
+        return subprocess.check_output(words, env=self.environment, text=True, timeout=TIMEOUT).strip()
+
+    def submit(self, script, *arguments, options=()):
+        return self.call(
+            "sbatch", "--parsable", *FIT_THE_NODE, *options, JOBS / f"{script}.sbatch", *arguments
+        )
+
+    def is_over(self, job_id):
+        return job_id not in self.call("squeue", "--noheader", "--format=%F").split()
+
+    def finish(self, job_id):
+        """The job's highest status, and its logs as both stdout and stderr."""
+        wait_for(lambda: self.is_over(job_id))
+        record = self.call("scontrol", "show", "job", job_id)
+        codes = re.findall(r"\bExitCode=(\d+):(\d+)", record)
+        status = max(128 + int(signal) if int(signal) else int(code) for code, signal in codes)
+        logs = sorted(self.folder.glob(f"slurm-{job_id}[._]*out"))
+        log = "".join(path.read_text() for path in logs)
+        return Run(status, log, log)
+
+    def signal_when_under_way(self, job_id, job, *options):
+        wait_for(lambda: job.part.exists() or self.is_over(job_id))
+        # A job that has just ended is no error.
+        self.call("sh", "-c", 'scancel --quiet --signal=USR1 "$@" || true', "-", *options, job_id)
+
+
+@pytest.fixture(scope="module")
+def cluster(environment):
+    require_namespaces("ip", "munged", "slurmctld", "slurmd", "sbatch")
+    with held_open(ROOT / "tools" / "mini-slurm", env=environment) as started:
+        yield started
+
+
+@pytest.fixture
+def slurm(cluster, hyapp):
+    pid, slurm_conf = cluster
+    programs = hyapp.folder / "bin"
+    programs.mkdir()
+    # The node's four GPUs are make-believe.
+    (programs / "hyapp").write_text(f'#!/bin/sh\nexec "{BINARY}" --device cpu "$@"\n')
+    (programs / "hyapp").chmod(0o755)
+    hyapp.device = "cpu"
+    environment = {name: value for name, value in hyapp.environment.items() if not name.startswith("SLURM_")}
+    environment.update(SLURM_CONF=slurm_conf, PATH=f"{programs}:{environment['PATH']}")
+    return Slurm(pid, environment, hyapp.folder)
+
+
+def test_every_script_has_a_test_here():
+    assert {path.stem for path in JOBS.glob("*.sbatch")} == {*PLAIN_SCRIPTS, "sweep", "requeue", "probe"}
+
+
+@pytest.mark.parametrize("script", PLAIN_SCRIPTS)
+def test_a_job_stops_on_its_signal_and_a_second_finishes_it(hyapp, slurm, script):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        job_id = slurm.submit(script, job.config, "-s", f"work={work}")
+        slurm.signal_when_under_way(job_id, job, *PLAIN_SCRIPTS[script])
+        run = slurm.finish(job_id)
+        return not job.output.exists() and (job, run)
+
+    job, run = with_enough_work(lambda work: attempt(4 * work))
+    assert run.status >= STOPPED and job.checkpoint.exists(), run.stderr
+    run = slurm.finish(slurm.submit(script, job.config, "-s", f"work={job.work}", "--resume"))
+    job.assert_complete(run)
+    assert run.stdout.count("total = ") == 1
+    with h5py.File(job.output) as output:
+        assert output["hyapp/ranks"]["local_rank"].tolist() == [0, 1, 2, 3]
+
+
+def test_a_sweep_writes_one_output_for_each_value(hyapp, slurm):
+    config = hyapp.write_config(STENCIL)
+    run = slurm.finish(slurm.submit("sweep", config, "work", 0.1, 0.2, 0.5, options=["--array=1-3"]))
+    assert run.status == 0, run.stderr
+    for work in (0.1, 0.2, 0.5):
+        assert_same_output(
+            hyapp.folder / f"work-{work}.h5", hyapp.run(config, settings={"work": work}).output
+        )
+
+
+def test_a_requeued_job_gives_the_bits_of_an_unbroken_one(hyapp, slurm):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        job_id = slurm.submit("requeue", job.config, job.output, "-s", f"work={work}")
+        slurm.signal_when_under_way(job_id, job)
+        run = slurm.finish(job_id)
+        assert run.status == 0, run.stderr
+        return "Restarts=1" in slurm.call("scontrol", "show", "job", job_id) and (job, run)
+
+    job, run = with_enough_work(lambda work: attempt(4 * work))
+    job.assert_complete(run)
+    assert job.checkpoint.name in run.stderr, "the log of the first start was overwritten"
+
+
+def test_a_failing_job_is_not_requeued(hyapp, slurm):
+    job = Job(hyapp, STENCIL)
+    job.checkpoint.write_text("not a checkpoint")
+    job_id = slurm.submit("requeue", job.config, job.output)
+    run = slurm.finish(job_id)
+    assert run.status != 0 and job.checkpoint.name in run.stderr
+    assert "Restarts=0" in slurm.call("scontrol", "show", "job", job_id)
+
+
+def test_the_probe_lists_every_rank(slurm):
+    run = slurm.finish(slurm.submit("probe"))
+    assert run.status == 0, run.stderr
+    assert re.findall(r"^ *(\d+) +localhost +(\d+) ", run.stdout, re.M) == [(rank, rank) for rank in "0123"]
