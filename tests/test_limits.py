@@ -37,7 +37,42 @@ def wide_window(width):
     return "[field v]\nshape = 2, 2, 2\n[stencil work]\nboundary = periodic\ndo =\n  " + "\n  ".join(lines)
 
 
+def numbered(count, pattern):
+    return "".join(pattern.format(n) + "\n" for n in range(count))
+
+
+def in_loops(depth, body):
+    loops = numbered(depth, " for m{} = 1 to 2") + body + " end\n" * depth
+    return f"{FIELD}[loop work]\ndo =\n{loops} u = 1\n"
+
+
+COSTLY = functions(11, "f(x + 1) * f(x + 2)")  # f11() is just within the limit of one section
+WIDE = ",".join(f"a{n}" for n in range(40_000))
+
+# Every section of these is within its own limits.
+TOO_MUCH_IN_ALL = {
+    "costly parameters": COSTLY + "[params]\n" + numbered(50_000, "p{} = f11(1)"),
+    "costly stages": COSTLY + numbered(25_000, "[loop s{}]\ndo = u = f11(u)"),
+    "a costly init for many fields": COSTLY + f"[field {WIDE}]\nshape = 1\ninit = f11(i)\n",
+    "a long init for many fields": f"[field {WIDE}]\nshape = 1\ninit = 1 +{' ' * 500_000}1\n",
+    "a short init for many fields": f"[field {WIDE}]\nshape = 1\ninit = 1\n",
+    "many arguments": f"[functions]\nf({WIDE}) = {'+'.join(['a0'] * 15_000)}\n"
+    + stage(f"f({'1,' * 40_000})"),
+    "many locals in deep loops": in_loops(190, numbered(60_000, " a{} = 1")),
+    "loops that widen in turn": in_loops(
+        0, numbered(100, " a{0} = 0\n for n{0} = 1 to 2\n a{0} += u") + " end\n" * 100
+    ),
+    "a formula repeated in every sweep": "[field v]\nlike = u\n"
+    + stage("u\n t = v" + " + v" * 9000 + "\n u = u[1] + t" * 3000),
+    "many reductions": f"{FIELD}[reduce work]\ndo =\n" + numbered(4000, " r{0} = var(u + {0})") * 2,
+    "repeats of a long repeat": stage("1")
+    + f"[repeat long]\nstages = {'work,' * 100_000}\n"
+    + numbered(15_000, "[repeat r{}]\nstages = long"),
+}
+
 BEYOND = {
+    **{case: (config, "1,000,000") for case, config in TOO_MUCH_IN_ALL.items()},
+    "a long name": (stage("x" * 500_000), "200"),
     "size": (stage("1") + "# padding\n" * 105_000, "1 MiB"),
     "brackets": (stage("(" * 201 + "u" + ")" * 201), "200"),
     "brackets without end": (stage("(" * 500_000), "200"),
@@ -50,7 +85,7 @@ BEYOND = {
     "doubling functions": (functions(60, "f(x + 1) * f(x + 2)"), "20,000"),
     "an unrolled window": (wide_window(32), "20,000"),
     "offset": (stage("u[33]"), "32"),
-    "negative offset": (stage("u[-1e18]"), "32"),
+    "negative offset": (stage("u[-1e15]"), "32"),
     "memory": ("[field u]\nshape = 1e7, 1e6\n[loop work]\ndo = u = 1\n", "ranks"),
     "cells beyond 64 bits": ("[field u]\nshape = 2**32, 2**32, 2**32\n[loop work]\ndo = u = 1\n", "large"),
 }

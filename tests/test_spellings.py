@@ -60,6 +60,17 @@ do =
     ; and indented
     u = 2 * t
 """,
+    "pasted from a word processor": PLAIN.replace("float32", "\u201cfloat32\u201d")
+    .replace("periodic", "\u2018periodic\u2019")
+    .replace("i + j", "i\u00a0\u2212\u2009\u2013j")
+    .replace("2 * t", "2 \u00d7 t\u200b")
+    .replace("    ", "\u00a0\u00a0"),
+    "old Macintosh line ends": PLAIN.replace("\n", "\r"),
+    "Python's habits": PLAIN.replace("n, 3", "(n, 3)")
+    .replace("yes", "True")
+    .replace("periodic", "['periodic', 'periodic']"),
+    "C's and Fortran's habits": PLAIN.replace("u[1,0]", "u[1,0];").replace("2 * t", "2.0f * t * 1d0;"),
+    "Greek names": PLAIN.replace("t = u", "\u03b8 = u").replace("* t", "* \u03b8"),
     "a line of 100,000 characters": PLAIN.replace("i + j", "i" + " " * 100_000 + "+ j"),
 }
 
@@ -69,6 +80,11 @@ def test_spelling_gives_the_clean_result(hyapp, spelling):
     run = hyapp.run(SPELLINGS[spelling].encode())
     assert run["u"].dtype == "float32"
     assert run["u"].tolist() == [[2, 4, 6], [4, 6, 8], [6, 8, 10], [0, 2, 4]]
+
+
+def test_whole_division_of_parameters_is_a_constant(hyapp):
+    run = hyapp.run("[params]\nn = 11 % 4\n[field u]\nshape = n, 11 // 4\nsave = yes\n")
+    assert run["u"].shape == (3, 2)
 
 
 def test_names_keep_their_case(hyapp):

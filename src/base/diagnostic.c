@@ -8,8 +8,8 @@
 
 hy_span hy_span_trim(hy_span span) {
     const unsigned char *code = (const unsigned char *)span.document->code;
-    while (span.first < span.end && isspace(code[span.first])) span.first++;
     while (span.first < span.end && isspace(code[span.end - 1])) span.end--;
+    while (span.first < span.end && isspace(code[span.first])) span.first++;
     return span;
 }
 

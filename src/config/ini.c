@@ -2,13 +2,14 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 static bool starts_with(const char *text, const char *prefix) {
     return !strncmp(text, prefix, strlen(prefix));
 }
 
 hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *bytes, size_t length) {
-    static const char *const odd_spaces[] = {"\u00A0", "\u202F", "\u200B", "\uFEFF"};
+    static const char *const odd_spaces[] = {"\u00A0", "\u2009", "\u202F", "\u3000", "\u200B", "\uFEFF"};
     char *text = HY_NEW(reader->arena, char, length + 1);
     int used = 0;
     for (size_t at = length >= 3 && !memcmp(bytes, "\uFEFF", 3) ? 3 : 0; at < length; at++) {
@@ -35,10 +36,12 @@ static const char *const *quotes_at(const char *text) {
     return NULL;
 }
 
+bool hy_ini_opens_quote(hy_span value) { return value.first < value.end && quotes_at(hy_span_text(value)); }
+
 // The text within the quotes that open the span; no document if there are none.
 static hy_span quoted_part(hy_span span) {
-    const char *const *quotes = span.first < span.end ? quotes_at(hy_span_text(span)) : NULL;
-    if (!quotes) return (hy_span){0};
+    if (!hy_ini_opens_quote(span)) return (hy_span){0};
+    const char *const *quotes = quotes_at(hy_span_text(span));
     span.first += (int)strlen(quotes[0]);
     const char *close =
         memmem(hy_span_text(span), (size_t)hy_span_length(span), quotes[1], strlen(quotes[1]));
@@ -53,18 +56,18 @@ hy_span hy_ini_unquote(hy_span value) {
 }
 
 static const char *past_word(const char *text) {
-    while (isalnum((unsigned char)*text) || *text == '_' || (*text & 0x80)) text++;
+    while (isalnum((unsigned char)*text) || *text == '_' || *text == '.' || (*text & 0x80)) text++;
     return text + strspn(text, " \t");
 }
 
 // Whether this begins as `a =`, `a +=`, `f(x) =`, `u[0] =` or `for m =`.
 static bool looks_like_statement(const char *text) {
-    text += strspn(text, " \t");
-    if (starts_with(text, "for ")) text = past_word(text);
+    text += strspn(text, "; \t");
+    if (!strncasecmp(text, "for ", 4)) text = past_word(text);
     const char *after = past_word(text);
     if (after == text) return false;
     if (*after == '(' || *after == '[') {
-        after += strcspn(after, ")]\n");
+        after += strcspn(after, ")];\n");
         if (*after != ')' && *after != ']') return false;
         after += 1 + strspn(after + 1, " \t");
     }
@@ -77,11 +80,12 @@ void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path)
     hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
     for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
         if (code[at] != '#' && code[at] != ';') continue;
-        if (is_path && !isblank((unsigned char)code[at - 1])) continue;
+        bool in_name = is_path && !isblank((unsigned char)code[at - 1]);
+        if (in_name && !isblank((unsigned char)code[at + 1])) continue;
         if (code[at] == ';' && looks_like_statement(code + at + 1))
             hy_reject(reader, (hy_span){rest_of_line.document, at, at + 1},
                       "two statements on one line: give each its own line, or start a comment with '#'");
-        memset(code + at, ' ', (size_t)(rest_of_line.end - at));
+        if (!in_name) memset(code + at, ' ', (size_t)(rest_of_line.end - at));
     }
 }
 

@@ -38,3 +38,4 @@ hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *by
 const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key); // checked, as in hy_entry
 void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path);
 hy_span hy_ini_unquote(hy_span value);
+bool hy_ini_opens_quote(hy_span value);

@@ -49,7 +49,9 @@ static bool choose_device(hy_options *options, const char *word, hy_error *error
 }
 
 static void refuse_option(const char *argument, hy_arena *arena, hy_error *error) {
-    if (strncmp(argument, "--", 2) != 0) {
+    for (const struct option *option = known; option->name; option++)
+        if (option->val == optopt) hy_fail(error, HY_REFUSED, "option '--%s' takes no value", option->name);
+    if (optopt) {
         hy_fail(error, HY_REFUSED, "unknown option '-%c'; see hyapp --help", optopt);
         return;
     }

@@ -15,7 +15,7 @@ bool hy_reach_is_none(const hy_reach *reach) { return !memcmp(reach, &(hy_reach)
 
 // Hash chains, newest first. Only operations that are still in scope are on them.
 struct hy_code_index {
-    int newest[256];
+    int *newest, chains; // a power of two
     hy_ints older, in_scope;
 };
 
@@ -23,7 +23,20 @@ static int *chain_of(hy_code *code, const hy_op *op) {
     uint64_t words[sizeof *op / 8], hash = 0;
     memcpy(words, op, sizeof *op);
     for (int n = 0; n < HY_COUNT(words); n++) hash = hy_mix(hash, words[n]);
-    return &code->index->newest[hash % HY_COUNT(code->index->newest)];
+    return &code->index->newest[hash & (uint64_t)(code->index->chains - 1)];
+}
+
+static void link_op(hy_code *code, int value) {
+    int *chain = chain_of(code, hy_code_op(code, value));
+    code->index->older.at[value] = *chain;
+    *chain = value;
+}
+
+static void add_chains(hy_code *code) {
+    struct hy_code_index *index = code->index;
+    index->chains = HY_MAX(16, 4 * index->chains);
+    index->newest = HY_NEW(code->arena, int, index->chains);
+    for (int n = 0; n < index->in_scope.count; n++) link_op(code, index->in_scope.at[n]);
 }
 
 // What a loop computed cannot be named after its end.
@@ -44,14 +57,15 @@ static int intern(hy_code *code, const hy_op *op) {
         HY_APPEND(code->arena, code->index->older, 0);
     }
     if (op->opcode == HY_OP_END) close_scope(code);
-    int *chain = chain_of(code, op);
+    if (code->index->in_scope.count >= code->index->chains) add_chains(code);
     bool unique = op->opcode == HY_OP_VARIABLE || op->opcode == HY_OP_LOOP;
-    for (int value = *chain; value && !unique; value = code->index->older.at[value])
+    for (int value = *chain_of(code, op); value && !unique; value = code->index->older.at[value])
         if (!memcmp((const char *)hy_code_op(code, value), (const char *)op, sizeof *op)) return value;
-    HY_APPEND(code->arena, code->index->older, *chain);
-    *chain = HY_APPEND(code->arena, code->ops, *op);
-    HY_APPEND(code->arena, code->index->in_scope, *chain);
-    return *chain;
+    int value = HY_APPEND(code->arena, code->ops, *op);
+    HY_APPEND(code->arena, code->index->older, 0);
+    HY_APPEND(code->arena, code->index->in_scope, value);
+    link_op(code, value);
+    return value;
 }
 
 static double whole_below(const hy_op *op, const hy_op *a, const hy_op *b) {
@@ -107,7 +121,7 @@ static int shortcut(hy_code *code, const hy_op *op, const hy_op *a, const hy_op 
     case HY_OP_MODULO:
     case HY_OP_FLOOR_DIVIDE: {
         bool whole = a->whole_below > 0 && b->whole_below > 0 && b->opcode == HY_OP_CONSTANT;
-        return whole && b->value.f64 > 0 ? divide_whole_numbers(code, *op) : 0;
+        return whole && b->value.f64 > 0 && a->opcode != HY_OP_CONSTANT ? divide_whole_numbers(code, *op) : 0;
     }
     default: return 0;
     }

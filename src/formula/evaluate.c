@@ -12,6 +12,7 @@
 static double calculate(const hy_op *op, double a, double b, double c) {
     bool single = op->type == HY_F32;
     switch (op->opcode) {
+        HY_FUNCTIONS(CALL)
     case HY_OP_CAST: return op->type == HY_BOOL ? a != 0 : a;
     case HY_OP_CANONICAL: return hy_canonical(a);
     case HY_OP_SELECT: return a != 0 ? b : c;
@@ -28,7 +29,7 @@ static double calculate(const hy_op *op, double a, double b, double c) {
     case HY_OP_NOT_EQUAL: return a != b;
     case HY_OP_AND: return a != 0 && b != 0;
     case HY_OP_OR: return a != 0 || b != 0;
-    case HY_OP_NOT: return a == 0; HY_FUNCTIONS(CALL)
+    case HY_OP_NOT: return a == 0;
     default: return HY_NAN;
     }
 }

@@ -46,6 +46,8 @@ static const struct {
     {"\u2212", HY_TOKEN_ADD, HY_OP_SUBTRACT},
     {"\u2013", HY_TOKEN_ADD, HY_OP_SUBTRACT},
     {"\u00D7", HY_TOKEN_MULTIPLY, HY_OP_MULTIPLY},
+    {"\u00B7", HY_TOKEN_MULTIPLY, HY_OP_MULTIPLY},
+    {"\u2260", HY_TOKEN_COMPARE, HY_OP_NOT_EQUAL},
     {"\u2264", HY_TOKEN_COMPARE, HY_OP_LESS_EQUAL},
     {"\u2265", HY_TOKEN_COMPARE, HY_OP_GREATER_EQUAL},
 };
@@ -105,31 +107,49 @@ static hy_token scan_number(hy_reader *reader, hy_span at) {
     return (hy_token){HY_TOKEN_NUMBER, at, .number = strtod(plain, NULL)};
 }
 
-static hy_token scan_word(hy_span at) {
+static hy_token scan_word(hy_reader *reader, hy_span at) {
     at.end = at.first + name_length(hy_span_text(at));
+    if (hy_span_length(at) > 200) hy_reject(reader, at, "this name is longer than the limit of 200 bytes");
     if (hy_span_is_word(at, "and")) return (hy_token){HY_TOKEN_AND, at, HY_OP_AND};
     if (hy_span_is_word(at, "or")) return (hy_token){HY_TOKEN_OR, at, HY_OP_OR};
     if (hy_span_is_word(at, "not")) return (hy_token){HY_TOKEN_NOT, at, HY_OP_NOT};
     return (hy_token){HY_TOKEN_NAME, at};
 }
 
+static _Noreturn void refuse_character(hy_reader *reader, hy_span at) {
+    static const char *const hints[][2] = {
+        {"&", "; write 'and'"},
+        {"|", "; write 'or'"},
+        {"~", "; write 'not'"},
+        {".", "; functions need no prefix such as 'np.'"},
+        {"\\", "; a line goes on when it ends in an operator or inside brackets"},
+        {"\u00B2", "; write '**2'"},
+        {"\u00B3", "; write '**3'"},
+    };
+    const char *text = hy_span_text(at), *hint = "";
+    unsigned lead = (unsigned char)*text;
+    int length = 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0), found = 1;
+    unsigned point = length > 1 ? lead & (0x7FU >> length) : lead;
+    for (; found < length && (text[found] & 0xC0) == 0x80; found++) point = point << 6 | (text[found] & 0x3F);
+    if (found < length || (lead & 0xC0) == 0x80)
+        hy_reject(reader, at, "this is not UTF-8 text (is it Latin-1?); save the config as UTF-8");
+    for (int n = 0; n < HY_COUNT(hints); n++)
+        if (!strncmp(text, hints[n][0], (size_t)length)) hint = hints[n][1];
+    // The character may be invisible, or look like a plain one.
+    if (!isprint((int)lead)) hint = hy_arena_print(reader->arena, " (U+%04X)%s", point, hint);
+    hy_reject(reader, at, "unexpected character '%.*s'%s", length, text, hint);
+}
+
 static hy_token scan_symbol(hy_reader *reader, hy_span at) {
     const char *text = hy_span_text(at);
     for (int n = 0; n < HY_COUNT(symbols); n++) {
+        if (*text != *symbols[n].text) continue;
         size_t length = strlen(symbols[n].text);
         if (strncmp(text, symbols[n].text, length) != 0) continue;
         return (hy_token){
             symbols[n].kind, {at.document, at.first, at.first + (int)length}, symbols[n].opcode};
     }
-    int length = 1;
-    while (length < 4 && (text[length] & 0xC0) == 0x80) length++;
-    const char *hint = *text == '&'    ? "; write 'and'"
-                       : *text == '|'  ? "; write 'or'"
-                       : *text == '~'  ? "; write 'not'"
-                       : *text == '.'  ? "; functions need no prefix such as 'np.'"
-                       : *text == '\\' ? "; a line goes on when it ends in an operator or inside brackets"
-                                       : "";
-    hy_reject(reader, at, "unexpected character '%.*s'%s", length, text, hint);
+    refuse_character(reader, at);
 }
 
 hy_token hy_token_next(hy_reader *reader, hy_span *rest) {
@@ -139,7 +159,7 @@ hy_token hy_token_next(hy_reader *reader, hy_span *rest) {
         return (hy_token){HY_TOKEN_END_OF_TEXT, {rest->document, rest->end, rest->end}};
     bool numeric = isdigit((unsigned char)text[*text == '.']);
     hy_token token = numeric               ? scan_number(reader, *rest)
-                     : letter_length(text) ? scan_word(*rest)
+                     : letter_length(text) ? scan_word(reader, *rest)
                                            : scan_symbol(reader, *rest);
     rest->first = token.at.end;
     return token;
@@ -147,7 +167,9 @@ hy_token hy_token_next(hy_reader *reader, hy_span *rest) {
 
 const char *hy_token_name(hy_reader *reader, hy_span span, const char *what) {
     const char *name = hy_span_string(reader, span);
-    hy_token word = scan_word(span);
+    hy_token word = scan_word(reader, span);
+    hy_span rest = {span.document, word.at.end, span.end};
+    if (word.at.end < span.end && (*hy_span_text(rest) & 0x80)) refuse_character(reader, rest);
     if (!letter_length(name) || word.kind != HY_TOKEN_NAME || word.at.end != span.end)
         hy_reject(reader, span,
                   "'%.100s' cannot name %s: a name is letters, digits and '_', starting with a letter", name,

@@ -52,6 +52,7 @@ static _Noreturn void unexpected(const parser *p, const char *wanted) {
     const char *hint = "";
     if (p->token.kind == HY_TOKEN_COMMA) hint = " (a decimal point is '.', and thousands take no separator)";
     if (p->token.kind == HY_TOKEN_ASSIGN && !p->token.opcode) hint = " (to compare, write '==')";
+    if (hy_span_is_word(p->token.at, "if")) hint = " (to choose, write 'c ? a : b')";
     if (p->after_line_break && !p->by_lines)
         hint = " (this line is indented deeper than its key, so it continues that value)";
     hy_reject(p->reader, p->token.at, "expected %s, found '%.60s'%s", wanted,
@@ -222,6 +223,10 @@ static void parse_assignment(parser *p, hy_statement *assignment) {
     if (p->token.kind >= HY_TOKEN_QUESTION)
         hy_reject(p->reader, p->token.at,
                   "a statement cannot start with an operator; to go on, end the line above with it");
+    if (at_keyword(p, "if") || at_keyword(p, "else"))
+        hy_reject(p->reader, p->token.at, "there is no 'if' statement: write 'x = c ? a : b'");
+    if (at_keyword(p, "while"))
+        hy_reject(p->reader, p->token.at, "a loop needs a bound: write 'for m = 1 to 1000 while ...'");
     assignment->at = expect(p, HY_TOKEN_NAME, "a statement such as 'x = ...'").at;
     if (p->token.kind == HY_TOKEN_OPEN_BRACKET)
         hy_reject(p->reader, p->token.at,
@@ -260,19 +265,19 @@ hy_formula *hy_parse_formula(hy_reader *reader, hy_span text) {
     return formula;
 }
 
-// Drops a pair of brackets around the whole text, as NumPy users write shapes and slices.
-static hy_span unbracket(hy_span text) {
+hy_span hy_unbracket(hy_span text) {
     const char *code = hy_span_text(text);
     int length = hy_span_length(text), depth = 0, at = 0;
     for (; at < length; at++) {
         depth += (code[at] == '(' || code[at] == '[') - (code[at] == ')' || code[at] == ']');
         if (depth <= 0) break;
     }
-    return at > 0 && at == length - 1 ? (hy_span){text.document, text.first + 1, text.end - 1} : text;
+    bool paired = at > 0 && at == length - 1 && code[at] == (code[0] == '(' ? ')' : ']');
+    return paired ? (hy_span){text.document, text.first + 1, text.end - 1} : text;
 }
 
 hy_formula *hy_parse_list(hy_reader *reader, hy_span text) {
-    parser p = start(reader, unbracket(text), false);
+    parser p = start(reader, hy_unbracket(text), false);
     hy_formula *first = parse_items(&p, false);
     if (!first) unexpected(&p, "a value");
     expect(&p, HY_TOKEN_END_OF_TEXT, "',' or the end of the list");
@@ -280,7 +285,7 @@ hy_formula *hy_parse_list(hy_reader *reader, hy_span text) {
 }
 
 hy_slice_formula *hy_parse_slice(hy_reader *reader, hy_span text) {
-    parser p = start(reader, unbracket(text), false);
+    parser p = start(reader, hy_unbracket(text), false);
     hy_slice_formula *first = NULL, **link = &first;
     do {
         if (first && p.token.kind == HY_TOKEN_END_OF_TEXT) break;

@@ -39,6 +39,8 @@ struct hy_statement {
 hy_formula *hy_parse_formula(hy_reader *reader, hy_span text);
 hy_formula *hy_parse_list(hy_reader *reader, hy_span text); // a, b or (a, b) or [a, b]
 hy_statement *hy_parse_statements(hy_reader *reader, hy_span text);
+// Drops a pair of brackets around the whole text, as NumPy users write lists.
+hy_span hy_unbracket(hy_span text);
 
 // One part of a slice: `start` alone, start:stop:step with any of them left out, or an ellipsis.
 typedef struct hy_slice_formula hy_slice_formula;

@@ -62,6 +62,7 @@ static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *arr
     array->chunk_rows = info.chunk_rows;
     if (!hy_ini_entry(symbol->section, "like")) array->type = info.type;
     if (info.units[0]) array->units = hy_arena_print(b->arena, "%s", info.units);
+    hy_builder_spend(b, file->value, b->program->inputs.count);
     bool known = false;
     for (int n = 0; n < b->program->inputs.count; n++)
         known |= !strcmp(b->program->inputs.at[n], array->source->path);
@@ -69,15 +70,9 @@ static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *arr
 }
 
 static void take_from_model(hy_builder *b, hy_array *array, const hy_entry *like) {
-    hy_guess guess = {.word = hy_key_text(b, like)};
-    hy_symbol *symbol = hy_names_find(&b->symbols, guess.word);
-    if (!symbol || symbol->kind != HY_SYMBOL_ARRAY) {
-        hy_names_offer(&b->symbols, &guess);
-        hy_reject(&b->reader, like->value, "no array is named '%.100s'%s", guess.word,
-                  hy_guess_hint(&guess).text);
-    }
+    hy_symbol *symbol = hy_symbol_array(b, like->value, hy_key_text(b, like));
     if (symbol->state == HY_CHECKING)
-        hy_reject(&b->reader, like->value, "'like' goes round in a circle through '%s'", guess.word);
+        hy_reject(&b->reader, like->value, "'like' goes round in a circle through '%s'", symbol->name);
     hy_builder_descend(b, like->value);
     const hy_array *model = hy_array_of(b, symbol);
     b->depth--;
@@ -115,6 +110,9 @@ hy_array *hy_array_of(hy_builder *b, hy_symbol *symbol) {
     symbol->state = HY_CHECKING;
     const hy_section *section = symbol->section;
     check_keys(b, section);
+    // Each name of a section reads all of its keys again.
+    for (int n = 0; n < section->entries.count; n++)
+        hy_builder_spend(b, symbol->at, 10 + hy_span_length(section->entries.at[n]->value) / 2.0);
     const hy_entry *shape = hy_ini_entry(section, "shape"), *like = hy_ini_entry(section, "like");
     array->shape.axes = hy_key_counts(b, shape, 1, array->shape.length, HY_MAX_AXES);
     if (like) take_from_model(b, array, like);
@@ -156,8 +154,7 @@ static void lower_init(hy_builder *b, int id, const hy_symbol *symbol) {
     hy_array *array = b->program->arrays.at[id];
     const hy_entry *init = hy_ini_entry(symbol->section, "init");
     if (!init) return;
-    hy_lowering l = hy_lowering_start(b, HY_IN_INIT, array->name, b->arena);
-    l.at = init->value;
+    hy_lowering l = hy_lowering_start(b, HY_IN_INIT, array->name, init->value);
     l.own = symbol;
     l.shape = array->shape;
     l.over_streams = array->is_stream;

@@ -24,7 +24,8 @@ static void read_sides(hy_builder *b, hy_span item, hy_edge sides[2]) {
 static hy_boundary read_boundary(hy_lowering *l, const hy_entry *entry, int fewest) {
     hy_edge given[HY_MAX_AXES + 1][2];
     int count = 0, axes = l->shape.axes;
-    for (hy_span rest = entry->value, item; count <= HY_MAX_AXES && hy_next_item(&rest, ',', &item);)
+    for (hy_span rest = hy_unbracket(entry->value), item;
+         count <= HY_MAX_AXES && hy_next_item(&rest, ',', &item);)
         read_sides(l->b, item, given[count++]);
     if (count != 1 && count != axes && (count != fewest || !count))
         hy_lowering_reject(l, entry->value, "'boundary' takes one mode, or one for each of the %d axes",
@@ -43,13 +44,7 @@ void hy_read_boundaries(hy_lowering *l, const hy_section *section) {
         const hy_entry *entry = section->entries.at[n];
         if (!strcmp(entry->key, "boundary")) l->boundary = read_boundary(l, entry, task_axes);
         if (strncmp(entry->key, prefix, strlen(prefix)) != 0) continue;
-        hy_guess guess = {.word = entry->key + strlen(prefix)};
-        hy_symbol *symbol = hy_names_find(&l->b->symbols, guess.word);
-        if (!symbol || symbol->kind != HY_SYMBOL_ARRAY) {
-            hy_names_offer(&l->b->symbols, &guess);
-            hy_lowering_reject(l, entry->key_at, "no array is named '%.100s'%s", guess.word,
-                               hy_guess_hint(&guess).text);
-        }
+        hy_symbol *symbol = hy_symbol_array(l->b, entry->key_at, entry->key + strlen(prefix));
         int own_axes = hy_array_of(l->b, symbol)->shape.axes;
         hy_state_of(l, symbol->id)->boundary = read_boundary(l, entry, HY_MIN(own_axes, task_axes));
     }

@@ -5,6 +5,10 @@
 #include "formula/parser.h"
 #include "program/program.h"
 
+// Bounds the time and memory that any config can take to check.
+enum { HY_WORK_LIMIT = 1000000 };
+#define HY_GLANCE (1.0 / 64) // the work of passing over an item of a list, in operations
+
 typedef struct {
     enum { HY_SYMBOL_PARAMETER, HY_SYMBOL_ARRAY, HY_SYMBOL_RESULT, HY_SYMBOL_STAGE } kind;
     const char *name;
@@ -38,14 +42,19 @@ typedef struct {
     HY_LIST(hy_symbol *) arrays; // by id; a twin has its original's, and other hidden arrays NULL
     HY_LIST(hy_symbol *) stages; // by id
     const hy_reducer *product;
-    int depth; // of `like`s or repeats being followed
+    int depth;   // of `like`s or repeats being followed
+    double work; // in operations
 } hy_builder;
 
 // symbols.c
 hy_symbol *hy_symbol_declare(hy_builder *b, hy_span name, hy_symbol symbol);
 const char *hy_symbol_describe(const hy_builder *b, const hy_symbol *symbol); // "a parameter"
 int hy_array_add(hy_builder *b, hy_array array, hy_symbol *symbol);
+hy_symbol *hy_symbol_array(hy_builder *b, hy_span at, const char *name); // or rejects the name
+
+// limits.c
 void hy_builder_descend(hy_builder *b, hy_span at);
+void hy_builder_spend(hy_builder *b, hy_span at, double work);
 
 // keys.c: each reads a key's value or rejects it. An absent key gives `otherwise`, or NULL.
 const hy_entry *hy_key_required(hy_builder *b, const hy_section *section, const char *key);

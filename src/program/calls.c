@@ -153,6 +153,7 @@ static hy_value call_function(hy_lowering *l, const hy_formula *formula, hy_func
     int n = 0;
     for (const hy_formula *argument = formula->child; argument; argument = argument->next) {
         hy_binding *binding = HY_NEW(l->arena, hy_binding, 1);
+        hy_builder_spend(l->b, l->at, 1);
         *binding = (hy_binding){.name = function->parameters.at[n++], .next = bindings};
         if (!hy_lower_array(l, argument, &binding->array)) binding->value = hy_lower(l, argument);
         bindings = binding;

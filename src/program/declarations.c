@@ -51,7 +51,7 @@ void hy_declare_parameters(hy_builder *b) {
 
 // Host code for a formula of `acc` and one other name.
 static hy_code lower_combiner(hy_builder *b, const hy_formula *formula, const char *other) {
-    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, "", b->arena);
+    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, "reducer", formula->at);
     hy_binding acc = {"acc", hy_value_cast(&l, hy_value_scalar(&l, 0, 0), HY_F64)};
     hy_binding second = {other, hy_value_cast(&l, hy_value_scalar(&l, 1, 0), HY_F64), .next = &acc};
     int node = hy_value_as(&l, hy_lower_body(&l, formula, &second), HY_F64);

@@ -36,7 +36,8 @@ static hy_value builtin_variable(hy_lowering *l, const hy_formula *formula) {
 
 static const hy_binding *binding_of(const hy_lowering *l, const char *name) {
     const hy_binding *binding = l->bindings;
-    while (binding && strcmp(binding->name, name) != 0) binding = binding->next;
+    for (; binding && strcmp(binding->name, name) != 0; binding = binding->next)
+        hy_builder_spend(l->b, l->at, 8 * HY_GLANCE);
     return binding;
 }
 
@@ -121,7 +122,7 @@ static hy_value read_array(hy_lowering *l, hy_span at, hy_array_use use, const i
         hy_lowering_reject(l, at, "'%s' has the shape %s, which does not broadcast to %s", use.name,
                            hy_shape_spell(&array->shape).text, hy_shape_spell(&l->shape).text);
     hy_value value = hy_load(l, use.version, offset);
-    if (!array->is_result || !l->selection.axis) value.varying = at;
+    if (!array->is_result || !l->selection.axis_key) value.varying = at;
     return value;
 }
 
@@ -283,6 +284,7 @@ hy_value hy_lower(hy_lowering *l, const hy_formula *formula) {
         hy_lowering_reject(l, formula->at,
                            "with functions expanded, this is nested deeper than the limit of %d",
                            HY_NESTING_LIMIT);
+    hy_builder_spend(l->b, l->at, 0.5);
     hy_value value = lower_by_kind(l, formula);
     l->depth--;
     return value;

@@ -26,6 +26,9 @@ static void require_one_line(hy_builder *b, hy_span value, const char *key) {
 const char *hy_key_text(hy_builder *b, const hy_entry *entry) {
     if (!entry) return NULL;
     require_one_line(b, entry->value, entry->key);
+    hy_span given = entry->override.document ? entry->override : entry->typed;
+    if (given.first == entry->value.first && hy_ini_opens_quote(given))
+        hy_reject(&b->reader, given, "a quote that opens '%s' must close at its end", entry->key);
     return hy_span_string(&b->reader, entry->value);
 }
 
@@ -58,7 +61,7 @@ bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise) {
 }
 
 double hy_constant(hy_builder *b, const hy_formula *formula) {
-    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, "", &b->scratch);
+    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, NULL, formula->at);
     double value = hy_code_op(&l.graph, hy_value_as(&l, hy_lower(&l, formula), HY_F64))->value.f64;
     hy_arena_free(&b->scratch);
     return value;

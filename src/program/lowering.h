@@ -70,6 +70,7 @@ typedef struct {
     hy_span at;
     hy_value value; // no node while it is unassigned
     bool read, is_counter;
+    int carrier; // the number of the last loop that took it on
 } hy_local;
 
 typedef struct hy_loop {
@@ -85,6 +86,7 @@ typedef struct {
 
 // What the section knows of one array.
 typedef struct {
+    int array;
     int initial, current, old; // versions; 0 for none yet
     int first_store;           // the phase
     bool in_where;
@@ -94,7 +96,10 @@ typedef struct {
 // The keys of a [reduce].
 typedef struct {
     hy_value where;
-    const hy_entry *offset, *stride, *count, *axis;
+    const hy_entry *offset_key, *count_key, *axis_key;
+    bool strided;
+    int64_t offset, stride, count, axes[HY_MAX_AXES];
+    int axis_count;
     bool keepdims;
 } hy_selection;
 
@@ -121,7 +126,7 @@ typedef struct {
     hy_code graph;
     HY_LIST(hy_version) versions;
     HY_LIST(hy_goal) goals;
-    HY_LIST(hy_array_state *) arrays; // by id
+    HY_LIST(hy_array_state *) arrays; // those met so far
     hy_ints carriers;                 // by node: the version that carries it into later phases
     int phase;
 
@@ -135,13 +140,14 @@ typedef struct {
     int in_function; // how many calls deep
     hy_loop *loop;
     int step, tick; // nodes
-    int random_calls, operations, attempts, depth;
+    int loops, random_calls, operations, depth;
 } hy_lowering;
 
 #define hy_lowering_reject(l, ...) hy_reject(&(l)->b->reader, __VA_ARGS__)
 
 // values.c
-hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name, hy_arena *arena);
+hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name,
+                              hy_span at); // a constant has no name
 void hy_lowering_spend(hy_lowering *l, hy_span at, int operations);
 hy_value hy_value_number(hy_lowering *l, double number);
 hy_value hy_value_scalar(hy_lowering *l, int slot, double whole_below);

@@ -60,6 +60,7 @@ static const hy_goal *fold_goal(const reduction *r, hy_fold_kind kind, hy_value 
                     .value = hy_value_as(l, value, type),
                     .mask = mask,
                     .fold = {kind, type, .reducer = reducer}};
+    hy_builder_spend(l->b, l->at, HY_GLANCE * l->goals.count);
     for (int n = 0; n < l->goals.count; n++)
         if (same_fold(&l->goals.at[n], &goal)) return &l->goals.at[n];
     goal.phase = phase_of(l, &goal);
@@ -144,13 +145,13 @@ static hy_value std(reduction *r) { return unary(r, HY_OP_SQRT, var(r)); }
 static void select_strided(reduction *r) {
     hy_lowering *l = r->l;
     const hy_selection *keys = &l->selection;
-    if (!keys->offset && !keys->stride && !keys->count) return;
+    if (!keys->strided) return;
     int64_t cells = hy_shape_cells(&r->selected.shape), row = hy_shape_row_cells(&r->selected.shape);
-    int64_t first = hy_key_count(l->b, keys->offset, 0, 0), stride = hy_key_count(l->b, keys->stride, 1, 1);
+    int64_t first = keys->offset, stride = keys->stride;
     int64_t fitting = first < cells ? hy_divide_up(cells - first, stride) : 0;
-    int64_t taken = hy_key_count(l->b, keys->count, 0, fitting);
+    int64_t taken = keys->count_key ? keys->count : fitting;
     if (!fitting || taken > fitting) {
-        const hy_entry *culprit = fitting ? keys->count : keys->offset;
+        const hy_entry *culprit = fitting ? keys->count_key : keys->offset_key;
         hy_lowering_reject(l, culprit->value,
                            "this '%s' reaches past the end of the %" PRId64 " elements that %s() runs over",
                            culprit->key, cells, r->call->name);
@@ -162,22 +163,21 @@ static void select_strided(reduction *r) {
     if (stride > 1)
         narrow_to(r, binary(r, HY_OP_EQUAL, binary(r, HY_OP_MODULO, flat, number(r, (double)stride)),
                             number(r, (double)(first % stride))));
-    if (!keys->axis) r->rows = (hy_range){first / row, HY_MAX(first / row + 1, hy_divide_up(end, row))};
+    if (!keys->axis_key) r->rows = (hy_range){first / row, HY_MAX(first / row + 1, hy_divide_up(end, row))};
 }
 
 static void select_axes(reduction *r) {
     hy_lowering *l = r->l;
     const hy_shape *shape = &r->selected.shape;
-    int64_t axes[HY_MAX_AXES];
-    int listed = hy_key_counts(l->b, l->selection.axis, -HY_MAX_AXES, axes, HY_MAX_AXES);
-    for (int n = 0; n < listed; n++) {
+    const int64_t *axes = l->selection.axes;
+    for (int n = 0; n < l->selection.axis_count; n++) {
         int64_t axis = axes[n] < 0 ? axes[n] + shape->axes : axes[n];
         if (axis < 0 || axis >= shape->axes)
-            hy_lowering_reject(l, l->selection.axis->value,
+            hy_lowering_reject(l, l->selection.axis_key->value,
                                "there is no axis %" PRId64 " in the shape %s that %s() runs over", axes[n],
                                hy_shape_spell(shape).text, r->call->name);
         if (r->reduced_axes >> axis & 1)
-            hy_lowering_reject(l, l->selection.axis->value, "axis %" PRId64 " is repeated", axis);
+            hy_lowering_reject(l, l->selection.axis_key->value, "axis %" PRId64 " is repeated", axis);
         r->reduced_axes |= 1U << axis;
     }
     for (int axis = 0; axis < shape->axes; axis++) {

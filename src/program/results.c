@@ -36,6 +36,7 @@ static void assign_array(hy_lowering *l, const hy_statement *line, int array, hy
     if (state->in_where)
         hy_lowering_reject(l, line->at, "'where' reads '%s', so this stage cannot assign it", line->name);
     int phase = value.phase;
+    hy_builder_spend(l->b, l->at, HY_GLANCE * l->goals.count);
     for (int n = 0; state->current && n < l->goals.count; n++)
         phase = HY_MAX(phase, l->goals.at[n].phase + 1);
     hy_store(l, array, value, phase);

@@ -83,6 +83,7 @@ static int operand_for(schedule *s, int array_id, unsigned skipped_axes) {
         if (array->shape.length[own] == shape->length[axis]) operand.array_axis[axis] = (int8_t)own;
         own--;
     }
+    hy_builder_spend(l->b, l->at, HY_GLANCE * s->sweep->operands.count);
     for (int n = 0; n < s->sweep->operands.count; n++) {
         const hy_operand *other = &s->sweep->operands.at[n];
         if (other->array == array_id &&
@@ -252,6 +253,9 @@ static void cut_sweep(schedule *s, hy_ints *waiting, hy_routine *actions) {
     }
     waiting->count = left;
     copy_needed(s);
+    hy_builder_spend(l->b, l->at,
+                     2 * (s->sweep->code.ops.count + s->sweep->arguments.ops.count) +
+                         HY_GLANCE * (s->nodes + left));
 
     hy_action action = {first.streams ? HY_ACTION_PASS : HY_ACTION_SWEEP};
     HY_APPEND(l->arena, action.sweeps, s->sweep);
@@ -275,6 +279,7 @@ static hy_routine cut_phase(schedule *s) {
     hy_arena *arena = s->l->arena;
     hy_routine actions = {0};
     hy_ints waiting = {0};
+    hy_builder_spend(s->l->b, s->l->at, HY_GLANCE * s->goals.count);
     for (int n = 0; n < s->goals.count; n++)
         if (s->goals.at[n].phase == s->phase && is_wanted(s, &s->goals.at[n])) HY_APPEND(arena, waiting, n);
     while (waiting.count) cut_sweep(s, &waiting, &actions);

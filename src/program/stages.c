@@ -51,8 +51,7 @@ static void set_step(hy_lowering *l, int steps_later) {
 }
 
 static hy_lowering start_lowering(hy_builder *b, const hy_symbol *symbol, hy_context context) {
-    hy_lowering l = hy_lowering_start(b, context, symbol->name, b->arena);
-    l.at = symbol->section->header;
+    hy_lowering l = hy_lowering_start(b, context, symbol->name, symbol->section->header);
     l.stage = b->program->stages.at[symbol->id];
     set_step(&l, context == HY_IN_UNTIL);
     return l;
@@ -81,10 +80,9 @@ static void find_shape(hy_lowering *l, const hy_statement *first) {
         l->shape = l->stage->shape = array->shape;
     }
     if (model) return;
-    while (first->next) first = first->next;
-    if (!first->value)
-        hy_lowering_reject(l, first->at, "this [%s] assigns no array: a 'for' loop assigns only locals",
-                           kind);
+    while (first->next || first->body) first = first->next ? first->next : first->body;
+    if (array_assigned(l->b, first))
+        hy_lowering_reject(l, first->at, "'%s' is an array, which a 'for' loop cannot assign", first->name);
     const hy_symbol *other = hy_names_find(&l->b->symbols, first->name);
     hy_guess guess = {.word = first->name};
     if (!other) hy_names_offer(&l->b->symbols, &guess);
@@ -94,24 +92,25 @@ static void find_shape(hy_lowering *l, const hy_statement *first) {
                        hy_guess_hint(&guess).text);
 }
 
+static void add_snapshot(hy_builder *b, hy_span at, hy_stage *stage, int id) {
+    hy_ints *fields = &stage->stepping.snapshots;
+    hy_builder_spend(b, at, HY_GLANCE * fields->count);
+    bool wanted = b->program->arrays.at[id]->save && !b->program->arrays.at[id]->is_stream;
+    for (int n = 0; n < fields->count; n++) wanted &= fields->at[n] != id;
+    if (wanted) HY_APPEND(b->arena, *fields, id);
+}
+
 // Saved fields that the stage, or any stage in it, assigns.
-static void find_snapshots(hy_builder *b, const hy_stage *stage, hy_ints *fields) {
-    hy_ints found = {0};
+static void find_snapshots(hy_builder *b, hy_span at, hy_stage *stage) {
     for (int n = 0; n < stage->body.count; n++)
         for (int s = 0; s < stage->body.at[n].sweeps.count; s++) {
             const hy_sweep *sweep = stage->body.at[n].sweeps.at[s];
             for (int k = 0; k < sweep->operands.count; k++)
-                if (sweep->operands.at[k].written) HY_APPEND(b->arena, found, sweep->operands.at[k].array);
+                if (sweep->operands.at[k].written) add_snapshot(b, at, stage, sweep->operands.at[k].array);
         }
     for (int n = 0; n < stage->stages.count; n++) {
         const hy_ints *inner = &b->program->stages.at[stage->stages.at[n]]->stepping.snapshots;
-        for (int k = 0; k < inner->count; k++) HY_APPEND(b->arena, found, inner->at[k]);
-    }
-    for (int n = 0; n < found.count; n++) {
-        const hy_array *array = b->program->arrays.at[found.at[n]];
-        bool wanted = array->save && !array->is_stream;
-        for (int k = 0; k < fields->count; k++) wanted &= fields->at[k] != found.at[n];
-        if (wanted) HY_APPEND(b->arena, *fields, found.at[n]);
+        for (int k = 0; k < inner->count; k++) add_snapshot(b, at, stage, inner->at[k]);
     }
 }
 
@@ -121,12 +120,12 @@ static int64_t period(hy_builder *b, const hy_entry *entry, int64_t otherwise) {
 
 // A repeat copies the fields that its monitor calls old() as each monitored round begins.
 static hy_routine keep_old_fields(hy_lowering *monitor) {
-    hy_lowering l = hy_lowering_start(monitor->b, HY_IN_INIT, monitor->name, monitor->arena);
-    for (int array = 0; array < monitor->arrays.count; array++) {
-        const hy_array_state *state = monitor->arrays.at[array];
-        if (state && state->old)
+    hy_lowering l = hy_lowering_start(monitor->b, HY_IN_INIT, monitor->name, monitor->at);
+    for (int n = 0; n < monitor->arrays.count; n++) {
+        const hy_array_state *state = monitor->arrays.at[n];
+        if (state->old)
             hy_store(&l, monitor->versions.at[state->old].array,
-                     hy_load(&l, hy_version_current(&l, array), NULL), 0);
+                     hy_load(&l, hy_version_current(&l, state->array), NULL), 0);
     }
     return hy_schedule(&l);
 }
@@ -151,8 +150,7 @@ static void check_stepping(hy_lowering *l, const hy_symbol *symbol) {
 
     if (!stepping->steps && !is_repeat) { // the monitor sees the fields as they are
         l->goals.count = 0;
-        for (int n = 0; n < l->arrays.count; n++)
-            if (l->arrays.at[n]) l->arrays.at[n]->current = 0;
+        for (int n = 0; n < l->arrays.count; n++) l->arrays.at[n]->current = 0;
     }
     if (monitor) {
         l->context = HY_IN_REDUCTIONS;
@@ -178,18 +176,28 @@ static void check_elementwise(hy_builder *b, const hy_symbol *symbol) {
     if (l.stage->kind == HY_STAGE_STENCIL) check_stepping(&l, symbol);
 }
 
-static void check_reduce(hy_builder *b, const hy_symbol *symbol) {
-    const hy_section *section = symbol->section;
-    hy_lowering l = start_lowering(b, symbol, HY_IN_WHERE);
-    const hy_entry *where = hy_ini_entry(section, "where"), *keepdims = hy_ini_entry(section, "keepdims");
-    if (where) l.selection.where = hy_lower(&l, hy_parse_formula(&b->reader, where->value));
-    l.selection.offset = hy_ini_entry(section, "offset");
-    l.selection.stride = hy_ini_entry(section, "stride");
-    l.selection.count = hy_ini_entry(section, "count");
-    l.selection.axis = hy_ini_entry(section, "axis");
-    l.selection.keepdims = hy_key_flag(b, keepdims, false);
-    if (l.selection.keepdims && !l.selection.axis)
+static hy_selection read_selection(hy_builder *b, const hy_section *section) {
+    const hy_entry *stride = hy_ini_entry(section, "stride"), *keepdims = hy_ini_entry(section, "keepdims");
+    hy_selection keys = {.offset_key = hy_ini_entry(section, "offset"),
+                         .count_key = hy_ini_entry(section, "count"),
+                         .axis_key = hy_ini_entry(section, "axis")};
+    keys.strided = keys.offset_key || stride || keys.count_key;
+    keys.offset = hy_key_count(b, keys.offset_key, 0, 0);
+    keys.stride = hy_key_count(b, stride, 1, 1);
+    keys.count = hy_key_count(b, keys.count_key, 0, 0);
+    keys.axis_count = hy_key_counts(b, keys.axis_key, -HY_MAX_AXES, keys.axes, HY_MAX_AXES);
+    keys.keepdims = hy_key_flag(b, keepdims, false);
+    if (keys.keepdims && !keys.axis_key)
         hy_reject(&b->reader, keepdims->key_at, "'keepdims' needs an 'axis'");
+    return keys;
+}
+
+static void check_reduce(hy_builder *b, const hy_symbol *symbol) {
+    hy_lowering l = start_lowering(b, symbol, HY_IN_WHERE);
+    const hy_entry *where = hy_ini_entry(symbol->section, "where");
+    hy_selection selection = read_selection(b, symbol->section);
+    if (where) selection.where = hy_lower(&l, hy_parse_formula(&b->reader, where->value));
+    l.selection = selection;
     l.context = HY_IN_REDUCTIONS;
     hy_lower_results(&l, symbol->statements);
     l.stage->body = hy_schedule(&l);
@@ -229,10 +237,12 @@ static void find_members(hy_builder *b, const hy_symbol *repeat) {
     }
 }
 
-static void note_streams(hy_builder *b, const hy_routine *routine, int top) {
+static void note_streams(hy_builder *b, hy_span at, const hy_routine *routine, int top) {
+    hy_builder_spend(b, at, HY_GLANCE * routine->count);
     for (int n = 0; n < routine->count; n++)
         for (int s = 0; s < routine->at[n].sweeps.count; s++) {
             const hy_sweep *sweep = routine->at[n].sweeps.at[s];
+            hy_builder_spend(b, at, HY_GLANCE * sweep->operands.count);
             for (int k = 0; k < sweep->operands.count; k++) {
                 const hy_operand *operand = &sweep->operands.at[k];
                 hy_array *array = b->program->arrays.at[operand->array];
@@ -256,6 +266,7 @@ static void check_stage(hy_builder *b, hy_symbol *symbol, int top) {
     if (first_time && stage->kind == HY_STAGE_REPEAT) stage->round_slot = b->program->slot_count++;
     for (int n = 0; n < stage->stages.count; n++) {
         hy_builder_descend(b, symbol->at);
+        hy_builder_spend(b, symbol->at, 1);
         check_stage(b, b->stages.at[stage->stages.at[n]], top);
         b->depth--;
     }
@@ -269,10 +280,10 @@ static void check_stage(hy_builder *b, hy_symbol *symbol, int top) {
             check_reduce(b, symbol);
         else
             check_elementwise(b, symbol);
-        find_snapshots(b, stage, &stage->stepping.snapshots);
+        find_snapshots(b, symbol->at, stage);
     }
-    note_streams(b, &stage->body, top);
-    note_streams(b, &stage->stepping.monitor, top);
+    note_streams(b, symbol->at, &stage->body, top);
+    note_streams(b, symbol->at, &stage->stepping.monitor, top);
     symbol->state = HY_CHECKED;
 }
 
@@ -299,14 +310,14 @@ void hy_add_saving_maps(hy_builder *b) {
         if (array->last_writer >= 0 &&
             program->stages.at[program->order.at[array->last_writer]]->kind == HY_STAGE_MAP)
             continue;
-        hy_lowering l = hy_lowering_start(b, HY_IN_STATEMENTS, array->name, b->arena);
+        hy_lowering l = hy_lowering_start(b, HY_IN_STATEMENTS, array->name, b->arrays.at[id]->at);
         l.over_streams = true;
         hy_store(&l, id, hy_load(&l, hy_version_current(&l, id), NULL), 0);
         hy_stage stage = {.kind = HY_STAGE_MAP,
                           .top = program->order.count,
                           .shape = array->shape,
                           .body = hy_schedule(&l)};
-        note_streams(b, &stage.body, stage.top);
+        note_streams(b, l.at, &stage.body, stage.top);
         HY_APPEND(b->arena, program->order, add_stage(b, stage, NULL));
     }
 }

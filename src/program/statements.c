@@ -66,14 +66,15 @@ typedef struct {
 
 static void find_carried(hy_lowering *l, loop *lp, const hy_statement *statement) {
     for (; statement; statement = statement->next) {
+        hy_builder_spend(l->b, l->at, 4);
         if (!statement->value) {
             find_carried(l, lp, statement->body);
             continue;
         }
         hy_local *local = declare_local(l, statement);
-        bool known = false;
-        for (int n = 0; n < lp->carried.count; n++) known |= lp->carried.at[n].local == local;
-        if (!known) HY_APPEND(l->arena, lp->carried, (carried){local, local->value, local->value});
+        if (local->carrier == l->loops) continue;
+        local->carrier = l->loops;
+        HY_APPEND(l->arena, lp->carried, (carried){local, local->value, local->value});
     }
 }
 
@@ -83,6 +84,7 @@ static void begin_pass(hy_lowering *l, const loop *lp, hy_value counter) {
     l->random_calls = lp->random_calls;
 }
 
+// A loop is lowered again when its types widen or it must be unrolled, and only the last try counts.
 static void start_over(hy_lowering *l, const loop *lp) {
     l->operations = lp->operations;
     for (int n = 0; n < lp->carried.count; n++) lp->carried.at[n].local->value = lp->carried.at[n].before;
@@ -104,8 +106,9 @@ static bool widen(hy_lowering *l, hy_span at, hy_value *within, hy_value left) {
 static bool try_rolled(hy_lowering *l, loop *lp) {
     hy_code *graph = &l->graph;
     const hy_statement *statement = lp->statement;
-    carried *end_of_carried = lp->carried.at + lp->carried.count;
-    for (carried *c = lp->carried.at; c != end_of_carried; c++) {
+    hy_builder_spend(l->b, l->at, 2 * (1 + lp->carried.count));
+    for (int n = 0; n < lp->carried.count; n++) {
+        carried *c = &lp->carried.at[n];
         if (!c->before.node) continue;
         hy_type type = real_type(l, c->within);
         c->variable = hy_code_add(graph, (hy_op){HY_OP_VARIABLE, type, {hy_value_as(l, c->before, type)}});
@@ -113,7 +116,8 @@ static bool try_rolled(hy_lowering *l, loop *lp) {
     double bound = fmax(fabs((double)lp->first), fabs((double)lp->last)) + 1;
     int head = hy_code_add(graph, (hy_op){HY_OP_LOOP, HY_F64, .value = {(double)lp->first}, .last = lp->last,
                                           .whole_below = bound <= 0x1p52 ? bound : 0});
-    for (carried *c = lp->carried.at; c != end_of_carried; c++) {
+    for (int n = 0; n < lp->carried.count; n++) {
+        carried *c = &lp->carried.at[n];
         if (!c->before.node) continue;
         c->local->value = c->within;
         c->local->value.node = hy_code_apply(graph, HY_OP_CURRENT, c->variable, head, 0);
@@ -129,7 +133,8 @@ static bool try_rolled(hy_lowering *l, loop *lp) {
     lower_block(l, statement->body);
 
     bool widened = false;
-    for (carried *c = lp->carried.at; c != end_of_carried; c++) {
+    for (int n = 0; n < lp->carried.count; n++) {
+        carried *c = &lp->carried.at[n];
         hy_value left = c->local->value;
         if (!left.node) continue;
         hy_value_absorb(l, statement->at, &left, condition);
@@ -145,7 +150,8 @@ static bool try_rolled(hy_lowering *l, loop *lp) {
     }
     int end = hy_code_apply(graph, HY_OP_END, effect, 0, 0);
     bool surely_runs = !statement->condition && lp->first <= lp->last;
-    for (carried *c = lp->carried.at; c != end_of_carried; c++) {
+    for (int n = 0; n < lp->carried.count; n++) {
+        carried *c = &lp->carried.at[n];
         bool assigned = c->before.node || (surely_runs && c->local->value.node);
         c->local->value = c->within;
         c->local->value.node = assigned ? hy_code_apply(graph, HY_OP_FINAL, c->variable, end, 0) : 0;
@@ -167,6 +173,7 @@ static void lower_loop(hy_lowering *l, const hy_statement *statement) {
     lp.operations = l->operations;
     lp.counter = declare_local(l, statement);
     lp.counter->is_counter = true;
+    l->loops++;
     find_carried(l, &lp, statement->body);
 
     l->loop = &lp.frame;

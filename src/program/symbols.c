@@ -4,8 +4,9 @@
 #include <string.h>
 
 hy_symbol *hy_symbol_declare(hy_builder *b, hy_span name, hy_symbol symbol) {
+    static const char *const kinds[] = {"a parameter", "an array", "a result", "a stage"};
     symbol.at = name;
-    symbol.name = hy_token_name(&b->reader, name, "anything");
+    symbol.name = hy_token_name(&b->reader, name, kinds[symbol.kind]);
     if (!strcmp(symbol.name, "run") || !strcmp(symbol.name, "hyapp"))
         hy_reject(&b->reader, name, "the name '%s' is reserved", symbol.name);
     const hy_symbol *other = hy_names_find(&b->symbols, symbol.name);
@@ -37,7 +38,11 @@ int hy_array_add(hy_builder *b, hy_array array, hy_symbol *symbol) {
                      memcpy(HY_NEW(b->arena, hy_array, 1), &array, sizeof array));
 }
 
-void hy_builder_descend(hy_builder *b, hy_span at) {
-    if (++b->depth > HY_NESTING_LIMIT)
-        hy_reject(&b->reader, at, "this is nested deeper than the limit of %d", HY_NESTING_LIMIT);
+hy_symbol *hy_symbol_array(hy_builder *b, hy_span at, const char *name) {
+    hy_symbol *symbol = hy_names_find(&b->symbols, name);
+    if (symbol && symbol->kind == HY_SYMBOL_ARRAY) return symbol;
+    if (symbol) hy_reject(&b->reader, at, "'%s' is %s, not an array", name, hy_symbol_describe(b, symbol));
+    hy_guess guess = {.word = name};
+    hy_names_offer(&b->symbols, &guess);
+    hy_reject(&b->reader, at, "no array is named '%.100s'%s", name, hy_guess_hint(&guess).text);
 }

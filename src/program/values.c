@@ -1,17 +1,17 @@
 // The type rules.
 #include "program/lowering.h"
 
-hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name, hy_arena *arena) {
-    hy_lowering l = {.b = b, .arena = arena, .context = context, .name = name, .graph = {.arena = arena}};
+hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name, hy_span at) {
+    hy_arena *arena = name ? b->arena : &b->scratch;
+    hy_lowering l = {b, arena, context, at, name, .graph = {.arena = arena}};
+    hy_builder_spend(b, at, 4);
     HY_APPEND(arena, l.versions, (hy_version){0});
     return l;
 }
 
 void hy_lowering_spend(hy_lowering *l, hy_span at, int operations) {
-    // A loop is lowered again when its types widen or it must be unrolled, and only the last try counts.
     l->operations += operations;
-    l->attempts += operations;
-    if (l->operations > HY_OPERATION_LIMIT || l->attempts > 50 * HY_OPERATION_LIMIT)
+    if (l->operations > HY_OPERATION_LIMIT)
         hy_lowering_reject(
             l, at, "with functions and loops expanded, this section passes the limit of 20,000 operations");
 }
@@ -70,6 +70,7 @@ hy_value hy_operate(hy_lowering *l, hy_span at, hy_opcode opcode, const hy_value
         if (result.weak || type == HY_F32) type = hy_value_type(l, operands[n]);
         result.weak = false;
     }
+    hy_builder_spend(l->b, l->at, 0.5);
     int nodes[3] = {0};
     for (int n = 0; n < count; n++) nodes[n] = hy_value_as(l, operands[n], n < truths ? HY_BOOL : type);
     result.node = hy_code_apply(&l->graph, opcode, nodes[0], nodes[1], nodes[2]);

@@ -2,9 +2,13 @@
 #include "program/lowering.h"
 
 hy_array_state *hy_state_of(hy_lowering *l, int array) {
-    while (l->arrays.count <= array) HY_APPEND(l->arena, l->arrays, NULL);
-    if (!l->arrays.at[array]) l->arrays.at[array] = HY_NEW(l->arena, hy_array_state, 1);
-    return l->arrays.at[array];
+    hy_builder_spend(l->b, l->at, HY_GLANCE * l->arrays.count);
+    for (int n = 0; n < l->arrays.count; n++)
+        if (l->arrays.at[n]->array == array) return l->arrays.at[n];
+    hy_array_state *state = HY_NEW(l->arena, hy_array_state, 1);
+    state->array = array;
+    HY_APPEND(l->arena, l->arrays, state);
+    return state;
 }
 
 const hy_array *hy_version_array(const hy_lowering *l, int version) {
