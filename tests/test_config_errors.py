@@ -25,6 +25,7 @@ SHIFT = "[stencil work]\ndo = heat = heat[1,0]\n"
 ERRORS = {
     # The file.
     "misspelt section": ("@[stencl work]\ndo = heat = 1", "did you mean 'stencil'?"),
+    "section without a kind": ("@[work]\ndo = heat = 1", "stencil, reduce"),
     "misspelt key": (SHIFT + "@boundry = fixed", "did you mean 'boundary'?"),
     "misspelt word": (SHIFT + "@boundary = periodc", "did you mean 'periodic'?"),
     "repeated key": (SHIFT + "boundary = fixed\n@BOUNDARY = nearest",),
@@ -72,6 +73,7 @@ ERRORS = {
     "if statement": (LOOP + "@if other > 0\n  heat = 1", "c ? a : b"),
     "Python's choice": (LOOP + "@heat = 1 if other else 2", "c ? a : b"),
     "while statement": (LOOP + "@while other > 0\n  heat = 1", "for m ="),
+    "Euler's number": (LOOP + "@heat = e**other", "exp(1)"),
     "module prefix": (LOOP + "@heat = np.sin(other)", "np."),
     "bitwise and": (LOOP + "@heat = (i > 0) & (j > 0)", "'and'"),
     "wrong argument count": (LOOP + "@heat = atan2(other)", "atan2"),
@@ -103,7 +105,8 @@ ERRORS = {
     "offset in a loop": (LOOP + "@heat = other[1,0]",),
     "offset on the left": (STENCIL + "@heat[1,0] = 1",),
     "offset on a local": (STENCIL + "twice = 2 * heat\n  @heat = twice[1,0]", "twice"),
-    "offset from an index": (STENCIL + "@heat = heat[i-1,j]",),
+    "offset from an index": (STENCIL + "@heat = heat[i-1,j]", "[-1, 0]"),
+    "NumPy's first element": (LOOP + "@heat = other / other[0,0]", "at()"),
     "fractional offset": (STENCIL + "@heat = heat[0.5,0]",),
     "too few offsets": (STENCIL + "@heat = heat[1]", "heat"),
     "too many modes": (SHIFT + "@boundary = fixed, fixed, fixed",),

@@ -121,3 +121,10 @@ def test_paths_with_blanks_accents_quotes_and_comment_signs(hyapp):
     assert run.status == 0, run.stderr
     run.output = hyapp.folder / "résultat"
     assert [run[name][0] for name in "abc"] == [0, 1, 2]
+
+
+def test_a_path_from_the_command_line_has_no_comment(hyapp):
+    run = hyapp.call(hyapp.write_config(PLAIN), "--device", "cpu", "-s", "run.output=run #1.h5")
+    assert run.status == 0, run.stderr
+    run.output = hyapp.folder / "run #1.h5"
+    assert 'output = "run #1.h5"' in run["hyapp/config"].decode()

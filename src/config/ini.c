@@ -89,23 +89,27 @@ void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path)
     }
 }
 
+// Offers each word to the guess, and lists them.
+static const char *offer_all(hy_reader *reader, hy_guess *guess, const char *const *words) {
+    const char *list = "";
+    for (; *words; words++) {
+        hy_guess_offer(guess, *words);
+        list = hy_arena_print(reader->arena, "%s%s%s", list, *list ? ", " : "", *words);
+    }
+    return list;
+}
+
 const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key) {
     const hy_schema *schema = hy_schema_of(section->kind);
     char *name = hy_span_string(reader, key);
     if (!schema->keys[0]) return name;
     size_t stem = strcspn(name, ".");
     hy_span stem_at = {key.document, key.first, key.first + (int)stem};
-    hy_guess guess = {.word = name};
-    hy_text known = {0};
-    for (const char *const *candidate = schema->keys; *candidate; candidate++) {
+    for (const char *const *candidate = schema->keys; *candidate; candidate++)
         if (hy_span_is_word(stem_at, *candidate) && (!name[stem] || !strcmp(*candidate, "boundary")))
             return memcpy(name, *candidate, stem);
-        hy_guess_offer(&guess, *candidate);
-    }
-    for (const char *const *candidate = schema->keys; *candidate; candidate++)
-        hy_text_print(&known, "%s%s", known.length ? ", " : "", *candidate);
-    const char *list = hy_arena_string(reader->arena, known.data, known.length);
-    hy_text_free(&known);
+    hy_guess guess = {.word = name};
+    const char *list = offer_all(reader, &guess, schema->keys);
     bool has_statements = hy_ini_entry(section, "do") || hy_ini_entry(section, "monitor");
     hy_reject(reader, key, "unknown key '%.100s' in [%s]%s\n  (its keys are %s%s)", name, schema->name,
               hy_guess_hint(&guess).text, list,
@@ -176,9 +180,11 @@ static void scan_header(scanner *s, hy_span line) {
     hy_section_kind kind = kind_named(word);
     if (kind == HY_SECTION_KINDS) {
         hy_guess guess = {.word = hy_span_string(s->reader, word)};
-        for (kind = 0; kind < HY_SECTION_KINDS; kind++) hy_guess_offer(&guess, hy_schema_of(kind)->name);
-        hy_reject(s->reader, word, "unknown kind of section '%.100s'%s", guess.word,
-                  hy_guess_hint(&guess).text);
+        const char *kinds[HY_SECTION_KINDS + 1] = {0};
+        for (kind = 0; kind < HY_SECTION_KINDS; kind++) kinds[kind] = hy_schema_of(kind)->name;
+        const char *list = offer_all(s->reader, &guess, kinds);
+        hy_reject(s->reader, word, "unknown kind of section '%.100s'%s\n  (the kinds are %s)", guess.word,
+                  hy_guess_hint(&guess).text, list);
     }
     const hy_section *earlier =
         hy_schema_of(kind)->naming == HY_NO_NAME ? hy_ini_section(s->ini, kind) : NULL;

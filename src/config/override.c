@@ -25,7 +25,7 @@ static hy_entry *entry_to_set(hy_reader *reader, hy_section *section, hy_span ke
     if (!section || section->kind == HY_SECTION_PARAMS) {
         hy_guess guess = {.word = hy_span_string(reader, key)};
         if (section) hy_names_offer(&section->by_key, &guess);
-        if (!hy_ini_entry(section, guess.word))
+        if (!section || !hy_ini_entry(section, guess.word))
             hy_reject(reader, key, "no parameter is named '%.100s'%s\n  (a key is set as SECTION.key=VALUE)",
                       guess.word, hy_guess_hint(&guess).text);
     }
@@ -52,10 +52,11 @@ void hy_override_apply(hy_reader *reader, hy_ini *ini, const char *setting) {
     }
     hy_entry *entry = entry_to_set(reader, section, hy_span_trim(key));
 
-    for (int first = equals + 1, end; first < document->length; first = end + 1) {
+    // The shell has delimited a path already, so it holds no comment.
+    bool is_path = hy_schema_is_path(section->kind, entry->key);
+    for (int first = equals + 1, end; !is_path && first < document->length; first = end + 1) {
         end = first + (int)strcspn(document->code + first, "\n");
-        hy_ini_blank_comment(reader, (hy_span){document, first, end},
-                             hy_schema_is_path(section->kind, entry->key));
+        hy_ini_blank_comment(reader, (hy_span){document, first, end}, false);
     }
     entry->override = hy_span_trim((hy_span){document, equals + 1, document->length});
     entry->value = hy_ini_unquote(entry->override);
@@ -72,13 +73,25 @@ static void append_span(hy_text *text, hy_span span) {
     if (span.document) hy_text_append(text, span.document->text + span.first, (size_t)hy_span_length(span));
 }
 
-static void append_value(hy_text *text, hy_span value, hy_span indent) {
+// The quote that keeps a path from being read as a comment, if it needs one.
+static const char *quote_for(const hy_section *section, const hy_entry *entry) {
+    const char *path = hy_span_text(entry->override);
+    if (!hy_schema_is_path(section->kind, entry->key) || hy_ini_opens_quote(entry->override) ||
+        !strpbrk(path, "#;"))
+        return "";
+    return strchr(path, '"') ? "'" : "\"";
+}
+
+static void append_override(hy_text *text, const hy_section *section, const hy_entry *entry, hy_span indent) {
+    hy_span value = entry->override;
+    hy_text_print(text, "%s", quote_for(section, entry));
     for (int at = value.first; at < value.end; at++) {
         hy_text_append(text, value.document->text + at, 1);
         if (value.document->text[at] != '\n') continue;
         append_span(text, indent);
         hy_text_print(text, "    ");
     }
+    hy_text_print(text, "%s", quote_for(section, entry));
 }
 
 // Copies the file from where it was left off, up to `end`.
@@ -88,11 +101,12 @@ static void copy_until(hy_text *text, hy_span *rest, int end) {
 }
 
 static void append_section(hy_text *text, hy_span *rest, const hy_section *section) {
-    const hy_entry *first = section->entries.count ? section->entries.at[0] : NULL;
-    hy_span indent = first && first->typed.document ? indent_before(first->key_at) : (hy_span){0};
+    hy_span indent = {0};
+    if (section->entries.count && section->entries.at[0]->typed.document)
+        indent = indent_before(section->entries.at[0]->key_at);
     if (section->header.document) {
-        copy_until(text, rest,
-                   section->header.end + (int)strcspn(rest->document->text + section->header.end, "\n"));
+        hy_span header = section->header;
+        copy_until(text, rest, header.end + (int)strcspn(header.document->text + header.end, "\n"));
     } else {
         copy_until(text, rest, rest->end);
         hy_text_print(text, "\n[%s]", hy_schema_of(section->kind)->name);
@@ -103,13 +117,13 @@ static void append_section(hy_text *text, hy_span *rest, const hy_section *secti
         hy_text_print(text, "\n");
         append_span(text, indent);
         hy_text_print(text, "%s = ", entry->key);
-        append_value(text, entry->override, indent);
+        append_override(text, section, entry, indent);
     }
     for (int n = 0; n < section->entries.count; n++) {
         const hy_entry *entry = section->entries.at[n];
         if (!entry->typed.document || !entry->override.document) continue;
         copy_until(text, rest, entry->typed.first);
-        append_value(text, entry->override, indent_before(entry->key_at));
+        append_override(text, section, entry, indent_before(entry->key_at));
         rest->first = entry->typed.end;
     }
 }

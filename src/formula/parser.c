@@ -204,7 +204,7 @@ static void parse_loop(parser *p, hy_statement *loop) {
     if (p->token.opcode) unexpected(p, "'='");
     expect(p, HY_TOKEN_ASSIGN, "'=', as in 'for m = 1 to 10'");
     loop->first = parse_choice(p);
-    if (!at_keyword(p, "to")) unexpected(p, "'to'");
+    if (!at_keyword(p, "to")) unexpected(p, "the 'to' of 'for m = 1 to 10'");
     advance(p);
     loop->last = parse_choice(p);
     if (at_keyword(p, "while")) {
@@ -231,7 +231,7 @@ static void parse_assignment(parser *p, hy_statement *assignment) {
     if (p->token.kind == HY_TOKEN_OPEN_BRACKET)
         hy_reject(p->reader, p->token.at,
                   "an offset cannot stand on the left: a statement assigns its own cell");
-    assignment->assign = expect(p, HY_TOKEN_ASSIGN, "'='");
+    assignment->assign = expect(p, HY_TOKEN_ASSIGN, "the '=' of 'name = formula'");
     assignment->value = parse_choice(p);
 }
 
@@ -289,7 +289,8 @@ hy_slice_formula *hy_parse_slice(hy_reader *reader, hy_span text) {
     hy_slice_formula *first = NULL, **link = &first;
     do {
         if (first && p.token.kind == HY_TOKEN_END_OF_TEXT) break;
-        hy_slice_formula *part = *link = HY_NEW(reader->arena, hy_slice_formula, 1);
+        hy_slice_formula *part = HY_NEW(reader->arena, hy_slice_formula, 1);
+        *link = part;
         link = &part->next;
         if (accept(&p, HY_TOKEN_ELLIPSIS)) continue;
         if (p.token.kind != HY_TOKEN_COLON) part->bound[0] = parse_choice(&p);

@@ -135,6 +135,9 @@ static _Noreturn void refuse_unknown(hy_lowering *l, const hy_formula *formula) 
         hy_lowering_reject(l, formula->at,
                            "'step' belongs to stencils and monitors; in the stages of a repeat, "
                            "its name counts the rounds");
+    if (!strcmp(name, "e") || !strcmp(name, "\u03C0"))
+        hy_lowering_reject(l, formula->at, "'%s' is not declared; the constant is written %s", name,
+                           *name == 'e' ? "exp(1)" : "pi");
     hy_guess guess = {.word = name};
     for (const hy_binding *binding = l->bindings; binding; binding = binding->next)
         hy_guess_offer(&guess, binding->name);
@@ -197,8 +200,8 @@ int64_t hy_lower_whole(hy_lowering *l, const hy_formula *formula, const char *wh
     const hy_op *op = hy_code_op(&l->graph, hy_value_as(l, value, HY_F64));
     if (op->opcode == HY_OP_CONSTANT) return hy_whole(l->b, formula->at, what, op->value.f64);
     if (!value.counter)
-        hy_lowering_reject(l, formula->at, "this %s must be constant: a formula of numbers and parameters",
-                           what);
+        hy_lowering_reject(l, formula->at, "this %s must be constant: a formula of numbers and parameters%s",
+                           what, strcmp(what, "offset") ? "" : "; the cell at i-1, j is written [-1, 0]");
     hy_loop *loop = l->loop;
     while (loop->depth > value.counter) loop = loop->outer;
     if (loop->has_while)
@@ -215,6 +218,11 @@ static hy_value lower_offset(hy_lowering *l, const hy_formula *formula) {
         hy_lowering_reject(l, formula->at, "offsets go on arrays only, and '%s' is not given one",
                            hy_span_string(&l->b->reader, formula->child->at));
     }
+    // Even u[0,0], which NumPy would read as one element.
+    if (!l->stage || (l->stage->kind != HY_STAGE_STENCIL && l->stage->kind != HY_STAGE_MAP))
+        hy_lowering_reject(l, formula->at,
+                           "[ ] holds offsets to a neighbour, which only a [stencil] or a [map] can read; "
+                           "for one element, use at() in a [reduce]");
     const hy_array *array = hy_version_array(l, use.version);
     if (hy_formula_count(formula->child->next) != array->shape.axes)
         hy_lowering_reject(l, formula->at,
@@ -225,9 +233,6 @@ static hy_value lower_offset(hy_lowering *l, const hy_formula *formula) {
     for (const hy_formula *item = formula->child->next; item; item = item->next, axis++) {
         int64_t cells = hy_lower_whole(l, item, "offset");
         if (!cells) continue;
-        if (!l->stage || (l->stage->kind != HY_STAGE_STENCIL && l->stage->kind != HY_STAGE_MAP))
-            hy_lowering_reject(l, formula->at,
-                               "an offset reads a neighbour, which only a [stencil] or a [map] can do");
         if (llabs(cells) > HY_OFFSET_LIMIT)
             hy_lowering_reject(l, item->at, "the offset %" PRId64 " is past the limit of %d", cells,
                                HY_OFFSET_LIMIT);
@@ -256,9 +261,9 @@ static hy_value lower_chain(hy_lowering *l, const hy_formula *formula) {
 }
 
 static hy_value lower_operator(hy_lowering *l, const hy_formula *formula) {
-    hy_value operands[3];
-    int count = 0;
-    for (const hy_formula *item = formula->child; item; item = item->next)
+    hy_value operands[3] = {hy_lower(l, formula->child)};
+    int count = 1;
+    for (const hy_formula *item = formula->child->next; item; item = item->next)
         operands[count++] = hy_lower(l, item);
     bool negative_number = formula->opcode == HY_OP_NEGATE && formula->child->kind == HY_FORMULA_NUMBER;
     hy_lowering_spend(l, formula->at, !negative_number);

@@ -188,8 +188,8 @@ int64_t hy_lower_whole(hy_lowering *l, const hy_formula *formula, const char *wh
 bool hy_is_builtin_variable(const hy_lowering *l, const char *name); // an index, a length or `step` here
 
 // calls.c
-hy_value hy_lower_call(hy_lowering *l, const hy_formula *call);
-void hy_require_arguments(hy_lowering *l, const hy_formula *call, int least, int most);
+hy_value hy_lower_call(hy_lowering *l, const hy_formula *formula);
+void hy_require_arguments(hy_lowering *l, const hy_formula *formula, int least, int most);
 
 // reductions.c
 bool hy_lower_reduction(hy_lowering *l, const hy_formula *call, hy_value *result); // false if it is none

@@ -69,8 +69,7 @@ void hy_lower_results(hy_lowering *l, const hy_statement *first) {
         if (value.varying.document)
             hy_lowering_reject(
                 l, value.varying,
-                "'%s' belongs to the elements of an array, so it must stand inside a reduction "
-                "such as sum() or at()",
+                "'%s' is no single number here, so it must stand inside a reduction such as sum() or at()",
                 hy_span_string(&l->b->reader, value.varying));
         const hy_symbol *symbol = result_named(l, line, &value.shape);
         if (symbol->kind == HY_SYMBOL_ARRAY)

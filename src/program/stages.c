@@ -57,6 +57,20 @@ static hy_lowering start_lowering(hy_builder *b, const hy_symbol *symbol, hy_con
     return l;
 }
 
+// Blames the last statement, which is most likely the one meant to assign an array.
+static _Noreturn void refuse_idle_stage(hy_lowering *l, const hy_statement *last) {
+    while (last->next || last->body) last = last->next ? last->next : last->body;
+    if (array_assigned(l->b, last))
+        hy_lowering_reject(l, last->at, "'%s' is an array, which a 'for' loop cannot assign", last->name);
+    const hy_symbol *other = hy_names_find(&l->b->symbols, last->name);
+    hy_guess guess = {.word = last->name};
+    if (!other) hy_names_offer(&l->b->symbols, &guess);
+    hy_lowering_reject(
+        l, last->at, "this [%s] assigns no array: '%.100s' is %s%s", hy_stage_kind_name(l->stage->kind),
+        last->name, other ? hy_symbol_describe(l->b, other) : "not declared, and as a local it is never read",
+        hy_guess_hint(&guess).text);
+}
+
 static void find_shape(hy_lowering *l, const hy_statement *first) {
     const char *kind = hy_stage_kind_name(l->stage->kind);
     const hy_symbol *model = NULL;
@@ -79,17 +93,6 @@ static void find_shape(hy_lowering *l, const hy_statement *first) {
         model = target;
         l->shape = l->stage->shape = array->shape;
     }
-    if (model) return;
-    while (first->next || first->body) first = first->next ? first->next : first->body;
-    if (array_assigned(l->b, first))
-        hy_lowering_reject(l, first->at, "'%s' is an array, which a 'for' loop cannot assign", first->name);
-    const hy_symbol *other = hy_names_find(&l->b->symbols, first->name);
-    hy_guess guess = {.word = first->name};
-    if (!other) hy_names_offer(&l->b->symbols, &guess);
-    hy_lowering_reject(l, first->at, "this [%s] assigns no array: '%.100s' is %s%s", kind, first->name,
-                       other ? hy_symbol_describe(l->b, other)
-                             : "not declared, and as a local it is never read",
-                       hy_guess_hint(&guess).text);
 }
 
 static void add_snapshot(hy_builder *b, hy_span at, hy_stage *stage, int id) {
@@ -170,6 +173,7 @@ static void check_elementwise(hy_builder *b, const hy_symbol *symbol) {
     hy_lowering l = start_lowering(b, symbol, HY_IN_STATEMENTS);
     l.over_streams = l.stage->kind == HY_STAGE_MAP;
     find_shape(&l, symbol->statements);
+    if (!l.shape.axes) refuse_idle_stage(&l, symbol->statements);
     hy_read_boundaries(&l, symbol->section);
     hy_lower_statements(&l, symbol->statements);
     l.stage->body = hy_schedule(&l);
