@@ -1,0 +1,45 @@
+// A libFuzzer target for the front end. An input is a config, then any --set arguments, each after a
+// form feed. It must give one located error, or a sound program whose text builds again by itself.
+#include "program/program.h"
+#include "soundness.h"
+
+#include <string.h>
+
+// Stands in for HDF5. The length of the dataset's name decides what it holds, or that it is missing.
+static bool describe(void *context, const hy_source *source, bool root_io, hy_source_info *info,
+                     hy_error *error) {
+    (void)context, (void)root_io;
+    size_t length = strlen(source->dataset);
+    if (length > 20) return hy_fail(error, HY_REFUSED, "%s has no '%s'", source->path, source->dataset);
+    *info = (hy_source_info){{length == 3 ? 3 : 2, {8, 8, 8}}, length % 2 ? HY_F32 : HY_F64, 1, "m"};
+    return true;
+}
+
+static const hy_program *build(const hy_options *options, const char *config, size_t length, hy_arena *arena,
+                               hy_error *error) {
+    return hy_program_build(&(hy_program_request){options, config, length, describe}, arena, error);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    hy_arena arena = {0};
+    hy_error error = {0};
+    hy_options options = {.config = "folder/fuzz.ini"};
+    const char *config = (const char *)data;
+    for (const char *mark; (mark = memrchr(config, '\f', size)); size = (size_t)(mark - config))
+        HY_APPEND(&arena, options.settings,
+                  hy_arena_string(&arena, mark + 1, size - (size_t)(mark + 1 - config)));
+
+    const hy_program *program = build(&options, config, size, &arena, &error);
+    if (program) {
+        require_sound_program(program);
+        options.settings.count = 0;
+        const hy_program *again = build(&options, program->text, strlen(program->text), &arena, &error);
+        if (!again) hy_error_print(&error);
+        REQUIRE(again && again->stages.count == program->stages.count);
+        REQUIRE(!strcmp(again->settings.output, program->settings.output));
+    } else {
+        REQUIRE(error.status == HY_REFUSED && error.located);
+    }
+    hy_arena_free(&arena);
+    return 0;
+}

@@ -1,0 +1,112 @@
+// What the back ends take for granted in a program. A breach aborts.
+#pragma once
+
+#include "program/program.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define REQUIRE(condition) require(condition, #condition, __LINE__)
+
+static void require(bool holds, const char *condition, int line) {
+    if (holds) return;
+    fprintf(stderr, "line %d requires %s\n", line, condition);
+    abort();
+}
+
+// Every operand comes earlier, and not from a loop that has ended, but for a variable's final value.
+static void require_order(const hy_code *code) {
+    bool *ended = hy_allocate((size_t)code->ops.count, sizeof *ended);
+    int depth = 0;
+    for (int n = 1; n < code->ops.count; n++) {
+        const hy_op *op = hy_code_op(code, n);
+        for (int k = 0; k < 3; k++) REQUIRE(op->operand[k] < n);
+        for (int k = op->opcode == HY_OP_FINAL; k < 3; k++) REQUIRE(!ended[op->operand[k]]);
+        depth += (op->opcode == HY_OP_LOOP) - (op->opcode == HY_OP_END);
+        REQUIRE(depth >= 0);
+        if (op->opcode != HY_OP_END) continue;
+        int head = n - 1;
+        while (ended[head] || hy_code_op(code, head)->opcode != HY_OP_LOOP) ended[head--] = true;
+        ended[head] = true;
+    }
+    REQUIRE(depth == 0);
+    free(ended);
+}
+
+static void require_types(const hy_code *code, const hy_op *op) {
+    hy_type in[3];
+    for (int k = 0; k < 3; k++) in[k] = op->operand[k] ? hy_code_op(code, op->operand[k])->type : op->type;
+    if (op->opcode == HY_OP_SELECT) REQUIRE(in[0] == HY_BOOL && in[1] == op->type && in[2] == op->type);
+    if (op->opcode == HY_OP_STORE || op->opcode == HY_OP_FOLD) REQUIRE(in[0] == op->type);
+    if (op->opcode == HY_OP_ASSIGN) REQUIRE(in[0] == in[1]);
+    if (op->opcode >= HY_OP_LESS && op->opcode <= HY_OP_NOT_EQUAL)
+        REQUIRE(in[0] == in[1] && in[0] <= HY_F64);
+    else if (op->opcode >= HY_OP_NEGATE)
+        REQUIRE(in[0] == op->type && in[1] == op->type && in[2] == op->type);
+}
+
+static void require_host_code(const hy_code *code, int inputs, int outputs) {
+    require_order(code);
+    for (int n = 1; n < code->ops.count; n++) {
+        const hy_op *op = hy_code_op(code, n);
+        require_types(code, op);
+        if (op->opcode == HY_OP_SCALAR)
+            REQUIRE(op->id < inputs);
+        else if (op->opcode == HY_OP_STORE)
+            REQUIRE(op->id < outputs);
+        else
+            REQUIRE(op->opcode == HY_OP_CONSTANT || op->opcode > HY_OP_UNIFORM);
+    }
+}
+
+static void require_sound_operand(const hy_program *program, const hy_sweep *sweep, const hy_op *op) {
+    REQUIRE(op->id < sweep->operands.count);
+    const hy_operand *operand = &sweep->operands.at[op->id];
+    const hy_array *array = program->arrays.at[operand->array];
+    REQUIRE(op->type == array->type && array->shape.axes >= 1);
+    if (op->opcode == HY_OP_STORE) REQUIRE(operand->written && hy_shape_equal(&array->shape, &sweep->shape));
+    int64_t cells = 1;
+    for (int axis = 0; axis < HY_MAX_AXES; axis++) {
+        REQUIRE(axis < sweep->shape.axes || !op->offset[axis]);
+        if (operand->array_axis[axis] >= 0) cells *= sweep->shape.length[axis];
+    }
+    REQUIRE(cells == hy_shape_cells(&array->shape));
+}
+
+static void require_sound_sweep(const hy_program *program, const hy_sweep *sweep) {
+    REQUIRE(sweep->shape.axes >= 1 && sweep->rows.first >= 0 && sweep->rows.end <= sweep->shape.length[0]);
+    REQUIRE(sweep->folds.count <= HY_FOLDS_PER_SWEEP);
+    require_host_code(&sweep->arguments, program->slot_count, sweep->argument_count);
+    require_order(&sweep->code);
+    bool stored = false;
+    for (int n = 1; n < sweep->code.ops.count; n++) {
+        const hy_op *op = hy_code_op(&sweep->code, n);
+        require_types(&sweep->code, op);
+        stored |= op->opcode == HY_OP_STORE;
+        REQUIRE(op->opcode != HY_OP_NONE && op->opcode != HY_OP_LENGTH);
+        if (op->opcode == HY_OP_LOAD) REQUIRE(!stored);
+        if (op->opcode == HY_OP_LOAD || op->opcode == HY_OP_STORE) require_sound_operand(program, sweep, op);
+        if (op->opcode == HY_OP_SCALAR) REQUIRE(op->id < sweep->argument_count);
+        if (op->opcode == HY_OP_INDEX) REQUIRE(op->id < sweep->shape.axes);
+    }
+}
+
+static void require_sound_routine(const hy_program *program, const hy_routine *routine) {
+    for (int n = 0; n < routine->count; n++) {
+        const hy_action *action = &routine->at[n];
+        require_host_code(&action->code, program->slot_count, program->slot_count);
+        for (int k = 0; k < action->sweeps.count; k++) require_sound_sweep(program, action->sweeps.at[k]);
+    }
+}
+
+static void require_sound_program(const hy_program *program) {
+    for (int n = 0; n < program->arrays.count; n++)
+        require_sound_routine(program, &program->arrays.at[n]->init);
+    for (int n = 0; n < program->stages.count; n++) {
+        const hy_stage *stage = program->stages.at[n];
+        require_sound_routine(program, &stage->body);
+        require_sound_routine(program, &stage->stepping.before);
+        require_sound_routine(program, &stage->stepping.monitor);
+        require_host_code(&stage->stepping.until, program->slot_count, 1);
+    }
+}
