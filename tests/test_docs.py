@@ -1,0 +1,72 @@
+"""Every config that the manual shows runs, and prints the results shown after it."""
+
+import re
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+RESULTS = re.compile(r"(\w+ = \S+\n)+")
+
+
+def examples():
+    """Each `ini` block, with the `name = value` lines of the blocks between it and the next."""
+    found = {}
+    for page in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]):
+        text = page.read_text(encoding="utf-8")
+        shown = []
+        for block in BLOCK.finditer(text):
+            language, body = block.groups()
+            if language == "ini":
+                shown = []
+                line = text.count("\n", 0, block.start()) + 1
+                found[f"{page.name}:{line}"] = (body, shown)
+            elif language in ("", "text") and RESULTS.fullmatch(body):
+                shown += body.splitlines()
+    return found
+
+
+EXAMPLES = examples()
+
+
+def test_the_examples_are_found():
+    assert sum(bool(shown) for _, shown in EXAMPLES.values()) >= 10
+
+
+@pytest.mark.parametrize("place", EXAMPLES)
+def test_example(hyapp, place):
+    config, shown = EXAMPLES[place]
+    # Stands in for the reader's own data.
+    hyapp.write_arrays("ostia_monthly.nc", surface_temperature=np.full((54, 18, 432), 290, np.float32))
+    run = hyapp.run(config.encode())
+    assert [line for line in run.stdout.splitlines() if line in shown] == shown, run.stdout
+    assert not [warning for warning in run.warnings if "until" in warning]
+
+
+def test_the_definition_of_the_random_sequence(hyapp):
+    page = (ROOT / "docs" / "formulas.md").read_text(encoding="utf-8")
+    definition = {}
+    exec(next(body for _, body in BLOCK.findall(page) if "def randn" in body), definition)
+    run = hyapp.run("""
+        [run]
+        seed = -7
+        [field uniform, normal]
+        shape = 5
+        [stencil draw]
+        steps = 3
+        do =
+            normal = randn()
+            for m = -2 to -1
+                last = rand()
+            end
+            uniform = last
+        [repeat twice]
+        stages = draw
+        steps = 2
+    """)
+    when = {"seed": -7, "step": 2, "runs": 1}
+    uniform = [definition["rand"]("draw", index, ordinal=1, counters=[-1], **when) for index in range(5)]
+    assert run["uniform"].tolist() == uniform
+    normal = [definition["randn"]("draw", index, **when) for index in range(5)]
+    np.testing.assert_allclose(run["normal"], normal, rtol=1e-13)
