@@ -48,13 +48,13 @@ HY_INLINE double hy_from_bits(uint64_t bits) {
     HY_INLINE real hy_canonical##f(real a) { return a != a ? (real)HY_NAN : a; }                             \
     HY_INLINE real hy_modulo##f(real a, real b) {                                                            \
         real rest = fmod##f(a, b);                                                                           \
-        return rest == 0 ? copysign##f(0, b) : (b < 0) != (rest < 0) ? rest + b : rest;                      \
+        return rest == 0 ? copysign##f((real)0, b) : (b < 0) != (rest < 0) ? rest + b : rest;                \
     }                                                                                                        \
     HY_INLINE real hy_floor_divide##f(real a, real b) {                                                      \
         if (b == 0) return a / b;                                                                            \
         real rest = fmod##f(a, b), quotient = (a - rest) / b;                                                \
         if (rest != 0 && (b < 0) != (rest < 0)) quotient -= 1;                                               \
-        if (quotient == 0) return copysign##f(0, a / b);                                                     \
+        if (quotient == 0) return copysign##f((real)0, a / b);                                               \
         real whole = floor##f(quotient);                                                                     \
         return quotient - whole > (real)0.5 ? whole + 1 : whole;                                             \
     }

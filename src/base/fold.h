@@ -14,6 +14,8 @@ typedef enum {
     HY_FOLD_USER
 } hy_fold_kind;
 
+HY_INLINE bool hy_fold_adds(hy_fold_kind kind) { return kind == HY_FOLD_SUM || kind == HY_FOLD_MEAN; }
+
 typedef struct {
     int64_t count;
     int64_t index; // of the maximum
@@ -31,7 +33,7 @@ HY_INLINE hy_tally hy_tally_start(hy_fold_kind kind, double user_start) {
 // Leaves a user's accumulator to the caller.
 HY_INLINE void hy_tally_merge(hy_fold_kind kind, hy_tally *into, hy_tally from) {
     into->count += from.count;
-    if (kind == HY_FOLD_SUM || kind == HY_FOLD_MEAN) into->value += from.value;
+    if (hy_fold_adds(kind)) into->value += from.value;
     if (kind == HY_FOLD_MAX) into->value = hy_maximum(into->value, from.value);
     if (kind == HY_FOLD_ARGMAX) {
         bool have_nan = into->value != into->value, got_nan = from.value != from.value;
@@ -131,14 +133,14 @@ HY_INLINE void hy_digits_add(hy_axis_tally *sum, double finite) {
 
 HY_INLINE void hy_axis_tally_merge(hy_fold_kind kind, hy_axis_tally *into, hy_axis_tally from) {
     hy_tally_merge(kind, &into->tally, from.tally);
-    if (kind != HY_FOLD_SUM && kind != HY_FOLD_MEAN) return;
+    if (!hy_fold_adds(kind)) return;
     hy_digits_raise(into, from.lowest);
     hy_digits_raise(&from, into->lowest);
     for (int n = 0; n < HY_DIGITS; n++) into->digit[n] += from.digit[n];
 }
 
 HY_INLINE double hy_axis_tally_result(hy_fold_kind kind, hy_axis_tally sum) {
-    if (kind != HY_FOLD_SUM && kind != HY_FOLD_MEAN) return hy_tally_result(kind, sum.tally);
+    if (!hy_fold_adds(kind)) return hy_tally_result(kind, sum.tally);
     if (sum.tally.value != 0) return sum.tally.value;
     // With carries made, the two halves are exact for up to 2^26 values, and one addition rounds.
     const int64_t base = 1 << HY_DIGIT_BITS;

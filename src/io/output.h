@@ -15,7 +15,8 @@ typedef struct hy_output hy_output;
 // Refuses (HY_REFUSED) an output that must not or cannot be written, and changes nothing on disk:
 // a folder or other special file, a missing or unwritable folder, one of the `inputs` (also as
 // OUTPUT.part, .ckpt or .scratch, or through a link), or without `force` a file that hyapp did not write.
-bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force, hy_error *error);
+bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force,
+                     hy_error *error);
 
 // Locks OUTPUT.part against other runs, without changing what it holds; refuses if one has it.
 // Later calls report to the same `error`. Follow with hy_output_start or hy_output_restore.
@@ -53,6 +54,9 @@ typedef struct {
     hy_column_kind kind;
     size_t offset, size; // within a row
 } hy_column;
+
+#define HY_COLUMN_OF(row, name, kind)                                                                        \
+    { #name, HY_COLUMN_##kind, offsetof(row, name), sizeof(row){0 }.name }
 
 typedef struct {
     const char *path;

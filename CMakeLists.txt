@@ -1,0 +1,113 @@
+cmake_minimum_required(VERSION 3.20)
+project(hyapp VERSION 0.1.0 LANGUAGES C)
+
+option(HYAPP_CUDA "Build the GPU back end, if CUDA 12 or newer is found" ON)
+option(HYAPP_PNG "Draw pictures, if libpng is found" ON)
+option(HYAPP_SANITIZE "Build with ASan and UBSan" OFF)
+option(BUILD_TESTING "Build the tests" ON)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+if(HYAPP_PNG)
+    find_package(PNG)
+endif()
+if(HYAPP_CUDA)
+    find_package(CUDAToolkit 12 QUIET)
+endif()
+
+# Host and kernels must round alike, so nothing may be contracted into an FMA.
+set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -Werror -ffp-contract=off)
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
+add_compile_definitions(_GNU_SOURCE HYAPP_VERSION="${PROJECT_VERSION}")
+if(HYAPP_SANITIZE)
+    set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+    add_compile_options("$<$<COMPILE_LANGUAGE:C>:${sanitizers}>")
+    add_link_options(${sanitizers})
+endif()
+
+# A layer sees the headers of only those layers that it links, so a wrong include does not build.
+function(add_layer folder)
+    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
+    cmake_path(GET folder FILENAME name)
+    if(NOT layer_SOURCES)
+        file(GLOB layer_SOURCES CONFIGURE_DEPENDS ${folder}/*.c)
+    endif()
+    add_library(hy_${name} STATIC ${layer_SOURCES})
+    set(headers ${PROJECT_BINARY_DIR}/include/${name})
+    file(MAKE_DIRECTORY ${headers})
+    file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${headers}/${name} SYMBOLIC)
+    target_include_directories(hy_${name} PUBLIC ${headers})
+    list(TRANSFORM layer_USES PREPEND hy_)
+    target_link_libraries(hy_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
+endfunction()
+
+function(embed_templates layer prefix pattern)
+    file(GLOB headers CONFIGURE_DEPENDS src/base/*.h src/plan/*.h src/kernel/*.h src/*/templates/* cuda/templates/*)
+    foreach(kind each axis march)
+        string(REPLACE % ${kind} template ${pattern})
+        add_custom_command(
+            OUTPUT ${prefix}_${kind}.c
+            COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DTEMPLATE=${template} -DSYMBOL=${prefix}_${kind}
+                    -DOUTPUT=${prefix}_${kind}.c -P ${PROJECT_SOURCE_DIR}/tools/embed.cmake
+            DEPENDS ${headers} tools/embed.cmake
+            VERBATIM)
+        target_sources(${layer} PRIVATE ${prefix}_${kind}.c)
+    endforeach()
+endfunction()
+
+add_layer(src/base LIBRARIES m)
+target_include_directories(hy_base SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+add_layer(src/config USES base)
+add_layer(src/formula USES base)
+add_layer(src/program USES config formula)
+add_layer(src/plan USES program)
+add_layer(src/kernel USES plan)
+add_layer(src/device USES kernel)
+add_layer(mpi USES base LIBRARIES MPI::MPI_C ${CMAKE_DL_LIBS})
+
+add_library(hdf5_library INTERFACE)
+target_include_directories(hdf5_library SYSTEM INTERFACE ${HDF5_INCLUDE_DIRS})
+target_link_libraries(hdf5_library INTERFACE ${HDF5_HL_LIBRARIES} ${HDF5_LIBRARIES} $<$<BOOL:${HDF5_IS_PARALLEL}>:MPI::MPI_C>)
+add_layer(src/io USES base LIBRARIES hdf5_library rt)
+if(HYAPP_PNG AND PNG_FOUND)
+    target_link_libraries(hy_io PRIVATE PNG::PNG)
+    target_compile_definitions(hy_io PUBLIC HYAPP_HAVE_PNG)
+endif()
+
+add_layer(src/cpu USES device LIBRARIES OpenMP::OpenMP_C ${CMAKE_DL_LIBS})
+target_compile_definitions(hy_cpu PRIVATE HYAPP_DEFAULT_CC="${CMAKE_C_COMPILER}")
+embed_templates(hy_cpu hy_cpu cpu/templates/%.h)
+
+if(HYAPP_CUDA AND CUDAToolkit_FOUND)
+    set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+    if(NOT CMAKE_CUDA_ARCHITECTURES)
+        set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90-real) # only for the probe; kernels are compiled for the card
+    endif()
+    enable_language(CUDA)
+    add_layer(cuda SOURCES cuda/cumain.c cuda/kernels.c cuda/nvrtc.c cuda/queues.c cuda/probe.cu
+              USES device LIBRARIES CUDA::cudart_static ${CMAKE_DL_LIBS})
+    target_compile_definitions(hy_cuda PRIVATE HYAPP_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
+    embed_templates(hy_cuda hy_gpu cuda/templates/%.cuh)
+else()
+    message(STATUS "Building without CUDA: hyapp will run on CPUs only")
+    add_layer(cuda SOURCES cuda/absent.c USES device)
+endif()
+
+add_layer(src/stage USES cpu cuda io mpi LIBRARIES OpenMP::OpenMP_C)
+add_executable(hyapp src/main.c)
+target_link_libraries(hyapp PRIVATE hy_stage)
+
+if(BUILD_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+include(tools/package.cmake)

@@ -1,0 +1,17 @@
+// Stands in for the GPU back end in a build without CUDA.
+#include "cuda/gpu.h"
+
+void hy_gpu_bind_early(void) {}
+
+hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_error *why_not) {
+    (void)local_rank, (void)error;
+    hy_fail(why_not, HY_REFUSED, "hyapp was built without CUDA");
+    return NULL;
+}
+
+hy_device *hy_gpu_imagine(const char *architecture, hy_error *error) {
+    (void)architecture, (void)error;
+    return NULL;
+}
+
+hy_phrase hy_gpu_version(void) { return (hy_phrase){"no CUDA"}; }

@@ -1,0 +1,16 @@
+// The GPU back end. A build without CUDA has these calls too, and never finds a GPU.
+#pragma once
+
+#include "device/device.h"
+
+// Makes a GPU this process's own, by the launcher's word on its local rank. Call it before MPI starts,
+// since a CUDA-aware MPI takes the current GPU for good.
+void hy_gpu_bind_early(void);
+
+// NULL, with the reason in `why_not`, if there is no GPU to use.
+hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_error *why_not);
+
+// A device that can only plan and compile, for an architecture such as "sm_90".
+hy_device *hy_gpu_imagine(const char *architecture, hy_error *error);
+
+hy_phrase hy_gpu_version(void); // "CUDA 13.0", or "no CUDA"

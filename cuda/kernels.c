@@ -1,0 +1,66 @@
+// Loads and launches kernels.
+#include "cuda/probe.h"
+#include "cuda/state.h"
+
+#include <dlfcn.h>
+
+static bool check(hy_gpu *gpu, CUresult status, const char *doing) {
+    const char *reason = "unknown";
+    if (status == CUDA_SUCCESS) return true;
+    gpu->cuGetErrorString(status, &reason);
+    return hy_fail(gpu->device.error, HY_FAILED, "the GPU failed while %s: %s", doing, reason);
+}
+
+static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_bytes) {
+    hy_gpu *gpu = (hy_gpu *)device;
+    const char *doing = "loading a kernel";
+    CUmodule module;
+    CUfunction function;
+    if (!hy_ok(device->error) || !check(gpu, gpu->cuModuleLoadData(&module, binary->data), doing) ||
+        !check(gpu, gpu->cuModuleGetFunction(&function, module, "hy_kernel"), doing))
+        return (hy_kernel){0};
+    hy_kernel kernel = {function, .shared_bytes = shared_bytes};
+    gpu->cuFuncGetAttribute(&kernel.threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
+    gpu->cuFuncGetAttribute(&kernel.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function);
+    gpu->cuFuncGetAttribute(&kernel.spilled_bytes, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function);
+    check(
+        gpu,
+        gpu->cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared_bytes),
+        doing);
+    check(gpu,
+          gpu->cuOccupancyMaxActiveBlocksPerMultiprocessor(&kernel.resident, function, kernel.threads,
+                                                           (size_t)shared_bytes),
+          doing);
+    kernel.resident = HY_MIN(kernel.resident * gpu->multiprocessors, HY_MOST_RESIDENT);
+    return kernel;
+}
+
+static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, int64_t blocks,
+                   const hy_arguments *arguments) {
+    hy_gpu *gpu = (hy_gpu *)device;
+    if (!hy_ok(device->error)) return;
+    check(gpu,
+          gpu->cuLaunchKernel(kernel->entry, (unsigned)blocks, 1, 1, (unsigned)kernel->threads, 1, 1,
+                              (unsigned)kernel->shared_bytes, gpu->queues[queue],
+                              (void *[]){(void *)arguments}, NULL),
+          "launching a kernel");
+}
+
+static void probe(hy_device *device, const hy_probe_launch *launch) {
+    if (!hy_ok(device->error)) return;
+    hy_gpu_check(device,
+                 hy_gpu_launch_probe(((hy_gpu *)device)->queues[HY_QUEUE_MAIN], launch->grid, launch->block,
+                                     launch->table, launch->rank, launch->device, launch->busy),
+                 "launching the probe");
+}
+
+bool hy_gpu_add_launcher(hy_gpu *gpu, hy_error *error) {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!library) return hy_fail(error, HY_REFUSED, "%s", dlerror());
+#define LOOK_UP(function) gpu->function = dlsym(library, #function);
+    HY_DRIVER_CALLS(LOOK_UP)
+    gpu->device.load = load;
+    gpu->device.launch = launch;
+    gpu->device.probe = probe;
+    return true;
+}

@@ -1,0 +1,57 @@
+// Compiles kernels with NVRTC, straight to the card's own code: an older driver would refuse newer PTX.
+#include "cuda/state.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define OPTIONS "--std=c++17", "--fmad=false", "--device-as-default-execution-space", "--disable-warnings"
+#define SPELT(...) #__VA_ARGS__
+#define SPELT_OUT(...) SPELT(__VA_ARGS__)
+
+static hy_phrase identify(const hy_device *device) {
+    const hy_gpu *gpu = (const hy_gpu *)device;
+    int major = 0, minor = 0;
+    gpu->nvrtcVersion(&major, &minor);
+    hy_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%d.%d %.12s %.70s", major, minor, gpu->architecture,
+             SPELT_OUT(OPTIONS));
+    return phrase;
+}
+
+static bool compile(const hy_device *device, const char *source, hy_text *binary, hy_error *error) {
+    const hy_gpu *gpu = (const hy_gpu *)device;
+    char target[48];
+    snprintf(target, sizeof target, "--gpu-architecture=%s", gpu->architecture);
+    const char *options[] = {target, OPTIONS};
+    nvrtcProgram program = NULL;
+    nvrtcResult status = gpu->nvrtcCreateProgram(&program, source, "kernel.cu", 0, NULL, NULL);
+    if (status == NVRTC_SUCCESS) status = gpu->nvrtcCompileProgram(program, HY_COUNT(options), options);
+
+    bool done = status == NVRTC_SUCCESS;
+    size_t bytes = 0;
+    (done ? gpu->nvrtcGetCUBINSize : gpu->nvrtcGetProgramLogSize)(program, &bytes);
+    char *result = hy_allocate(bytes + 1, 1);
+    (done ? gpu->nvrtcGetCUBIN : gpu->nvrtcGetProgramLog)(program, result);
+    if (done)
+        hy_text_append(binary, result, bytes);
+    else
+        hy_fail(error, HY_FAILED, "NVRTC failed on a kernel for %s: %s\n%.1500s", gpu->architecture,
+                gpu->nvrtcGetErrorString(status), result);
+    free(result);
+    gpu->nvrtcDestroyProgram(&program);
+    return done;
+}
+
+bool hy_gpu_add_compiler(hy_gpu *gpu, hy_error *error) {
+    const char *name = hy_arena_print(&gpu->arena, "libnvrtc.so.%d", CUDART_VERSION / 1000);
+    void *library = dlopen(name, RTLD_NOW);
+    if (!library)
+        library = dlopen(hy_arena_print(&gpu->arena, "%s/%s", HYAPP_CUDA_LIBRARIES, name), RTLD_NOW);
+    if (!library) return hy_fail(error, HY_REFUSED, "%s; put CUDA's libraries in LD_LIBRARY_PATH", dlerror());
+#define LOOK_UP(function) gpu->function = dlsym(library, #function);
+    HY_NVRTC_CALLS(LOOK_UP)
+    gpu->device.identify = identify;
+    gpu->device.compile = compile;
+    return true;
+}

@@ -1,0 +1,37 @@
+// What the files of the GPU back end share.
+#pragma once
+
+#include "base/memory.h"
+#include "cuda/gpu.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <nvrtc.h>
+
+// The driver and NVRTC are loaded when needed, so that hyapp starts on machines that have neither.
+#define HY_DRIVER_CALLS(X)                                                                                   \
+    X(cuModuleLoadData)                                                                                      \
+    X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)                                       \
+        X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernel) X(cuGetErrorString)
+#define HY_NVRTC_CALLS(X)                                                                                    \
+    X(nvrtcVersion)                                                                                          \
+    X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetErrorString)               \
+        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+#define HY_POINTER_TO(function) __typeof__(function) *(function);
+
+typedef struct {
+    hy_device device;
+    hy_arena arena;
+    char architecture[24];
+    int multiprocessors;
+    cudaStream_t queues[HY_QUEUES];
+    HY_DRIVER_CALLS(HY_POINTER_TO)
+    HY_NVRTC_CALLS(HY_POINTER_TO)
+} hy_gpu;
+
+// Records a failure. Use it as `if (hy_ok(error)) hy_gpu_check(...)`.
+bool hy_gpu_check(hy_device *device, cudaError_t status, const char *doing);
+
+void hy_gpu_add_queues(hy_gpu *gpu);                    // queues.c: memory, copies and events
+bool hy_gpu_add_compiler(hy_gpu *gpu, hy_error *error); // nvrtc.c
+bool hy_gpu_add_launcher(hy_gpu *gpu, hy_error *error); // kernels.c

@@ -1,0 +1,68 @@
+// Loads, stores and indices of a single sweep.
+#pragma once
+
+#include "cuda/templates/cell.cuh"
+#include "kernel/templates/sweep.h"
+
+constexpr int64_t ROW = hy_space_stride[0];
+using Index = Either<(hy_length[0] < 1 << 30 && ROW < 1 << 30), int, int64_t>;
+
+struct Cell {
+    int64_t place; // in the space that threads are laid over
+    Index index[4];
+    bool exists;
+
+    int64_t flat() const {
+        int64_t sum = 0;
+        HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) sum += index[axis] * hy_dense_stride[axis];
+        return ROW == hy_dense_stride[0] ? place : sum;
+    }
+
+    template <int OPERAND> int64_t place_in() const {
+        int64_t sum = 0;
+        HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) sum +=
+            index[axis] * hy_operands[OPERAND].stride[axis];
+        return hy_operands[OPERAND].fills_space ? place : sum;
+    }
+
+    // How far a read really goes. One that is not `wanted` is left out.
+    template <int OPERAND, int AXIS, int OFFSET> int64_t step(bool &wanted, bool &outside) const {
+        constexpr hy_edge edge = hy_operands[OPERAND].edge[AXIS][OFFSET > 0];
+        constexpr int64_t stride = hy_operands[OPERAND].stride[AXIS];
+        constexpr Index length = hy_length[AXIS];
+        if constexpr (OFFSET == 0 || (AXIS == 0 && edge == HY_EDGE_PERIODIC)) return OFFSET * stride;
+        Index here = index[AXIS], there = here + OFFSET;
+        bool beyond = OFFSET < 0 ? there < 0 : there >= length;
+        if constexpr (edge == HY_EDGE_FIXED || edge == HY_EDGE_CONSTANT) {
+            wanted &= !beyond;
+            outside |= edge == HY_EDGE_CONSTANT && beyond;
+            return OFFSET * stride;
+        }
+        if constexpr (OFFSET >= length || -OFFSET >= length)
+            return (hy_operand_index(OPERAND, AXIS, there) - here) * stride;
+        constexpr Index side = OFFSET < 0 ? 0 : length - 1, outward = OFFSET < 0 ? -1 : 1;
+        Index turned = edge == HY_EDGE_PERIODIC  ? there - outward * length
+                       : edge == HY_EDGE_NEAREST ? side
+                                                 : 2 * side - there + (edge == HY_EDGE_REFLECT ? outward : 0);
+        return (beyond ? turned - here : OFFSET) * stride;
+    }
+
+    template <class T, int OPERAND, int I, int J, int K, int L> T load(const hy_word *words) const {
+        bool wanted = exists, outside = false;
+        int64_t at = place_in<OPERAND>() + step<OPERAND, 0, I>(wanted, outside) +
+                     step<OPERAND, 1, J>(wanted, outside) + step<OPERAND, 2, K>(wanted, outside) +
+                     step<OPERAND, 3, L>(wanted, outside);
+        return wanted ? global<T>(words[2 * OPERAND])[at] : outside ? (T)HY_OUTSIDE : 0;
+    }
+
+    template <class T, int OPERAND> void store(const hy_word *words, T value) const {
+        if (exists) global<T>(words[2 * OPERAND + 1])[place_in<OPERAND>()] = value;
+    }
+};
+
+#define HY_LOAD(type, ...) cells[way].load<hy_##type, __VA_ARGS__>(arguments.word)
+#define HY_STORE(type, operand, value) cells[way].store<hy_##type, operand>(arguments.word, value)
+#define HY_INDEX(axis) (double)cells[way].index[axis]
+#define HY_FLAT (double)cells[way].flat()
+#define HY_INSIDE(axis, low, high)                                                                           \
+    (cells[way].index[axis] >= low && cells[way].index[axis] < Index(hy_length[axis] - high))

@@ -1,0 +1,37 @@
+// On a GPU a formula's values are those of one cell.
+#pragma once
+
+#include "base/arithmetic.h"
+
+typedef float hy_f32;
+typedef double hy_f64;
+typedef bool hy_truth;
+typedef uint64_t hy_bits;
+
+#define hy_f32_of(value) ((float)(value))
+#define hy_f64_of(value) ((double)(value))
+#define hy_truth_of(value) ((value) != 0)
+#define hy_f32_in(word) (word).f32
+#define hy_f64_in(word) (word).f64
+#define hy_truth_in(word) ((word).bits != 0)
+#define hy_bits_in(word) (word).bits
+#define hy_any(truth) (truth)
+
+#define HY_FIRST(value) (value)
+#define HY_TRUTH(truth) (truth)
+#define HY_NOT(truth) !(truth)
+#define HY_SELECT(type, truth, a, b) ((truth) ? (a) : (b))
+#define HY_CAST(to, from, value) (hy_##to)(value)
+#define HY_CALL(function) function
+#define HY_UNIFORM(key, tick, cell, half) hy_uniform(key, tick, (int64_t)(cell), half)
+
+constexpr unsigned ALL_LANES = ~0u;
+
+template <bool FIRST, class A, class B> struct Choose { using type = A; };
+template <class A, class B> struct Choose<false, A, B> { using type = B; };
+template <bool FIRST, class A, class B> using Either = typename Choose<FIRST, A, B>::type;
+
+// Without the promise, every access would ask whether the address is in shared memory.
+template <class T> HY_INLINE T *global(hy_word address) {
+    return (T *)__cvta_global_to_generic(address.bits);
+}

@@ -1,0 +1,39 @@
+// One sweep on a GPU. A block takes a run of cells, and its threads take turns along it.
+#pragma once
+
+#include "cuda/templates/access.cuh"
+#include "cuda/templates/fold.cuh"
+
+constexpr int TILE = HY_THREADS * HY_WAYS;
+
+// One wide division finds the tile's first row; those for each cell are narrow, or never needed.
+HY_INLINE Cell locate(int64_t start, int count, int step) {
+    Cell cell = {start + step};
+    Either<sizeof(Index) == 4, uint32_t, uint64_t> rest = start % ROW + step;
+    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) {
+        cell.index[axis] = rest / decltype(rest)(hy_space_stride[axis]);
+        rest %= decltype(rest)(hy_space_stride[axis]);
+    }
+    cell.index[0] += Index(start / ROW);
+    cell.exists = step < count &&
+                  (ROW == hy_dense_stride[0] || cell.index[HY_AXES - 1] < Index(hy_length[HY_AXES - 1]));
+    return cell;
+}
+
+extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_kernel(const hy_arguments arguments) {
+    const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
+#if HY_FOLD_TOTAL
+    Folds folds;
+#endif
+    const int64_t end = arguments.end * ROW;
+    for (int64_t start = arguments.first * ROW + (int64_t)blockIdx.x * TILE; start < end;
+         start += (int64_t)gridDim.x * TILE) {
+        Cell cells[HY_WAYS];
+        HY_EACH_WAY cells[way] =
+            locate(start, (int)min(end - start, (int64_t)TILE), way * HY_THREADS + threadIdx.x);
+        HY_FORMULA_0
+    }
+#if HY_FOLD_TOTAL
+    folds.finish((hy_total *)arguments.partials);
+#endif
+}

@@ -1,0 +1,60 @@
+// An exact sum on a GPU. Each thread holds three float64 terms, which catch each other's rounding
+// errors. What they cannot hold goes into its block's wide integers in shared memory.
+#pragma once
+
+#include "base/fold.h"
+#include "cuda/templates/cell.cuh"
+
+// Shared memory has fast atomics only for 32 bits, so there is an integer for each sign and carries
+// are made at once. Each lane has a column of its own where there is room, and so its own bank.
+template <int COLUMNS> struct WideIntegers {
+    uint32_t limb[2][HY_LIMBS][COLUMNS];
+
+    void clear() {
+        for (int n = threadIdx.x; n < 2 * HY_LIMBS * COLUMNS; n += HY_THREADS) (&limb[0][0][0])[n] = 0;
+    }
+
+    void add(double finite) {
+        hy_parts parts = hy_parts_of(finite);
+        uint32_t *at = &limb[parts.negative][parts.position / 32][threadIdx.x % COLUMNS];
+        uint32_t carry = 0;
+        HY_UNROLL for (int digit = 0; digit < 3; digit++, at += COLUMNS) {
+            uint32_t amount = hy_parts_digit(parts, digit) + carry;
+            carry = (amount < carry) + (atomicAdd(at, amount) > ~amount);
+        }
+        for (; carry; at += COLUMNS) carry = atomicAdd(at, 1) == ~0u;
+    }
+
+    int64_t signed_limb(int n) const {
+        int64_t sum = 0;
+        for (int column = 0; column < COLUMNS; column++) {
+            int own = (column + n) % COLUMNS;
+            sum += (int64_t)limb[0][n][own] - (int64_t)limb[1][n][own];
+        }
+        return sum;
+    }
+};
+
+struct Terms {
+    double term[3] = {};
+
+    // Knuth's TwoSum: gives what the term lost.
+    static double absorb(double &term, double value) {
+        double sum = term + value, part = sum - term, lost = (term - (sum - part)) + (value - part);
+        term = sum;
+        return lost;
+    }
+
+    // Values from 2^960 up could overflow a term.
+    static bool can_take(double value) { return (__double2hiint(value) & 0x7FFFFFFF) < (960 + 1023) << 20; }
+
+    // Gives what is left over, which is nearly always 0.
+    double take(double value) {
+        value = absorb(term[0], value);
+        if (value != 0) {
+            value = absorb(term[1], value);
+            if (value != 0) value = absorb(term[2], value);
+        }
+        return value;
+    }
+};

@@ -1,0 +1,182 @@
+// What a thread of a march holds of one version: a few planes of its own cells, all in registers, and
+// the borders that it gets from its neighbours. A warp lies along x, and warps are stacked along y.
+#pragma once
+
+#include "cuda/templates/cell.cuh"
+#include "kernel/templates/levels.h"
+
+template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Pack {
+    T cell[COUNT];
+};
+
+constexpr int floor_divide(int a, int b) { return (a >= 0 ? a : a - b + 1) / b; }
+
+// A thread's place in the field.
+struct Position {
+    int y, x; // of its first cell, which may lie beyond a side
+    int top, bottom;
+    int tile_y, tile_x;
+
+    // Beyond a side that is not periodic any cell will do, since its value is never used.
+    template <int AXIS> static int bring_in(int index) {
+        constexpr int length = hy_extent[AXIS];
+        if (hy_periodic[AXIS]) return (index % length + length) % length;
+        return index >= 0 && index < length ? index : 0;
+    }
+};
+
+template <int VERSION> struct Window {
+    static constexpr hy_march_version version = hy_versions[VERSION];
+    static constexpr hy_march_array array = hy_arrays[version.array];
+    using Real = Either<array.bytes == 4, float, double>;
+    using Cells = Pack<Real, HY_PACK>;
+
+    static constexpr int AGES = version.ages, LAG = version.lag, PACKS = HY_WIDTH / HY_PACK;
+    static constexpr int LEFT = version.spread[HY_X][0], RIGHT = version.spread[HY_X][1];
+    static constexpr int UP = version.spread[HY_Y][0], DOWN = version.spread[HY_Y][1];
+    static constexpr int X_AGE = version.spread_age[HY_X], Y_AGE = version.spread_age[HY_Y];
+    static constexpr int64_t PLANE_STRIDE = array.stride[HY_Z];
+    static constexpr int ROW_STRIDE = array.stride[HY_Y], CELL_STRIDE = array.stride[HY_X];
+    static constexpr bool STORED = version.stored;
+    static constexpr bool ALIGNED =
+        CELL_STRIDE == 1 && ROW_STRIDE % HY_PACK == 0 && PLANE_STRIDE % HY_PACK == 0;
+
+    Real planes[AGES][UP + HY_HEIGHT + DOWN][LEFT + HY_WIDTH + RIGHT];
+    Cells ahead[version.loaded ? HY_AHEAD : 1][HY_HEIGHT][PACKS];
+
+    Real &at(int age, int row, int column) { return planes[age][UP + row][LEFT + column]; }
+
+    // The walk is unrolled, so these moves are mostly a renaming.
+    void grow_older() {
+        HY_UNROLL for (int age = AGES - 1; age > 0; age--)
+            HY_UNROLL for (int row = -UP; row < HY_HEIGHT + DOWN; row++)
+                HY_UNROLL for (int column = -LEFT; column < HY_WIDTH + RIGHT; column++) at(age, row, column) =
+                    at(age - 1, row, column);
+    }
+
+    Cells pack_of(int age, int row, int pack) {
+        Cells cells;
+        HY_UNROLL for (int n = 0; n < HY_PACK; n++) cells.cell[n] = at(age, row, pack * HY_PACK + n);
+        return cells;
+    }
+
+    void unpack(int age, int row, int pack, Cells cells) {
+        HY_UNROLL for (int n = 0; n < HY_PACK; n++) at(age, row, pack * HY_PACK + n) = cells.cell[n];
+    }
+
+    template <bool RIM> void fetch(const hy_arguments &arguments, const Position &p, int slot, int t) {
+        constexpr int word = 2 * version.array;
+        constexpr bool whole_packs = ALIGNED && !(RIM && hy_periodic[HY_X] && hy_extent[HY_X] % HY_PACK);
+        // A slab holds as many rows of each array as that one's margin needs.
+        constexpr int before = version.margin[HY_Z][0], after = version.margin[HY_Z][1];
+        int z = min(max(t - LAG, p.top - before), p.bottom - 1 + after);
+        if (RIM && !hy_periodic[HY_Z]) z = min(max(z, 0), hy_extent[HY_Z] - 1);
+        const Real *plane = global<Real>(arguments.word[word]) + z * PLANE_STRIDE;
+        HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) {
+            int line = (RIM ? p.bring_in<HY_Y>(p.y + row) : p.y + row) * ROW_STRIDE;
+            HY_UNROLL for (int column = 0; column < HY_WIDTH; column += whole_packs ? HY_PACK : 1) {
+                const Real *source =
+                    plane + (line + (RIM ? p.bring_in<HY_X>(p.x + column) : p.x + column) * CELL_STRIDE);
+                Cells &cells = ahead[slot][row][column / HY_PACK];
+                if constexpr (whole_packs)
+                    cells = *(const Cells *)source;
+                else
+                    cells.cell[column % HY_PACK] = *source;
+            }
+        }
+    }
+
+    void take_fetched(int slot) {
+        HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) HY_UNROLL for (int pack = 0; pack < PACKS; pack++)
+            unpack(0, row, pack, ahead[slot][row][pack]);
+    }
+
+    // A pack that sticks out past the last column lands in the line's padding.
+    void store(const hy_arguments &arguments, const Position &p, int t) {
+        constexpr int word = 2 * version.array + 1, tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X];
+        constexpr int rows = hy_extent[HY_Y], columns = hy_extent[HY_X];
+        int z = t - LAG;
+        Real *plane = global<Real>(arguments.word[word]) + z * PLANE_STRIDE;
+        HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++)
+            HY_UNROLL for (int pack = 0; pack < PACKS; pack++) {
+            int y = p.y + row, x = p.x + pack * HY_PACK;
+            bool own = unsigned(y - p.tile_y) < tile_rows && y < rows &&
+                       unsigned(x - p.tile_x) < tile_columns && x < columns;
+            if (!(own && z >= p.top && z < p.bottom)) continue;
+            Real *target = plane + (y * ROW_STRIDE + x);
+            if constexpr (ALIGNED)
+                *(Cells *)target = pack_of(0, row, pack);
+            else
+                HY_UNROLL for (int n = 0; n < HY_PACK; n++) if (x + n < columns) target[n] =
+                    at(0, row, pack * HY_PACK + n);
+        }
+    }
+
+    // Only the rows that another warp reads have room in shared memory.
+    static constexpr int SHARED_ROWS = UP + DOWN < HY_HEIGHT ? UP + DOWN : HY_HEIGHT;
+
+    static Cells &shared_cells(int side, int warp, int row, int pack) {
+        extern __shared__ __align__(16) char shared[];
+        constexpr int offset = version.offset;
+        int kept = row < DOWN ? row : row - (HY_HEIGHT - SHARED_ROWS);
+        return ((Cells *)(shared +
+                          offset))[(((side * HY_WARPS + warp) * SHARED_ROWS + kept) * PACKS + pack) * 32 +
+                                   threadIdx.x % 32];
+    }
+
+    void swap_columns(int age, int row) {
+        HY_UNROLL for (int column = -LEFT; column < HY_WIDTH + RIGHT; column++) {
+            int lanes = floor_divide(column, HY_WIDTH);
+            Real own = at(age, row, column - lanes * HY_WIDTH);
+            if (lanes < 0) at(age, row, column) = __shfl_up_sync(ALL_LANES, own, -lanes);
+            if (lanes > 0) at(age, row, column) = __shfl_down_sync(ALL_LANES, own, lanes);
+        }
+    }
+
+    // Rows are written in one turn of the walk and read in the next, so one barrier a turn serves all.
+    void swap_borders(int side) {
+        constexpr bool corners = version.corners;
+        const int warp = threadIdx.x / 32;
+        HY_UNROLL for (int row = -UP; row < HY_HEIGHT + DOWN; row++) {
+            int warps = floor_divide(row, HY_HEIGHT);
+            if (warps == 0) continue;
+            int other = min(max(warp + warps, 0), HY_WARPS - 1);
+            HY_UNROLL for (int pack = 0; pack < PACKS; pack++)
+                unpack(Y_AGE, row, pack, shared_cells(side ^ 1, other, row - warps * HY_HEIGHT, pack));
+            if (corners) swap_columns(X_AGE > Y_AGE ? X_AGE : Y_AGE, row);
+        }
+        HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) {
+            swap_columns(X_AGE, row);
+            if constexpr (SHARED_ROWS > 0)
+                if (row < DOWN || row >= HY_HEIGHT - UP)
+                    HY_UNROLL for (int pack = 0; pack < PACKS; pack++) shared_cells(side, warp, row, pack) =
+                        pack_of(Y_AGE - 1, row, pack);
+        }
+    }
+
+    // Reads a neighbour of the cell at `index`, which is in the plane of age AGE.
+    template <bool RIM, int AGE, int DZ, int DY, int DX, int AXIS = HY_Z>
+    Real read(const int (&index)[3], int row, int column) {
+        if constexpr (!RIM || AXIS > HY_X) {
+            return at(AGE - DZ, row + DY, column + DX);
+        } else {
+            constexpr int offset = AXIS == HY_Z ? DZ : AXIS == HY_Y ? DY : DX, length = hy_extent[AXIS];
+            constexpr hy_edge edge = array.edge[AXIS][offset > 0];
+            Real plain = read<RIM, AGE, DZ, DY, DX, AXIS + 1>(index, row, column);
+            bool beyond = offset < 0 ? index[AXIS] < -offset : index[AXIS] >= length - offset;
+            if constexpr (offset == 0 || edge == HY_EDGE_FIXED || edge == HY_EDGE_PERIODIC) {
+                return plain;
+            } else if constexpr (edge == HY_EDGE_CONSTANT) {
+                return beyond ? (Real)HY_OUTSIDE : plain;
+            } else {
+                constexpr int back = edge == HY_EDGE_MIRROR ? -offset : 0;
+                Real turned = read < RIM, AGE, AXIS == HY_Z ? back : DZ, AXIS == HY_Y ? back : DY,
+                     AXIS == HY_X ? back : DX, AXIS + 1 > (index, row, column);
+                return beyond ? turned : plain;
+            }
+        }
+    }
+};
+
+template <int COUNT> struct Windows : Windows<COUNT - 1>, Window<COUNT - 1> {};
+template <> struct Windows<0> {};

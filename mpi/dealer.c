@@ -1,0 +1,107 @@
+#include "mpi/dealer.h"
+
+#include "base/memory.h"
+#include "mpi/communicator.h"
+
+#include <stdlib.h>
+
+enum { HELD = 2 };
+
+// Sends must not block, or a stalled rank would hold up the dealing.
+typedef struct {
+    hy_ticket tickets[HELD + 1];
+    MPI_Request sends[HELD + 1];
+    int64_t sent;
+    bool dismissed;
+} hand;
+
+struct hy_dealer {
+    const hy_world *world;
+    hy_range left;
+    int64_t batch, number;
+    hand *hands;   // on rank 0
+    hy_ticket own; // rank 0's first
+    int unreported;
+    bool dismissed;
+};
+
+static hy_ticket next_ticket(hy_dealer *dealer) {
+    hy_ticket ticket = {{dealer->left.first, HY_MIN(dealer->left.first + dealer->batch, dealer->left.end)},
+                        dealer->number};
+    dealer->left.first = ticket.tasks.end;
+    dealer->number += hy_range_length(ticket.tasks) > 0;
+    return ticket;
+}
+
+static void deal(hy_dealer *dealer, int rank) {
+    hand *to = &dealer->hands[rank];
+    if (to->dismissed) return;
+    int64_t slot = to->sent++ % (HELD + 1);
+    if (to->sent > HELD + 1) MPI_Wait(&to->sends[slot], MPI_STATUS_IGNORE);
+    to->tickets[slot] = next_ticket(dealer);
+    to->dismissed = !hy_range_length(to->tickets[slot].tasks);
+    dealer->unreported += !to->dismissed;
+    MPI_Isend(&to->tickets[slot], sizeof(hy_ticket), MPI_BYTE, rank, HY_TAG_TICKET, hy_handle(dealer->world),
+              &to->sends[slot]);
+}
+
+hy_dealer *hy_dealer_open(const hy_world *world, hy_range tasks, int64_t batch, int64_t number,
+                          bool rank_0_works) {
+    hy_dealer *dealer = hy_allocate(1, sizeof *dealer);
+    *dealer = (hy_dealer){world, tasks, batch, number, .dismissed = world->rank == 0 && !rank_0_works};
+    if (world->rank) return dealer;
+    dealer->hands = hy_allocate((size_t)world->size, sizeof(hand));
+    if (rank_0_works) dealer->own = next_ticket(dealer);
+    for (int round = 0; round < HELD; round++)
+        for (int rank = 1; rank < world->size; rank++) deal(dealer, rank);
+    return dealer;
+}
+
+hy_ticket hy_dealer_close(hy_dealer *dealer) {
+    for (int rank = 1; dealer->hands && rank < dealer->world->size; rank++)
+        MPI_Waitall((int)HY_MIN(dealer->hands[rank].sent, HELD + 1), dealer->hands[rank].sends,
+                    MPI_STATUSES_IGNORE);
+    hy_ticket next = {dealer->left, dealer->number};
+    hy_world_broadcast(dealer->world, 0, &next, sizeof next);
+    free(dealer->hands);
+    free(dealer);
+    return next;
+}
+
+static bool receive(const hy_dealer *dealer, int tag, void *message, int bytes, bool wait) {
+    int arrived = wait;
+    // The first probe may only set a message moving.
+    for (int tries = 0; tries < 2 && !arrived; tries++)
+        MPI_Iprobe(MPI_ANY_SOURCE, tag, hy_handle(dealer->world), &arrived, MPI_STATUS_IGNORE);
+    if (arrived)
+        MPI_Recv(message, bytes, MPI_BYTE, MPI_ANY_SOURCE, tag, hy_handle(dealer->world), MPI_STATUS_IGNORE);
+    return arrived;
+}
+
+bool hy_dealer_take(hy_dealer *dealer, hy_ticket *ticket, bool wait) {
+    if (dealer->dismissed) return false;
+    if (dealer->hands) {
+        *ticket = hy_range_length(dealer->own.tasks) ? dealer->own : next_ticket(dealer);
+        dealer->own = (hy_ticket){0};
+    } else if (!receive(dealer, HY_TAG_TICKET, ticket, sizeof *ticket, wait)) {
+        return false;
+    }
+    dealer->dismissed = !hy_range_length(ticket->tasks);
+    return !dealer->dismissed;
+}
+
+void hy_dealer_report(hy_dealer *dealer, const hy_report *report) {
+    MPI_Send(report, sizeof *report, MPI_BYTE, 0, HY_TAG_REPORT, hy_handle(dealer->world));
+}
+
+bool hy_dealer_hear(hy_dealer *dealer, hy_report *report, bool wait) {
+    if (!dealer->unreported || !receive(dealer, HY_TAG_REPORT, report, sizeof *report, wait)) return false;
+    if (report->wants_pause) hy_dealer_stop(dealer);
+    if (!report->done) return true;
+    dealer->unreported--;
+    deal(dealer, report->rank);
+    return true;
+}
+
+void hy_dealer_stop(hy_dealer *dealer) { dealer->left.end = dealer->left.first; }
+int64_t hy_dealer_dealt(const hy_dealer *dealer) { return dealer->left.first; }

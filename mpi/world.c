@@ -1,0 +1,133 @@
+#include "mpi/communicator.h"
+
+#include "base/memory.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static hy_world world_of(MPI_Comm handle) {
+    hy_world world = {.communicator = hy_allocate(1, sizeof(struct hy_communicator))};
+    world.communicator->handle = handle;
+    MPI_Comm_rank(handle, &world.rank);
+    MPI_Comm_size(handle, &world.size);
+    return world;
+}
+
+hy_world hy_world_start(void) {
+    // Started without a launcher, Open MPI would otherwise spawn a daemon that hyapp never needs.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    int provided;
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
+    return world_of(MPI_COMM_WORLD);
+}
+
+void hy_world_end(hy_world *world) {
+    // Once a rank has left with a status, the launcher kills the rest, so all must be said by then.
+    fflush(NULL);
+    MPI_Barrier(hy_handle(world));
+    free(world->communicator);
+    MPI_Finalize();
+}
+
+hy_phrase hy_world_version(void) {
+    char text[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length;
+    MPI_Get_library_version(text, &length);
+    hy_phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%.*s", (int)HY_MIN(strcspn(text, ",\n"), 100), text);
+    return phrase;
+}
+
+// The library that is running may not be the one that hyapp was built with, so it is asked by name.
+bool hy_world_takes_gpu_memory(void) {
+    const char *promise = getenv("HYAPP_CUDA_AWARE_MPI");
+    if (promise && *promise) return strcmp(promise, "0") != 0;
+    int (*query)(void) = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    return query && query() == 1;
+}
+
+hy_world hy_world_of_host(const hy_world *world) {
+    MPI_Comm part;
+    MPI_Comm_split_type(hy_handle(world), MPI_COMM_TYPE_SHARED, world->rank, MPI_INFO_NULL, &part);
+    return world_of(part);
+}
+
+hy_world hy_world_split(const hy_world *world, int colour) {
+    MPI_Comm part;
+    MPI_Comm_split(hy_handle(world), colour, world->rank, &part);
+    return world_of(part);
+}
+
+void hy_world_leave(hy_world *part) {
+    MPI_Comm_free(&part->communicator->handle);
+    free(part->communicator);
+}
+
+bool hy_world_agree(const hy_world *world, hy_error *error) {
+    int first = hy_ok(error) ? world->size : world->rank;
+    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, hy_handle(world));
+    if (first < world->size) hy_world_broadcast(world, first, error, sizeof *error);
+    return first == world->size;
+}
+
+void hy_world_broadcast(const hy_world *world, int from, void *data, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
+        MPI_Bcast((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, hy_handle(world));
+}
+
+void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text) {
+    size_t length = text->length;
+    hy_world_broadcast(world, from, &length, sizeof length);
+    if (world->rank != from) {
+        hy_text_free(text);
+        *text = (hy_text){hy_allocate(length + 1, 1), length, length + 1};
+    }
+    hy_world_broadcast(world, from, text->data, (int64_t)length);
+}
+
+void hy_world_maximum(const hy_world *world, double *values, int count) {
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, hy_handle(world));
+}
+
+uint64_t hy_world_sum(const hy_world *world, uint64_t value) {
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, hy_handle(world));
+    return value;
+}
+
+void hy_world_gather(const hy_world *world, const void *own, void *all, int bytes, bool everywhere) {
+    if (everywhere)
+        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, hy_handle(world));
+    else
+        MPI_Gather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, 0, hy_handle(world));
+}
+
+// A binomial tree and a broadcast. MPI_Allreduce has no room for a context, and with a user's reducer
+// could leave ranks with results that differ in the last bit.
+void hy_world_combine(const hy_world *world, void *data, int64_t bytes, hy_merge *merge,
+                      const void *context) {
+    if (world->size == 1) return;
+    void *other = hy_reallocate(NULL, (size_t)bytes);
+    int distance = 1;
+    for (; distance < world->size && !(world->rank & distance); distance *= 2) {
+        if (world->rank + distance >= world->size) continue;
+        hy_world_receive(world, world->rank + distance, other, bytes);
+        merge(context, data, other, bytes);
+    }
+    if (world->rank) hy_world_send(world, world->rank - distance, data, bytes);
+    free(other);
+    hy_world_broadcast(world, 0, data, bytes);
+}
+
+void hy_world_send(const hy_world *world, int to, const void *data, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
+        MPI_Send((const char *)data + done, hy_piece(bytes, done), MPI_BYTE, to, HY_TAG_DATA,
+                 hy_handle(world));
+}
+
+void hy_world_receive(const hy_world *world, int from, void *data, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
+        MPI_Recv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_DATA, hy_handle(world),
+                 MPI_STATUS_IGNORE);
+}

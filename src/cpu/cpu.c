@@ -1,0 +1,229 @@
+#include "cpu/cpu.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/shape.h"
+#include "cpu/compiler.h"
+#include "device/probe_row.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+extern const char hy_cpu_each[], hy_cpu_axis[], hy_cpu_march[];
+
+typedef void kernel_function(const hy_arguments *arguments, int worker, int workers, void *scratch);
+
+typedef struct {
+    void *start;
+    size_t bytes;
+} mapping;
+
+typedef struct {
+    void *library;
+    int file;
+} loaded;
+
+typedef struct {
+    hy_device device;
+    int threads;
+    hy_arena arena;
+    HY_LIST(mapping) mappings;
+    HY_LIST(loaded) kernels;
+    char *scratch;
+    int64_t scratch_bytes; // for each thread
+} cpu;
+
+struct hy_event {
+    double time;
+};
+
+static void *allocate(hy_device *device, int64_t bytes, bool pinned) {
+    (void)pinned;
+    cpu *self = (cpu *)device;
+    if (!hy_ok(device->error)) return NULL;
+    // Kernels read a little past both ends. Arrays start at different places in a page, or their
+    // cells would compete for the same sets of the cache.
+    int64_t lead = PAGE + self->mappings.count * 9 % 64 * 64;
+    size_t total = (size_t)(lead + bytes + PAGE);
+    char *start = mmap(NULL, total, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) {
+        hy_fail(device->error, HY_FAILED, "out of memory, asking for %s; use more ranks on more nodes",
+                hy_spell_bytes((double)bytes).text);
+        return NULL;
+    }
+    HY_APPEND(&self->arena, self->mappings, (mapping){start, total});
+    if (bytes >= 2L * HUGE_PAGE) madvise(start, total, MADV_HUGEPAGE);
+        // The first touch puts a page near the thread that will use it.
+#pragma omp parallel for num_threads(self->threads) schedule(static) if (bytes > HUGE_PAGE)
+    for (size_t at = 0; at < total; at += PAGE) start[at] = 0;
+    return start + lead;
+}
+
+static hy_phrase identify(const hy_device *device) { return hy_cc_identify(device->error); }
+
+static bool compile(const hy_device *device, const char *source, hy_text *binary, hy_error *error) {
+    (void)device;
+    return hy_cc_compile(source, binary, error);
+}
+
+// The file stays open, since the loader knows libraries by their paths.
+static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_bytes) {
+    (void)shared_bytes;
+    cpu *self = (cpu *)device;
+    if (!hy_ok(device->error)) return (hy_kernel){0};
+    int file = memfd_create("hyapp-kernel", MFD_CLOEXEC);
+    const char *path = hy_arena_print(&self->arena, "/proc/self/fd/%d", file);
+    bool written = file >= 0 && write(file, binary->data, binary->length) == (ssize_t)binary->length;
+    void *library = written ? dlopen(path, RTLD_NOW) : NULL;
+    if (!library) {
+        hy_fail(device->error, HY_FAILED, "cannot load a kernel: %s", written ? dlerror() : strerror(errno));
+        return (hy_kernel){0};
+    }
+    HY_APPEND(&self->arena, self->kernels, (loaded){library, file});
+    int64_t scratch_bytes = *(const int64_t *)dlsym(library, "hy_scratch_bytes");
+    if (scratch_bytes > self->scratch_bytes) {
+        self->scratch_bytes = hy_round_up(HY_MAX(scratch_bytes, 2 * self->scratch_bytes), PAGE);
+        self->scratch = allocate(device, self->scratch_bytes * self->threads, false);
+    }
+    return (hy_kernel){dlsym(library, "hy_kernel"), .resident = self->threads};
+}
+
+static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, int64_t blocks,
+                   const hy_arguments *arguments) {
+    (void)queue;
+    cpu *self = (cpu *)device;
+    if (!hy_ok(device->error)) return;
+    kernel_function *function = (kernel_function *)kernel->entry;
+    int workers = (int)HY_MIN(blocks, self->threads);
+    // The team keeps its size, or OpenMP would end and start threads.
+#pragma omp parallel for num_threads(self->threads) schedule(static, 1) if (workers > 1)
+    for (int worker = 0; worker < workers; worker++)
+        function(arguments, worker, workers, self->scratch + worker * self->scratch_bytes);
+}
+
+static void probe(hy_device *device, const hy_probe_launch *launch) {
+    if (!hy_ok(device->error)) return;
+    const int *block = launch->block, in_block = block[0] * block[1] * block[2];
+#pragma omp parallel for num_threads(((cpu *)device)->threads)
+    for (int thread = 0; thread < in_block * launch->grid[0] * launch->grid[1]; thread++) {
+        int outer = thread / in_block, inner = thread % in_block;
+        int place[] = {outer % launch->grid[0], outer / launch->grid[0], inner % block[0],
+                       inner / block[0] % block[1], inner / block[0] / block[1]};
+        hy_probe_report(launch->table, launch->rank, launch->device, thread, place, launch->busy);
+    }
+}
+
+static void copy(hy_device *device, hy_queue queue, hy_copy copy) {
+    (void)queue;
+    for (int64_t line = 0; line < copy.lines && hy_ok(device->error); line++)
+        memcpy((char *)copy.to + line * copy.to_pitch, (const char *)copy.from + line * copy.from_pitch,
+               (size_t)copy.bytes);
+}
+
+static void clear(hy_device *device, hy_queue queue, void *memory, int64_t bytes) {
+    (void)queue;
+    if (hy_ok(device->error)) memset(memory, 0, (size_t)bytes);
+}
+
+static hy_event *create_event(hy_device *device) { return HY_NEW(&((cpu *)device)->arena, hy_event, 1); }
+
+static void record(hy_device *device, hy_queue queue, hy_event *event) {
+    (void)device, (void)queue;
+    event->time = hy_clock();
+}
+
+static void follow(hy_device *device, hy_queue queue, hy_event *event) {
+    (void)device, (void)queue, (void)event;
+}
+static void finish(hy_device *device, hy_queue queue) { (void)device, (void)queue; }
+static void mark(const char *name) { (void)name; }
+
+static bool reached(hy_device *device, hy_event *event) {
+    (void)device, (void)event;
+    return true;
+}
+
+static double seconds(hy_device *device, hy_event *from, hy_event *to) {
+    (void)device;
+    return to->time - from->time;
+}
+
+static void close_cpu(hy_device *device) {
+    cpu *self = (cpu *)device;
+    for (int n = 0; n < self->mappings.count; n++)
+        munmap(self->mappings.at[n].start, self->mappings.at[n].bytes);
+    for (int n = 0; n < self->kernels.count; n++) {
+        dlclose(self->kernels.at[n].library);
+        close(self->kernels.at[n].file);
+    }
+    hy_arena_free(&self->arena);
+    free(self);
+}
+
+// The number in a file, after a label; 0 if there is none.
+static int64_t number_in(const char *path, const char *label) {
+    hy_text text = {0};
+    const char *found = hy_text_load(&text, path, PAGE) && text.data ? strstr(text.data, label) : NULL;
+    int64_t number = found ? strtoll(found + strlen(label), NULL, 10) : 0;
+    hy_text_free(&text);
+    return number;
+}
+
+// A container or a batch job may be given less than the machine has.
+static int64_t free_memory(void) {
+    int64_t bytes = number_in("/proc/meminfo", "MemAvailable:") * 1024;
+    hy_text groups = {0}, path = {0};
+    char *group =
+        hy_text_load(&groups, "/proc/self/cgroup", PAGE) && groups.data ? strstr(groups.data, "0::/") : NULL;
+    for (char *end = group ? strchr(group, '\n') : NULL; end; end = strrchr(group, '/')) {
+        *end = '\0';
+        path.length = 0;
+        hy_text_print(&path, "/sys/fs/cgroup%s/memory.max", group + strlen("0::"));
+        int64_t limit = number_in(path.data, "");
+        if (limit) bytes = HY_MIN(bytes, limit);
+    }
+    hy_text_free(&groups);
+    hy_text_free(&path);
+    return bytes;
+}
+
+hy_device *hy_cpu_open(int threads, hy_error *error) {
+    cpu *self = hy_allocate(1, sizeof *self);
+    self->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : threads;
+    self->device = (hy_device){
+        .info = {{false, HY_MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 1 << 20), {4, 2}},
+                 free_memory(),
+                 self->threads,
+                 .ordinal = -1},
+        error,
+        "c",
+        {hy_cpu_each, hy_cpu_axis, hy_cpu_march},
+        identify,
+        compile,
+        load,
+        launch,
+        probe,
+        allocate,
+        copy,
+        clear,
+        create_event,
+        record,
+        follow,
+        reached,
+        seconds,
+        finish,
+        mark,
+        close_cpu,
+    };
+    snprintf(self->device.info.name, sizeof self->device.info.name, "CPU, %d thread%s", self->threads,
+             self->threads > 1 ? "s" : "");
+    return &self->device;
+}

@@ -1,0 +1,145 @@
+// On a CPU a formula's values are vectors of cells along the last axis.
+#pragma once
+
+#include "base/arithmetic.h"
+
+#if defined __AVX512F__
+#define HY_VECTOR_BYTES 64
+#define HY_VECTOR_ABI_f32 "eN16"
+#define HY_VECTOR_ABI_f64 "eN8"
+#elif defined __AVX2__
+#define HY_VECTOR_BYTES 32
+#define HY_VECTOR_ABI_f32 "dN8"
+#define HY_VECTOR_ABI_f64 "dN4"
+#else
+#define HY_VECTOR_BYTES 16
+#define HY_VECTOR_ABI_f32 "bN4"
+#define HY_VECTOR_ABI_f64 "bN2"
+#endif
+
+// The widest type fills a register. Compilers take wider vectors apart lane by lane.
+enum { HY_LANES = HY_VECTOR_BYTES / (HY_HAS_F64 ? 8 : 4) };
+
+#define HY_VECTOR(type, lanes)                                                                               \
+    type __attribute__((vector_size((lanes) * sizeof(type)), aligned(sizeof(type))))
+#define HY_EACH_LANE for (int lane = 0; lane < HY_LANES; lane++)
+
+typedef float hy_one_f32;
+typedef double hy_one_f64;
+typedef HY_VECTOR(float, HY_LANES) hy_f32;
+typedef HY_VECTOR(double, HY_LANES) hy_f64;
+typedef HY_VECTOR(int32_t, HY_LANES) hy_mask_f32;
+typedef HY_VECTOR(int64_t, HY_LANES) hy_mask_f64;
+typedef uint64_t hy_bits;
+#if HY_HAS_F64
+typedef hy_mask_f64 hy_truth;
+#else
+typedef hy_mask_f32 hy_truth;
+#endif
+
+// Subtracting 0 keeps the sign of a zero.
+#define hy_f32_of(value) ((float)(value) - (hy_f32){0})
+#define hy_f64_of(value) ((double)(value) - (hy_f64){0})
+#define hy_truth_of(value) ((hy_truth){0} - ((value) != 0))
+#define hy_f32_in(word) hy_f32_of((word).f32)
+#define hy_f64_in(word) hy_f64_of((word).f64)
+#define hy_truth_in(word) hy_truth_of((word).f64)
+#define hy_bits_in(word) (word).bits
+
+#define HY_FIRST(value) (value)[0]
+#define HY_TRUTH(mask) __builtin_convertvector(mask, hy_truth)
+#define HY_NOT(truth) ~(truth)
+#define HY_MASK(type, truth) __builtin_convertvector(truth, hy_mask_##type)
+#define HY_SELECT(type, truth, a, b)                                                                         \
+    (hy_##type)(((hy_mask_##type)(a)&HY_MASK(type, truth)) | ((hy_mask_##type)(b) & ~HY_MASK(type, truth)))
+
+#define HY_CAST(to, from, value) hy_##to##_from_##from(value)
+#define hy_f32_from_f64(value) __builtin_convertvector(value, hy_f32)
+#define hy_f64_from_f32(value) __builtin_convertvector(value, hy_f64)
+#define hy_f32_from_truth(truth) HY_SELECT(f32, truth, hy_f32_of(1), hy_f32_of(0))
+#define hy_f64_from_truth(truth) HY_SELECT(f64, truth, hy_f64_of(1), hy_f64_of(0))
+#define hy_truth_from_f32(value) HY_TRUTH((value) != 0)
+#define hy_truth_from_f64(value) HY_TRUTH((value) != 0)
+
+HY_INLINE bool hy_any(hy_truth truth) {
+    int64_t any = 0;
+    HY_EACH_LANE any |= truth[lane];
+    return any != 0;
+}
+
+HY_INLINE hy_truth hy_lane_numbers(void) {
+    hy_truth numbers;
+    HY_EACH_LANE numbers[lane] = lane;
+    return numbers;
+}
+
+// Whether each lane's index, from `first` on, lies in [low, high).
+HY_INLINE hy_truth hy_lanes_within(int64_t first, int64_t low, int64_t high) {
+    int from = low - first < 0 ? 0 : low - first > HY_LANES ? HY_LANES : (int)(low - first);
+    int to = high - first < 0 ? 0 : high - first > HY_LANES ? HY_LANES : (int)(high - first);
+    return (hy_lane_numbers() >= from) & (hy_lane_numbers() < to);
+}
+
+#if HY_HAS_F64
+HY_INLINE hy_f64 hy_lanes_from(int64_t first) {
+    return (double)first + __builtin_convertvector(hy_lane_numbers(), hy_f64);
+}
+
+HY_INLINE hy_f64 HY_UNIFORM(uint64_t key, uint64_t tick, hy_f64 cell, int half) {
+    hy_f64 result;
+    HY_EACH_LANE result[lane] = hy_uniform(key, tick, (uint64_t)(int64_t)cell[lane], half);
+    return result;
+}
+#endif
+
+#define HY_CALL(function) hy_lanes_##function
+#define HY_LIST_1(X) X(a)
+#define HY_LIST_2(X) X(a), X(b)
+#define HY_LIST_3(X) X(a), X(b), X(c)
+#define HY_TAKES_f32(name) hy_f32 name
+#define HY_TAKES_f64(name) hy_f64 name
+#define HY_IN_LANE(name) name[lane]
+
+#define HY_DEFINE_BY_LANE(type, function, operands)                                                          \
+    HY_INLINE hy_##type hy_lanes_##function(HY_LIST_##operands(HY_TAKES_##type)) {                           \
+        hy_##type result;                                                                                    \
+        _Pragma("omp simd") HY_EACH_LANE result[lane] = function(HY_LIST_##operands(HY_IN_LANE));            \
+        return result;                                                                                       \
+    }
+
+// glibc's routines differ in the last bit from one width to another, so every cell goes through the
+// same one, wherever a slab or a line ends.
+#if defined __x86_64__ && __GLIBC__ * 100 + __GLIBC_MINOR__ >= 235
+typedef HY_VECTOR(float, HY_VECTOR_BYTES / 4) hy_full_f32;
+typedef HY_VECTOR(double, HY_VECTOR_BYTES / 8) hy_full_f64;
+#define HY_TAKES_FULL_f32(name) hy_full_f32 name
+#define HY_TAKES_FULL_f64(name) hy_full_f64 name
+#define HY_FILLED_f64(name) name
+#define HY_FILLED_f32(name) hy_filled(name)
+#define HY_VECTOR_OPERANDS_1 "v_"
+#define HY_VECTOR_OPERANDS_2 "vv_"
+
+HY_INLINE hy_full_f32 hy_filled(hy_f32 part) {
+    hy_full_f32 full;
+    for (int lane = 0; lane < HY_VECTOR_BYTES / 4; lane++) full[lane] = part[lane % HY_LANES];
+    return full;
+}
+
+#define HY_DEFINE_BY_VECTOR(type, function, operands)                                                        \
+    __attribute__((const)) hy_full_##type hy_mvec_##function(HY_LIST_##operands(                             \
+        HY_TAKES_FULL_##type)) __asm__("_ZGV" HY_VECTOR_ABI_##type HY_VECTOR_OPERANDS_##operands #function); \
+    HY_INLINE hy_##type hy_lanes_##function(HY_LIST_##operands(HY_TAKES_##type)) {                           \
+        union {                                                                                              \
+            hy_full_##type full;                                                                             \
+            hy_##type part;                                                                                  \
+        } result = {hy_mvec_##function(HY_LIST_##operands(HY_FILLED_##type))};                               \
+        return result.part;                                                                                  \
+    }
+#else
+#define HY_DEFINE_BY_VECTOR HY_DEFINE_BY_LANE
+#endif
+
+HY_CALLS(HY_DEFINE_BY_VECTOR, HY_DEFINE_BY_LANE)
+
+HY_INLINE int64_t hy_least(int64_t a, int64_t b) { return a < b ? a : b; }
+HY_INLINE int64_t hy_most(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -1,0 +1,218 @@
+// Fused steps on a CPU. Each version keeps its last planes of the tile in a ring that stays in cache.
+// A plane is extended by its boundary as soon as it is made, so reads check nothing.
+#pragma once
+
+#include "cpu/templates/lanes.h"
+#include "kernel/templates/levels.h"
+
+#include <string.h>
+
+// After the rings lie two planes that hold `outside`, in float64 and in float32.
+const int64_t hy_scratch_bytes = HY_FAST_BYTES + 12 * HY_PLANE_CELLS;
+
+typedef struct {
+    int first[3], end[3];
+} hy_box;
+
+typedef struct {
+    const hy_arguments *arguments;
+    char *scratch;
+    hy_box box;
+    int64_t corner; // added to y * pitch + x, it gives a cell's place in a plane
+} hy_walk;
+
+HY_INLINE int64_t hy_place(const hy_walk *walk, int y, int x) {
+    return walk->corner + (int64_t)y * hy_padded[HY_X] + x;
+}
+
+// Ghost cells exist only beyond periodic sides.
+HY_INLINE hy_box hy_region(const hy_walk *walk, const int margin[3][2]) {
+    hy_box region;
+    for (int axis = HY_Z; axis <= HY_X; axis++) {
+        region.first[axis] = walk->box.first[axis] - margin[axis][0];
+        region.end[axis] = walk->box.end[axis] + margin[axis][1];
+        if (hy_periodic[axis]) continue;
+        region.first[axis] = (int)hy_most(region.first[axis], 0);
+        region.end[axis] = (int)hy_least(region.end[axis], hy_extent[axis]);
+    }
+    return region;
+}
+
+HY_INLINE char *hy_outside_plane(const hy_walk *walk, const hy_march_array *array) {
+    return walk->scratch + HY_FAST_BYTES + (array->bytes == 4 ? 8 * HY_PLANE_CELLS : 0);
+}
+
+HY_INLINE char *hy_plane(const hy_walk *walk, const hy_march_version *version, int z) {
+    const hy_march_array *array = &hy_arrays[version->array];
+    const hy_edge *edge = array->edge[HY_Z];
+    if (!hy_periodic[HY_Z] && (z < 0 || z >= hy_extent[HY_Z])) {
+        if (edge[z >= 0] == HY_EDGE_CONSTANT) return hy_outside_plane(walk, array);
+        z = (int)hy_edge_index(edge[0], edge[1], z, hy_extent[HY_Z]);
+    }
+    unsigned slot = (unsigned)(z + (1 << 30)) % (unsigned)version->ages;
+    return walk->scratch + version->offset + slot * HY_PLANE_CELLS * array->bytes;
+}
+
+// Fills the cells beyond one side of y or x that some later level reads.
+static void hy_extend_side(const hy_walk *walk, const hy_march_version *version, char *plane, hy_box *filled,
+                           int axis, int side) {
+    const hy_march_array *array = &hy_arrays[version->array];
+    const hy_edge *edge = array->edge[axis];
+    const char *outside = hy_outside_plane(walk, array);
+    int wanted = side ? walk->box.end[axis] + version->margin[axis][1] - hy_extent[axis]
+                      : version->margin[axis][0] - walk->box.first[axis];
+    int count = (int)hy_least(wanted, version->spread[axis][side]);
+    for (int n = 0; n < count; n++) {
+        int to = side ? filled->end[axis]++ : --filled->first[axis];
+        int from = (int)hy_edge_index(edge[0], edge[1], to, hy_extent[axis]);
+        int lines = axis == HY_X ? filled->end[HY_Y] - filled->first[HY_Y] : 1;
+        int cells = axis == HY_X ? 1 : filled->end[HY_X] - filled->first[HY_X];
+        for (int line = 0; line < lines; line++) {
+            int64_t place = axis == HY_X ? hy_place(walk, filled->first[HY_Y] + line, to)
+                                         : hy_place(walk, to, filled->first[HY_X]);
+            char *ghost = plane + place * array->bytes;
+            int64_t back = (int64_t)(from - to) * (axis == HY_X ? 1 : hy_padded[HY_X]) * array->bytes;
+            memcpy(ghost, edge[side] == HY_EDGE_CONSTANT ? outside : ghost + back,
+                   (size_t)cells * array->bytes);
+        }
+    }
+}
+
+// A new plane gets its boundary, and goes to memory if it is the last word on its array.
+HY_INLINE void hy_finish_plane(const hy_walk *walk, const hy_march_version *version, int z) {
+    const hy_march_array *array = &hy_arrays[version->array];
+    char *plane = hy_plane(walk, version, z);
+    hy_box filled = hy_region(walk, version->margin);
+    for (int axis = HY_X; axis >= HY_Y; axis--)
+        for (int side = 0; side < 2; side++)
+            if (!hy_periodic[axis] && array->edge[axis][side] != HY_EDGE_FIXED && version->spread[axis][side])
+                hy_extend_side(walk, version, plane, &filled, axis, side);
+    if (!version->stored || z < walk->box.first[HY_Z] || z >= walk->box.end[HY_Z]) return;
+    char *target = (char *)walk->arguments->word[2 * version->array + 1].bits;
+    int x = walk->box.first[HY_X];
+    for (int y = walk->box.first[HY_Y]; y < walk->box.end[HY_Y]; y++)
+        memcpy(target + (z * array->stride[HY_Z] + y * array->stride[HY_Y] + x) * array->bytes,
+               plane + hy_place(walk, y, x) * array->bytes, (size_t)(walk->box.end[HY_X] - x) * array->bytes);
+}
+
+static void hy_load_plane(const hy_walk *walk, const hy_march_version *version, int z) {
+    const hy_march_array *array = &hy_arrays[version->array];
+    hy_box region = hy_region(walk, version->margin);
+    if (z < region.first[HY_Z] || z >= region.end[HY_Z]) return;
+    const char *source = (const char *)walk->arguments->word[2 * version->array].bits;
+    char *plane = hy_plane(walk, version, z);
+    for (int y = region.first[HY_Y]; y < region.end[HY_Y]; y++) {
+        int64_t line = z * array->stride[HY_Z] + hy_wrap(y, hy_extent[HY_Y]) * array->stride[HY_Y];
+        for (int64_t x = region.first[HY_X], count; x < region.end[HY_X]; x += count) {
+            int64_t column = hy_wrap(x, hy_extent[HY_X]);
+            count = array->stride[HY_X] ? hy_least(region.end[HY_X] - x, hy_extent[HY_X] - column) : 1;
+            memcpy(plane + hy_place(walk, y, (int)x) * array->bytes,
+                   source + (line + column * array->stride[HY_X]) * array->bytes,
+                   (size_t)count * array->bytes);
+        }
+    }
+    hy_finish_plane(walk, version, z);
+}
+
+HY_INLINE hy_truth hy_inside(const int index[3], int axis, int low, int high) {
+    if (axis == HY_X) return hy_lanes_within(index[axis], low, hy_extent[axis] - high);
+    return hy_truth_of(index[axis] >= low && index[axis] < hy_extent[axis] - high);
+}
+
+#if HY_HAS_F64
+HY_INLINE hy_f64 hy_index(const int index[3], int axis, bool near_rim) {
+    bool wraps = near_rim && hy_periodic[axis];
+    if (axis != HY_X) return hy_f64_of(wraps ? hy_wrap(index[axis], hy_extent[axis]) : index[axis]);
+    hy_f64 lanes = hy_lanes_from(index[axis]);
+    if (wraps) HY_EACH_LANE lanes[lane] = (double)hy_wrap(index[axis] + lane, hy_extent[axis]);
+    return lanes;
+}
+#endif
+
+#define HY_LOAD(type, operand, dz, second, third, fourth)                                                    \
+    *(hy_##type *)((hy_one_##type *)planes[operand][HY_REACH_Z + dz] + place +                               \
+                   HY_DY(second, third) * hy_padded[HY_X] + HY_DX(second, third))
+#define HY_STORE(type, operand, value) *(hy_##type *)((hy_one_##type *)targets[operand] + place) = value
+#define HY_INDEX(axis) hy_index(index, HY_MARCH_AXIS(axis), near_rim)
+#define HY_FLAT                                                                                              \
+    ((hy_index(index, HY_Z, near_rim) * (double)hy_extent[HY_Y] + hy_index(index, HY_Y, near_rim)) *         \
+         (double)hy_extent[HY_X] +                                                                           \
+     hy_index(index, HY_X, near_rim))
+#define HY_INSIDE(axis, low, high)                                                                           \
+    (near_rim ? hy_inside(index, HY_MARCH_AXIS(axis), low, high) : hy_truth_of(1))
+
+HY_INLINE bool hy_is_rim(int index, int own_axis) {
+    return index < hy_rim[own_axis] || index >= hy_length[own_axis] - hy_rim[own_axis];
+}
+
+#define HY_DEFINE_SWEEP(sweep, operands)                                                                     \
+    HY_INLINE void hy_formula_##sweep(char *planes[][2 * HY_REACH_Z + 1], char *targets[],                   \
+                                      const hy_word *restrict scalars, const int index[3], int64_t place,    \
+                                      bool near_rim) {                                                       \
+        HY_FORMULA_##sweep                                                                                   \
+    }                                                                                                        \
+    static void hy_sweep_##sweep(const hy_walk *walk, const hy_march_level *level, hy_box region, int z) {   \
+        char *planes[operands][2 * HY_REACH_Z + 1], *targets[operands];                                      \
+        const hy_march_link *links = &hy_links[level->links];                                                \
+        HY_UNROLL for (int n = 0; n < operands; n++) {                                                       \
+            targets[n] = links[n].write < 0 ? 0 : hy_plane(walk, &hy_versions[links[n].write], z);           \
+            HY_UNROLL for (int dz = -HY_REACH_Z; dz <= HY_REACH_Z; dz++) planes[n][HY_REACH_Z + dz] =        \
+                links[n].read < 0 ? 0 : hy_plane(walk, &hy_versions[links[n].read], z + dz);                 \
+        }                                                                                                    \
+        const hy_word *scalars = walk->arguments->word + level->scalars;                                     \
+        for (int y = region.first[HY_Y]; y < region.end[HY_Y]; y++) {                                        \
+            bool rim = hy_is_rim(z, 0) || (HY_AXES == 3 && hy_is_rim(y, 1));                                 \
+            int64_t inner_end =                                                                              \
+                rim ? INT32_MIN                                                                              \
+                    : hy_least(region.end[HY_X], hy_extent[HY_X] - hy_rim[HY_AXES - 1] - HY_LANES + 1);      \
+            int64_t line = hy_place(walk, y, 0);                                                             \
+            for (int64_t x = region.first[HY_X] & -HY_LANES; x < region.end[HY_X]; x += HY_LANES) {          \
+                if (x >= hy_rim[HY_AXES - 1])                                                                \
+                    for (; x < inner_end; x += HY_LANES)                                                     \
+                        hy_formula_##sweep(planes, targets, scalars, (int[]){z, y, (int)x}, line + x,        \
+                                           false);                                                           \
+                if (x < region.end[HY_X])                                                                    \
+                    hy_formula_##sweep(planes, targets, scalars, (int[]){z, y, (int)x}, line + x, true);     \
+            }                                                                                                \
+        }                                                                                                    \
+        for (int n = 0; n < operands; n++)                                                                   \
+            if (links[n].write >= 0) hy_finish_plane(walk, &hy_versions[links[n].write], z);                 \
+    }
+
+HY_SWEEPS(HY_DEFINE_SWEEP)
+
+static void hy_walk_tile(const hy_walk *walk) {
+    for (int t = walk->box.first[HY_Z] - HY_LEAD; t < walk->box.end[HY_Z] + HY_TRAIL; t++) {
+        for (int n = 0; n < HY_VERSION_TOTAL; n++)
+            if (hy_versions[n].loaded) hy_load_plane(walk, &hy_versions[n], t - hy_versions[n].lag);
+        for (const hy_march_level *level = hy_levels; level < hy_levels + HY_LEVEL_TOTAL; level++) {
+            hy_box region = hy_region(walk, level->margin);
+            int z = t - level->lag;
+            if (z < region.first[HY_Z] || z >= region.end[HY_Z]) continue;
+#define HY_RUN_SWEEP(number, operands)                                                                       \
+    if (level->sweep == number) hy_sweep_##number(walk, level, region, z);
+            HY_SWEEPS(HY_RUN_SWEEP)
+        }
+    }
+}
+
+void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
+    double *wide = (double *)((char *)scratch + HY_FAST_BYTES);
+    for (int64_t n = 0; n < HY_PLANE_CELLS; n++) {
+        wide[n] = HY_OUTSIDE;
+        ((float *)(wide + HY_PLANE_CELLS))[n] = (float)HY_OUTSIDE;
+    }
+    int64_t chunks = (arguments->end - arguments->first + arguments->chunk - 1) / arguments->chunk;
+    int64_t across = HY_TILES_ALONG(HY_X), in_chunk = across * HY_TILES_ALONG(HY_Y);
+    for (int64_t tile = worker; tile < chunks * in_chunk; tile += workers) {
+        int z = (int)(arguments->first + tile / in_chunk * arguments->chunk);
+        int y = (int)(tile % in_chunk / across) * hy_tile[HY_Y], x = (int)(tile % across) * hy_tile[HY_X];
+        hy_walk walk = {arguments, scratch, {{z, y, x}}};
+        walk.box.end[HY_Z] = (int)hy_least(z + arguments->chunk, arguments->end);
+        walk.box.end[HY_Y] = (int)hy_least(y + hy_tile[HY_Y], hy_extent[HY_Y]);
+        walk.box.end[HY_X] = (int)hy_least(x + hy_tile[HY_X], hy_extent[HY_X]);
+        walk.corner = -hy_place(&walk, y - (hy_padded[HY_Y] - hy_tile[HY_Y]) / 2,
+                                x - (hy_padded[HY_X] - hy_tile[HY_X]) / 2);
+        hy_walk_tile(&walk);
+    }
+}

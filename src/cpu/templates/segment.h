@@ -1,0 +1,127 @@
+// Runs a sweep's formula over a segment of one line. What it folds is left in buffers.
+#pragma once
+
+#include "cpu/templates/lanes.h"
+#include "kernel/templates/sweep.h"
+
+enum {
+    HY_LAST = HY_AXES - 1,
+    HY_STEP = HY_LANES * HY_WAYS,
+    HY_SEGMENT = HY_HEAVY        ? 64
+                 : HY_FOLD_TOTAL ? 1024
+                                 : 4096,
+};
+
+typedef struct {
+    double value[HY_FOLD_TOTAL + 1][HY_SEGMENT + HY_STEP];
+    int64_t taken[HY_FOLD_TOTAL + 1][HY_SEGMENT + HY_STEP];
+} hy_folded;
+
+typedef struct {
+    int64_t index[4]; // the last is that of the first lane
+    int64_t first, end;
+    bool near_rim; // a constant: without it nothing is checked
+} hy_cells;
+
+HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4], bool *outside) {
+    int64_t place = 0;
+    HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) {
+        const hy_edge *edge = hy_operands[operand].edge[axis];
+        int64_t index = at->index[axis] + offset[axis];
+        if (at->near_rim && offset[axis]) {
+            *outside |= hy_edge_is_outside(edge[0], edge[1], index, hy_length[axis]);
+            index = hy_operand_index(operand, axis, index);
+        }
+        place += index * hy_operands[operand].stride[axis];
+    }
+    return place;
+}
+
+// A vector may stick out past a line's end, or past a fixed side: those lanes are never used, and
+// allocations have room for them.
+#define HY_DEFINE_ACCESS(type)                                                                               \
+    static __attribute__((noinline, unused))                                                                 \
+    hy_one_##type hy_read_##type(const hy_one_##type *line, int operand, int64_t x) {                        \
+        const hy_edge *edge = hy_operands[operand].edge[HY_LAST];                                            \
+        if (hy_edge_is_outside(edge[0], edge[1], x, hy_length[HY_LAST])) return (hy_one_##type)HY_OUTSIDE;   \
+        return line[hy_operand_index(operand, HY_LAST, x) * hy_operands[operand].stride[HY_LAST]];           \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_load_##type(const hy_word *words, const hy_cells *at, int way, int operand,       \
+                                       const int offset[4]) {                                                \
+        bool outside = false;                                                                                \
+        const hy_one_##type *line =                                                                          \
+            (hy_one_##type *)words[2 * operand].bits + hy_place(at, operand, offset, &outside);              \
+        if (outside) return hy_##type##_of(HY_OUTSIDE);                                                      \
+        int shift = offset[HY_LAST];                                                                         \
+        int64_t x = at->index[HY_LAST] + way * HY_LANES + shift;                                             \
+        bool crosses = shift < 0 ? x < 0 : shift > 0 && x + HY_LANES > hy_length[HY_LAST];                   \
+        if (at->near_rim && crosses && hy_operands[operand].edge[HY_LAST][shift > 0] != HY_EDGE_FIXED) {     \
+            hy_##type value;                                                                                 \
+            HY_EACH_LANE value[lane] = hy_read_##type(line, operand, x + lane);                              \
+            return value;                                                                                    \
+        }                                                                                                    \
+        return hy_operands[operand].stride[HY_LAST] ? *(hy_##type *)(line + x) : hy_##type##_of(*line);      \
+    }                                                                                                        \
+    HY_INLINE void hy_store_##type(const hy_word *words, const hy_cells *at, int way, int operand,           \
+                                   hy_##type value) {                                                        \
+        int64_t x = at->index[HY_LAST] + way * HY_LANES;                                                     \
+        hy_one_##type *line =                                                                                \
+            (hy_one_##type *)words[2 * operand + 1].bits + hy_place(at, operand, (int[4]){0}, 0);            \
+        if (!at->near_rim || x + HY_LANES <= at->end)                                                        \
+            *(hy_##type *)(line + x) = value;                                                                \
+        else                                                                                                 \
+            HY_EACH_LANE if (x + lane < at->end) line[x + lane] = value[lane];                               \
+    }
+
+HY_DEFINE_ACCESS(f32)
+#if HY_HAS_F64
+HY_DEFINE_ACCESS(f64)
+#endif
+
+HY_INLINE int64_t hy_flat(const hy_cells *at) {
+    int64_t flat = 0;
+    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) flat += at->index[axis] * hy_dense_stride[axis];
+    return flat;
+}
+
+HY_INLINE hy_truth hy_inside(const hy_cells *at, int way, int axis, int low, int high) {
+    if (!at->near_rim) return hy_truth_of(1);
+    if (axis == HY_LAST)
+        return hy_lanes_within(at->index[axis] + way * HY_LANES, low, hy_length[axis] - high);
+    return hy_truth_of(at->index[axis] >= low && at->index[axis] < hy_length[axis] - high);
+}
+
+#define HY_LOAD(type, operand, ...) hy_load_##type(words, &at, way, operand, (int[]){__VA_ARGS__})
+#define HY_STORE(type, operand, value) hy_store_##type(words, &at, way, operand, value)
+#define HY_INDEX(axis)                                                                                       \
+    (axis == HY_LAST ? hy_lanes_from(at.index[axis] + way * HY_LANES) : hy_f64_of(at.index[axis]))
+#define HY_FLAT hy_lanes_from(hy_flat(&at) + way * HY_LANES)
+#define HY_INSIDE(axis, low, high) hy_inside(&at, way, axis, low, high)
+#define HY_FOLD(fold, x, selected)                                                                           \
+    do {                                                                                                     \
+        int64_t slot = at.index[HY_LAST] - at.first + way * HY_LANES;                                        \
+        *(hy_f64 *)&folded->value[fold][slot] = __builtin_convertvector(x, hy_f64);                          \
+        if (hy_folds[fold].masked) *(hy_mask_f64 *)&folded->taken[fold][slot] = HY_MASK(f64, selected);      \
+    } while (0)
+
+HY_INLINE void hy_formula(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded) {
+    const hy_word *scalars = words + HY_SCALAR_WORDS;
+    HY_FORMULA_0
+}
+
+// `at` names the line, and the segment's first and end.
+static void hy_segment(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded) {
+    int64_t inner_first = hy_rim[HY_LAST], inner_end = hy_least(at.end, hy_length[HY_LAST] - hy_rim[HY_LAST]);
+    HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) if (at.index[axis] < hy_rim[axis] ||
+                                                             at.index[axis] >= hy_length[axis] - hy_rim[axis])
+        inner_end = 0;
+    for (at.index[HY_LAST] = at.first; at.index[HY_LAST] < at.end; at.index[HY_LAST] += HY_STEP) {
+        // A heavy formula hides the checks, so it is compiled only once.
+        at.near_rim = false;
+        if (!HY_HEAVY && at.index[HY_LAST] >= inner_first)
+            for (; at.index[HY_LAST] + HY_STEP <= inner_end; at.index[HY_LAST] += HY_STEP)
+                hy_formula(words, at, folded);
+        at.near_rim = true;
+        if (at.index[HY_LAST] < at.end) hy_formula(words, at, folded);
+    }
+}

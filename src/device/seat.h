@@ -1,0 +1,33 @@
+// Where a rank sits: its host, cores and GPU. And what is wrong with that.
+#pragma once
+
+#include "base/log.h"
+
+#include <stdint.h>
+
+enum { HY_CORE_WORDS = 32 };
+
+// Plain data, so it can be gathered.
+typedef struct {
+    int32_t rank, local_rank, device;
+    char host[72], cpus[128], gpu_name[96], pci_id[24], uuid[48];
+    uint64_t cores[HY_CORE_WORDS]; // a bit for each that it may run on
+    int host_cores, host_gpus;
+    uint64_t core_nodes;                                // a bit for each NUMA node of its cores
+    int gpu_node;                                       // -1 if unknown
+    double memory_rate, host_link_rate, neighbour_rate; // bytes a second; 0 if not measured
+} hy_seat;
+
+// What the launcher says, before MPI has started; -1 if it says nothing.
+int hy_launcher_local_rank(void);
+static inline int hy_gpu_for(int local_rank, int visible) { return local_rank % visible; }
+
+hy_seat hy_seat_on_host(int rank, int local_rank);
+void hy_seat_add_gpu(hy_seat *seat, int ordinal, int visible, const char *name, const char *pci_id,
+                     const char *uuid);
+
+// The cores of one rank, each divided among the ranks that may run on it.
+double hy_seat_core_share(const hy_seat *seat, const hy_seat *seats, int count);
+
+// Gives each kind of warning once.
+void hy_seats_diagnose(const hy_seat *seats, int count, hy_log *log);

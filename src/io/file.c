@@ -1,0 +1,96 @@
+#include "io/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void fail(const hy_file *file, const char *verb, int cause) {
+    hy_fail(file->error, HY_FAILED, "cannot %s '%s': %s", verb, file->path,
+            cause ? strerror(cause) : "it is cut short");
+}
+
+hy_file hy_file_open(const char *path, hy_file_mode mode, hy_error *error) {
+    static const int flags[] = {O_RDONLY, O_RDWR, O_RDWR | O_CREAT | O_TRUNC};
+    hy_file file = {path, error};
+    if (!hy_ok(error)) return file;
+    file.descriptor = open(path, flags[mode] | O_CLOEXEC, 0666);
+    file.is_open = file.descriptor >= 0;
+    if (!file.is_open) fail(&file, "open", errno);
+    return file;
+}
+
+int64_t hy_file_size(const hy_file *file) {
+    struct stat status;
+    return file->is_open && fstat(file->descriptor, &status) == 0 ? status.st_size : 0;
+}
+
+void hy_file_reserve(const hy_file *file, int64_t offset, int64_t bytes) {
+    if (hy_ok(file->error) && TEMP_FAILURE_RETRY(fallocate(file->descriptor, 0, offset, bytes)) != 0 &&
+        errno != EOPNOTSUPP)
+        fail(file, "make room in", errno);
+}
+
+void hy_file_read(const hy_file *file, int64_t offset, void *data, int64_t bytes) {
+    for (int64_t done = 0, count; done < bytes && hy_ok(file->error); done += count) {
+        count = TEMP_FAILURE_RETRY(
+            pread(file->descriptor, (char *)data + done, (size_t)(bytes - done), offset + done));
+        if (count <= 0) fail(file, "read", count ? errno : 0);
+    }
+}
+
+void hy_file_write(const hy_file *file, int64_t offset, const void *data, int64_t bytes) {
+    for (int64_t done = 0, count; done < bytes && hy_ok(file->error); done += count) {
+        count = TEMP_FAILURE_RETRY(
+            pwrite(file->descriptor, (const char *)data + done, (size_t)(bytes - done), offset + done));
+        if (count <= 0) fail(file, "write", count ? errno : ENOSPC);
+    }
+}
+
+void hy_file_sync(const hy_file *file) {
+    if (file->is_open && hy_ok(file->error) && fdatasync(file->descriptor) != 0) fail(file, "write", errno);
+}
+
+void hy_file_close(hy_file *file) {
+    if (file->is_open && close(file->descriptor) != 0) fail(file, "write", errno);
+    file->is_open = false;
+}
+
+void hy_file_replace(const char *from, const char *to, hy_error *error) {
+    if (hy_ok(error) && rename(from, to) != 0) fail(&(hy_file){to, error}, "replace", errno);
+    char *copy = strdup(to);
+    int folder = copy ? open(dirname(copy), O_RDONLY | O_CLOEXEC) : -1;
+    free(copy);
+    if (folder < 0) return;
+    fsync(folder); // not every file system can
+    close(folder);
+}
+
+void hy_write_start(hy_write *write, const hy_file *file, int64_t offset, void *data, int64_t bytes) {
+    if (!hy_ok(file->error)) return;
+    *write = (hy_write){file,
+                        {.aio_fildes = file->descriptor,
+                         .aio_offset = offset,
+                         .aio_buf = data,
+                         .aio_nbytes = (size_t)bytes,
+                         .aio_sigevent.sigev_notify = SIGEV_NONE}};
+    if (aio_write(&write->request) == 0) return;
+    fail(file, "write", errno);
+    write->file = NULL;
+}
+
+void hy_write_finish(hy_write *write) {
+    if (!write->file) return;
+    struct aiocb *request = &write->request;
+    while (aio_error(request) == EINPROGRESS) aio_suspend((const struct aiocb *[]){request}, 1, NULL);
+    // Writing what is left either completes a short write or finds its cause.
+    int64_t done = aio_return(request);
+    if (done < 0) done = 0;
+    hy_file_write(write->file, request->aio_offset + done, (const char *)request->aio_buf + done,
+                  (int64_t)request->aio_nbytes - done);
+    write->file = NULL;
+}

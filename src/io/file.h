@@ -1,0 +1,37 @@
+// Plain bytes at known places in a file that several ranks have open. Errors are sticky.
+#pragma once
+
+#include "base/error.h"
+
+#include <aio.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *path;
+    hy_error *error;
+    bool is_open;
+    int descriptor;
+} hy_file;
+
+typedef enum { HY_FILE_READ, HY_FILE_UPDATE, HY_FILE_CREATE } hy_file_mode;
+
+hy_file hy_file_open(const char *path, hy_file_mode mode, hy_error *error);
+int64_t hy_file_size(const hy_file *file);
+void hy_file_reserve(const hy_file *file, int64_t offset, int64_t bytes);
+void hy_file_read(const hy_file *file, int64_t offset, void *data, int64_t bytes);
+void hy_file_write(const hy_file *file, int64_t offset, const void *data, int64_t bytes);
+// These two take a file that is not open.
+void hy_file_sync(const hy_file *file);
+void hy_file_close(hy_file *file);
+
+// Renames durably.
+void hy_file_replace(const char *from, const char *to, hy_error *error);
+
+// A write in the background. A zeroed one is finished.
+typedef struct {
+    const hy_file *file;
+    struct aiocb request;
+} hy_write;
+
+void hy_write_start(hy_write *write, const hy_file *file, int64_t offset, void *data, int64_t bytes);
+void hy_write_finish(hy_write *write);

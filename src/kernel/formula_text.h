@@ -1,0 +1,17 @@
+// Spells code as calls of the macros in formula.h. The text has only numbers and our own names.
+#pragma once
+
+#include "base/text.h"
+#include "formula/code.h"
+
+// The functions that the spelt code calls, for a back end to define: a bit for each opcode, by type.
+typedef struct {
+    uint64_t called[2];
+    bool has_f64;
+} hy_formula_needs;
+
+// Appends the lines of a macro's body. A reducer's code returns its value.
+void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_formula_needs *needs);
+void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs);
+
+hy_phrase hy_spell_literal(double value); // a float64 in C, exactly

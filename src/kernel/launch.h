@@ -1,0 +1,19 @@
+// What the host hands to a kernel. This header is also compiled into every kernel.
+#pragma once
+
+#include "base/arithmetic.h"
+
+#ifndef HY_WORDS
+#define HY_WORDS 480 // a kernel says how many it takes; the host has room for all
+#endif
+
+enum { HY_MOST_RESIDENT = 8192 }; // blocks of a kernel that a device runs at once
+
+// The words are, in order: two addresses for each array, to read from and to write to; one for the
+// result of each fold; and the scalars. An address is that of row 0, even where that row is not held.
+typedef struct {
+    int64_t first, end; // the rows to compute
+    int64_t chunk;      // the rows in one tile of a march
+    void *partials;     // of folds: totals to fill in, or along axis 0 tallies to add to
+    hy_word word[HY_WORDS];
+} hy_arguments;

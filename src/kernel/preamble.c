@@ -1,0 +1,195 @@
+#include "kernel/preamble.h"
+
+#include "kernel/formula_text.h"
+#include "kernel/launch.h"
+
+#include <inttypes.h>
+
+_Static_assert(HY_WORDS == HY_WORDS_PER_SWEEP, "the front end refuses what a launch cannot carry");
+
+static void define(hy_text *text, const char *name, int64_t value) {
+    hy_text_print(text, "#define HY_%s %" PRId64 "\n", name, value);
+}
+
+static void list(hy_text *text, const int64_t *values, int count) {
+    for (int n = 0; n < count; n++) hy_text_print(text, "%s%" PRId64, n ? ", " : "{", values[n]);
+    hy_text_print(text, "}");
+}
+
+static void define_list(hy_text *text, const char *name, const int64_t *values, int count) {
+    hy_text_print(text, "#define HY_%s ", name);
+    list(text, values, count);
+    hy_text_print(text, "\n");
+}
+
+static void list_edges(hy_text *text, const hy_edge (*edges)[2], int axes) {
+    static const char *const names[] = {"FIXED", "PERIODIC", "NEAREST", "REFLECT", "MIRROR", "CONSTANT"};
+    for (int axis = 0; axis < axes; axis++)
+        hy_text_print(text, "%s{HY_EDGE_%s, HY_EDGE_%s}", axis ? ", " : "{", names[edges[axis][HY_LOW]],
+                      names[edges[axis][HY_HIGH]]);
+    hy_text_print(text, "}");
+}
+
+static void list_sides(hy_text *text, const int sides[3][2]) {
+    hy_text_print(text, "{{%d, %d}, {%d, %d}, {%d, %d}}", sides[0][0], sides[0][1], sides[1][0], sides[1][1],
+                  sides[2][0], sides[2][1]);
+}
+
+static void define_formulas(hy_text *text, const hy_shape *shape, const hy_sweep *const *sweeps, int count,
+                            hy_formula_needs *needs) {
+    int64_t lengths[HY_MAX_AXES] = {1, 1, 1, 1}, rim[HY_MAX_AXES] = {0};
+    for (int s = 0; s < count; s++) {
+        hy_text_print(text, "#define HY_FORMULA_%d \\\n", s);
+        hy_formula_spell(text, &sweeps[s]->code, false, needs);
+        hy_text_print(text, "\n");
+        hy_reach reach = {0};
+        for (int n = 0; n < sweeps[s]->operands.count; n++)
+            hy_reach_widen(&reach, &sweeps[s]->operands.at[n].reach);
+        for (int n = 1; n < sweeps[s]->code.ops.count; n++)
+            if (sweeps[s]->code.ops.at[n].opcode == HY_OP_INSIDE)
+                hy_reach_widen(&reach, &sweeps[s]->code.ops.at[n].margin);
+        for (int axis = 0; axis < shape->axes; axis++) {
+            rim[axis] = HY_MAX(rim[axis], HY_MAX(reach.cells[axis][HY_LOW], reach.cells[axis][HY_HIGH]));
+            lengths[axis] = shape->length[axis];
+        }
+    }
+    hy_formula_spell_needs(text, needs);
+    define(text, "AXES", shape->axes);
+    define_list(text, "LENGTHS", lengths, HY_MAX_AXES);
+    define_list(text, "DENSE_STRIDES", hy_layout_dense(shape).stride, HY_MAX_AXES);
+    define_list(text, "RIM", rim, HY_MAX_AXES);
+    hy_text_print(text, "#define HY_OUTSIDE %s\n", hy_spell_literal(sweeps[0]->outside).text);
+}
+
+static void define_folds(hy_text *text, const hy_sweep *sweep, hy_formula_needs *needs) {
+    static const char *const kinds[] = {"COUNT", "SUM", "MEAN", "MAX", "ARGMAX", "USER"};
+    define(text, "FOLD_TOTAL", sweep->folds.count);
+    hy_text_print(text, "#define HY_FOLDS");
+    for (int n = 0; n < sweep->folds.count; n++) {
+        const hy_fold *fold = &sweep->folds.at[n];
+        uint64_t start = hy_bits_of(fold->reducer ? fold->reducer->start : 0);
+        hy_text_print(text, " {HY_FOLD_%s, %d, 0x%" PRIX64 "},", kinds[fold->kind], fold->masked, start);
+    }
+    hy_text_print(text, "\n#define HY_REDUCERS \\\n");
+    for (int n = 0; n < 2 * sweep->folds.count; n++) {
+        const hy_reducer *reducer = sweep->folds.at[n / 2].reducer;
+        if (!reducer) continue;
+        hy_text_print(text, "  case %d: { \\\n", n);
+        hy_formula_spell(text, n % 2 ? &reducer->merge : &reducer->update, true, needs);
+        hy_text_print(text, "  } \\\n");
+    }
+    hy_text_print(text, "\n");
+}
+
+// Three ways to number cells: among the outputs, along the reduced axes, and in the results' array.
+static void define_axis(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
+    const hy_sweep *sweep = tiling->sweep;
+    const hy_array *result = program->arrays.at[sweep->folds.at[0].result];
+    hy_layout layout = hy_layout_of(result);
+    int64_t kept[HY_MAX_AXES] = {0}, along[HY_MAX_AXES] = {0}, placed[HY_MAX_AXES] = {0}, outputs = 1,
+            cells = 1;
+    for (int axis = sweep->shape.axes - 1, own = result->shape.axes - 1; axis >= 0; axis--) {
+        if (sweep->reduced_axes >> axis & 1) {
+            along[axis] = cells;
+            cells *= sweep->shape.length[axis];
+            own -= result->shape.axes == sweep->shape.axes;
+        } else {
+            kept[axis] = outputs;
+            outputs *= sweep->shape.length[axis];
+            placed[axis] = layout.stride[own--];
+        }
+    }
+    define_list(text, "KEPT_STRIDES", kept, HY_MAX_AXES);
+    define_list(text, "ALONG_STRIDES", along, HY_MAX_AXES);
+    define_list(text, "RESULT_STRIDES", placed, HY_MAX_AXES);
+    define(text, "OUTPUTS", outputs);
+    define(text, "ALONG", cells);
+    define(text, "TEAM", tiling->team);
+    define(text, "PARTS", tiling->parts);
+}
+
+void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
+    const hy_sweep *sweep = tiling->sweep;
+    hy_formula_needs needs = {0};
+    define_folds(text, sweep, &needs);
+    define_formulas(text, &tiling->shape, &sweep, 1, &needs);
+    define(text, "OPERAND_TOTAL", sweep->operands.count);
+    hy_text_print(text, "#define HY_OPERANDS");
+    for (int n = 0; n < sweep->operands.count; n++) {
+        hy_layout layout = hy_tiling_operand(tiling, program, n);
+        hy_text_print(text, " \\\n    {");
+        list(text, layout.stride, HY_MAX_AXES);
+        hy_text_print(text, ", ");
+        list_edges(text, sweep->operands.at[n].edge, HY_MAX_AXES);
+        hy_text_print(text, ", %d},", hy_layout_equal(&layout, &tiling->space));
+    }
+    hy_text_print(text, "\n");
+    define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));
+    define(text, "THREADS", HY_SWEEP_THREADS);
+    define(text, "WAYS", tiling->ways);
+    define(text, "HEAVY", tiling->cost > 150);
+    define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
+    if (sweep->reduced_axes) define_axis(text, program, tiling);
+}
+
+static void define_march_tables(hy_text *text, const hy_march *march) {
+    hy_text_print(text, "#define HY_ARRAYS");
+    for (const hy_march_array *a = march->arrays.at; a < march->arrays.at + march->arrays.count; a++) {
+        hy_text_print(text, " \\\n    {%d, ", a->bytes);
+        list(text, a->stride, 3);
+        hy_text_print(text, ", ");
+        list_edges(text, a->edge, 3);
+        hy_text_print(text, "},");
+    }
+    hy_text_print(text, "\n#define HY_VERSIONS");
+    for (const hy_march_version *v = march->versions.at; v < march->versions.at + march->versions.count;
+         v++) {
+        hy_text_print(text, " \\\n    {%d, %d, %d, %d, %d, ", v->array, v->loaded, v->stored, v->lag,
+                      v->ages);
+        list_sides(text, v->margin);
+        hy_text_print(text, ", ");
+        list_sides(text, v->spread);
+        hy_text_print(text, ", {0, %d, %d}, %d, %d},", v->spread_age[HY_Y], v->spread_age[HY_X], v->corners,
+                      v->offset);
+    }
+    hy_text_print(text, "\n#define HY_LEVELS");
+    for (const hy_march_level *l = march->levels.at; l < march->levels.at + march->levels.count; l++) {
+        hy_text_print(text, " \\\n    {%d, %d, %d, %d, ", l->sweep, l->lag, l->links, l->scalars);
+        list_sides(text, l->margin);
+        hy_text_print(text, "},");
+    }
+    hy_text_print(text, "\n#define HY_LINKS");
+    for (int n = 0; n < march->links.count; n++)
+        hy_text_print(text, " {%d, %d},", march->links.at[n].read, march->links.at[n].write);
+    hy_text_print(text, "\n#define HY_SWEEPS(X)");
+    for (int s = 0; s < march->sweeps.count; s++)
+        hy_text_print(text, " X(%d, %d)", s, march->sweeps.at[s]->operands.count);
+    hy_text_print(text, "\n#define HY_MARGIN ");
+    list_sides(text, march->margin);
+    hy_text_print(text, "\n");
+}
+
+void hy_preamble_of_march(hy_text *text, const hy_march *march) {
+    hy_formula_needs needs = {0};
+    define_formulas(text, &march->stage->shape, march->sweeps.at, march->sweeps.count, &needs);
+    define_march_tables(text, march);
+    define_list(text, "EXTENT", march->length, 3);
+    define_list(text, "PERIODIC",
+                (int64_t[]){march->periodic[HY_Z], march->periodic[HY_Y], march->periodic[HY_X]}, 3);
+    define_list(text, "TILE", march->tile, 3);
+    define_list(text, "PADDED", march->padded, 3);
+    define(text, "WORDS", march->words);
+    define(text, "WAYS", 1);
+    define(text, "LEAD", march->lead);
+    define(text, "TRAIL", march->trail);
+    define(text, "PACK", march->pack);
+    define(text, "WIDTH", march->size.width);
+    define(text, "HEIGHT", march->size.height);
+    define(text, "WARPS", march->size.warps);
+    define(text, "AHEAD", march->size.ahead);
+    define(text, "REACH_Z", march->reach[HY_Z]);
+    define(text, "REACH_Y", march->reach[HY_Y]);
+    define(text, "REACH_X", march->reach[HY_X]);
+    define(text, "PLANE_CELLS", march->padded[HY_Y] * march->padded[HY_X]);
+    define(text, "FAST_BYTES", march->fast_bytes);
+}

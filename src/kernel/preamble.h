@@ -1,0 +1,9 @@
+// A kernel's source is a preamble of constants and formulas, then a back end's template.
+#pragma once
+
+#include "base/text.h"
+#include "plan/march.h"
+#include "plan/tiling.h"
+
+void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_tiling *tiling);
+void hy_preamble_of_march(hy_text *text, const hy_march *march);

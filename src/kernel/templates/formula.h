@@ -1,0 +1,52 @@
+// The statements that a preamble's formulas are written in. A back end brings the types hy_f32, hy_f64,
+// hy_truth and hy_bits with their operations, and a template brings loads, stores, folds and indices.
+//
+// A value is an array of HY_WAYS: each statement runs for all of them before the next one starts.
+#pragma once
+
+#include "base/edge.h"
+#include "kernel/launch.h"
+
+#ifdef __CUDACC_RTC__
+#define HY_TABLE static __device__ constexpr
+#define HY_UNROLL _Pragma("unroll")
+#else
+#define HY_TABLE static const __attribute__((unused))
+#define HY_UNROLL _Pragma("GCC unroll 32")
+#endif
+
+HY_TABLE int64_t hy_length[] = HY_LENGTHS;
+HY_TABLE int64_t hy_dense_stride[] = HY_DENSE_STRIDES;
+HY_TABLE int hy_rim[] = HY_RIM; // cells further than this from a side never meet the boundary
+
+#if HY_WAYS == 1 // long formulas compile much faster without the arrays
+#define V(n) v##n
+#define HY_DECLARE(type, n) hy_##type v##n;
+#define HY_EACH_WAY
+enum { way };
+#else
+#define V(n) v##n[way]
+#define HY_DECLARE(type, n) hy_##type v##n[HY_WAYS];
+#define HY_EACH_WAY HY_UNROLL for (int way = 0; way < HY_WAYS; way++)
+#endif
+
+#define HY_SET(n, ...) HY_EACH_WAY V(n) = __VA_ARGS__;
+#define HY_LET(type, n, ...) HY_DECLARE(type, n) HY_SET(n, __VA_ARGS__)
+#define HY_SCALAR(n) scalars[n]
+#define HY_RETURN(value) HY_EACH_WAY return HY_FIRST(value);
+
+// A cell whose `while` has failed rides along, unchanged, until all have.
+#define HY_LOOP(n, counter_type, first, last)                                                                \
+    {                                                                                                        \
+        HY_LET(truth, live##n, hy_truth_of(1))                                                               \
+        for (counter_type count##n = first; count##n <= last; count##n++) {                                  \
+            HY_LET(f64, n, hy_f64_of((double)count##n))
+#define HY_WHILE(n, condition)                                                                               \
+    HY_SET(live##n, V(live##n) & condition)                                                                  \
+    hy_truth some##n = hy_truth_of(0);                                                                       \
+    HY_EACH_WAY some##n |= V(live##n);                                                                       \
+    if (!hy_any(some##n)) break;
+#define HY_ASSIGN(type, loop, n, value) HY_SET(n, HY_SELECT(type, V(live##loop), value, V(n)))
+#define HY_END                                                                                               \
+    }                                                                                                        \
+    }

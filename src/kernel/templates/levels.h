@@ -1,0 +1,24 @@
+// The tables of a march, for both back ends.
+#pragma once
+
+#include "kernel/templates/formula.h"
+#include "plan/march_tables.h"
+
+HY_TABLE hy_march_array hy_arrays[] = {HY_ARRAYS};
+HY_TABLE hy_march_version hy_versions[] = {HY_VERSIONS};
+HY_TABLE hy_march_level hy_levels[] = {HY_LEVELS};
+HY_TABLE hy_march_link hy_links[] = {HY_LINKS};
+HY_TABLE int hy_extent[] = HY_EXTENT, hy_tile[] = HY_TILE, hy_padded[] = HY_PADDED;
+HY_TABLE int hy_margin[3][2] = HY_MARGIN;
+HY_TABLE bool hy_periodic[] = HY_PERIODIC;
+
+enum {
+    HY_VERSION_TOTAL = sizeof hy_versions / sizeof *hy_versions,
+    HY_LEVEL_TOTAL = sizeof hy_levels / sizeof *hy_levels,
+};
+
+// Formulas count the field's own axes.
+#define HY_MARCH_AXIS(axis) (HY_AXES == 3 ? (axis) : 2 * (axis))
+#define HY_DY(second, third) (HY_AXES == 3 ? (second) : 0)
+#define HY_DX(second, third) (HY_AXES == 3 ? (third) : (second))
+#define HY_TILES_ALONG(axis) ((hy_extent[axis] + hy_tile[axis] - 1) / hy_tile[axis])

@@ -1,0 +1,16 @@
+// Chooses the depth and the tile of a march, from the formula and the card.
+#pragma once
+
+#include "plan/march.h"
+
+// What HYAPP_FUSE asks for: DEPTH[,WIDTH,HEIGHT,WARPS,AHEAD,CHUNK]. Zeros leave the choice open.
+bool hy_fusion_parse(const char *text, hy_march_size *wish, hy_error *error);
+
+// The fastest march of at most `most_steps`; with `exactly`, of so many. Its depth is 0 if single
+// sweeps would be as fast.
+hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, const hy_card *card, int ranks,
+                          hy_march_size wish, int64_t most_steps, bool exactly, hy_arena *arena);
+
+// The rows of each tile along axis 0, where `resident` tiles run at once.
+int64_t hy_fusion_chunk(const hy_march *march, int64_t rows, int resident);
+int64_t hy_fusion_tiles(const hy_march *march); // in one chunk

@@ -1,0 +1,22 @@
+// Where an array's cells lie in device memory.
+#pragma once
+
+#include "program/program.h"
+
+// In cells. Long last axes are padded, so that lines start aligned whatever their length.
+typedef struct {
+    int64_t stride[HY_MAX_AXES];
+} hy_layout;
+
+hy_layout hy_layout_dense(const hy_shape *shape);
+hy_layout hy_layout_padded(const hy_shape *shape);
+hy_layout hy_layout_of(const hy_array *array); // streams are dense, as in their files
+// By the axes of a sweep; 0 where the array is broadcast.
+hy_layout hy_layout_of_operand(const hy_program *program, const hy_operand *operand);
+bool hy_layout_equal(const hy_layout *a, const hy_layout *b);
+
+int64_t hy_row_bytes(const hy_array *array); // of one index along axis 0
+
+// Neighbours must see the old values, so such an array is written into a spare buffer.
+bool hy_operand_needs_spare(const hy_operand *operand);
+int hy_operand_halo(const hy_operand *operand); // rows on each side

@@ -1,0 +1,246 @@
+#include "plan/march.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_VERSIONS = 160, MOST_OPERATIONS = 1500, LONGEST_AXIS = 1 << 30 };
+
+typedef struct {
+    int level, version;
+    int offset[3];
+} level_read;
+
+typedef HY_LIST(level_read) level_reads;
+
+// The sweep's axis for z, y or x; -1 for none.
+static int own_axis(const hy_march *march, int axis) {
+    return march->stage->shape.axes == 3 ? axis : axis == HY_Y ? -1 : axis / 2;
+}
+
+static bool turns_back(hy_edge edge) {
+    return edge == HY_EDGE_NEAREST || edge == HY_EDGE_REFLECT || edge == HY_EDGE_MIRROR;
+}
+
+static int find_array(hy_march *march, const hy_program *program, const hy_operand *operand,
+                      hy_arena *arena) {
+    for (int n = 0; n < march->operands.count; n++)
+        if (march->operands.at[n]->array == operand->array) return n;
+    hy_layout layout = hy_layout_of_operand(program, operand);
+    hy_march_array array = {(int)hy_type_size(program->arrays.at[operand->array]->type)};
+    for (int axis = HY_Z; axis <= HY_X; axis++) {
+        if (own_axis(march, axis) < 0) continue;
+        array.stride[axis] = layout.stride[own_axis(march, axis)];
+        memcpy(array.edge[axis], operand->edge[own_axis(march, axis)], sizeof array.edge[axis]);
+    }
+    HY_APPEND(arena, march->operands, operand);
+    return HY_APPEND(arena, march->arrays, array);
+}
+
+// Beyond a periodic side a march computes ghost cells, so all reads along an axis must agree on that.
+// At the other sides it picks among the cells that it holds.
+static bool can_march(hy_march *march) {
+    int operations = 0;
+    bool bounded[3] = {0};
+    for (int s = 0; s < march->sweeps.count; s++) {
+        const hy_sweep *sweep = march->sweeps.at[s];
+        operations += sweep->code.ops.count;
+        for (int n = 0; n < sweep->operands.count; n++)
+            for (int axis = HY_Z; axis <= HY_X; axis++)
+                for (int side = HY_LOW, own = own_axis(march, axis); own >= 0 && side <= HY_HIGH; side++) {
+                    int reach = (uint8_t)sweep->operands.at[n].reach.cells[own][side];
+                    hy_edge edge = sweep->operands.at[n].edge[own][side];
+                    if (!reach) continue;
+                    if (turns_back(edge) && (reach > 1 || march->length[axis] < 2)) return false;
+                    *(edge == HY_EDGE_PERIODIC ? &march->periodic[axis] : &bounded[axis]) = true;
+                }
+    }
+    for (int axis = HY_Z; axis <= HY_X; axis++)
+        if ((bounded[axis] && march->periodic[axis]) || march->length[axis] > LONGEST_AXIS) return false;
+    return operations <= MOST_OPERATIONS && march->length[HY_Y] * march->length[HY_X] <= LONGEST_AXIS;
+}
+
+// Adds a read, and those that stand in for it at a boundary.
+static void add_read(const hy_march *march, level_reads *reads, level_read read, int axis, hy_arena *arena) {
+    if (axis > HY_X) {
+        HY_APPEND(arena, *reads, read);
+        return;
+    }
+    add_read(march, reads, read, axis + 1, arena);
+    hy_edge edge = march->arrays.at[march->versions.at[read.version].array].edge[axis][read.offset[axis] > 0];
+    if (!read.offset[axis] || !turns_back(edge)) return;
+    read.offset[axis] = edge == HY_EDGE_MIRROR ? -read.offset[axis] : 0;
+    add_read(march, reads, read, axis + 1, arena);
+}
+
+static int newest_version(hy_march *march, int array, hy_arena *arena) {
+    for (int n = march->versions.count - 1; n >= 0; n--)
+        if (march->versions.at[n].array == array) return n;
+    return HY_APPEND(arena, march->versions, (hy_march_version){array, .loaded = true});
+}
+
+// Rows of other warps arrive through shared memory, one plane late.
+static int least_age(const hy_march *march, const level_read *read) {
+    return march->is_gpu && read->offset[HY_Y];
+}
+
+static void add_level(hy_march *march, const hy_program *program, int s, level_reads *reads,
+                      hy_arena *arena) {
+    const hy_sweep *sweep = march->sweeps.at[s];
+    hy_march_level level = {s, .links = march->links.count, .scalars = march->words};
+    march->words += sweep->argument_count;
+    for (int n = 0; n < sweep->operands.count; n++) {
+        int array = find_array(march, program, &sweep->operands.at[n], arena);
+        int version = sweep->operands.at[n].read ? newest_version(march, array, arena) : -1;
+        HY_APPEND(arena, march->links, (hy_march_link){version, -1});
+    }
+    int first_read = reads->count;
+    for (int n = 1; n < sweep->code.ops.count; n++) {
+        const hy_op *op = hy_code_op(&sweep->code, n);
+        if (op->opcode != HY_OP_LOAD) continue;
+        level_read read = {march->levels.count, march->links.at[level.links + op->id].read};
+        for (int axis = HY_Z; axis <= HY_X; axis++)
+            read.offset[axis] = own_axis(march, axis) < 0 ? 0 : op->offset[own_axis(march, axis)];
+        add_read(march, reads, read, HY_Z, arena);
+    }
+    for (const level_read *read = reads->at + first_read; read < reads->at + reads->count; read++)
+        level.lag = HY_MAX(level.lag, march->versions.at[read->version].lag + read->offset[HY_Z] +
+                                          least_age(march, read));
+    for (int n = 0; n < sweep->operands.count; n++) {
+        if (!sweep->operands.at[n].written) continue;
+        hy_march_version version = {find_array(march, program, &sweep->operands.at[n], arena),
+                                    .lag = level.lag};
+        march->links.at[level.links + n].write = HY_APPEND(arena, march->versions, version);
+    }
+    HY_APPEND(arena, march->levels, level);
+}
+
+// Loading a plane no sooner than it is needed keeps fewer of them.
+static void delay_loads(hy_march *march, const level_reads *reads) {
+    for (int n = 0; n < march->versions.count; n++)
+        if (march->versions.at[n].loaded) march->versions.at[n].lag = INT32_MAX;
+    for (const level_read *read = reads->at; read < reads->at + reads->count; read++) {
+        hy_march_version *version = &march->versions.at[read->version];
+        int latest = march->levels.at[read->level].lag - read->offset[HY_Z] - least_age(march, read);
+        if (version->loaded) version->lag = HY_MIN(version->lag, latest);
+    }
+}
+
+static void note_read(hy_march *march, const level_read *read) {
+    const hy_march_level *level = &march->levels.at[read->level];
+    hy_march_version *version = &march->versions.at[read->version];
+    int age = level->lag - read->offset[HY_Z] - version->lag;
+    version->ages = HY_MAX(version->ages, age + 1);
+    version->corners |= read->offset[HY_Y] && read->offset[HY_X];
+    for (int axis = HY_Z; axis <= HY_X; axis++) {
+        int offset = read->offset[axis], *margin = version->margin[axis], *spread = version->spread[axis];
+        margin[HY_LOW] = HY_MAX(margin[HY_LOW], level->margin[axis][HY_LOW] - offset);
+        margin[HY_HIGH] = HY_MAX(margin[HY_HIGH], level->margin[axis][HY_HIGH] + offset);
+        march->reach[axis] = HY_MAX(march->reach[axis], abs(offset));
+        if (!offset) continue;
+        bool first = !spread[HY_LOW] && !spread[HY_HIGH];
+        version->spread_age[axis] = first ? age : HY_MIN(version->spread_age[axis], age);
+        spread[offset > 0] = HY_MAX(spread[offset > 0], abs(offset));
+    }
+}
+
+static void widen(int margin[3][2], int other[3][2]) {
+    for (int axis = HY_Z; axis <= HY_X; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++)
+            margin[axis][side] = HY_MAX(margin[axis][side], other[axis][side]);
+}
+
+// Last level first, since each must cover what the later ones read.
+static void find_margins(hy_march *march, const level_reads *reads) {
+    int read = reads->count - 1;
+    for (int n = march->levels.count - 1; n >= 0; n--) {
+        hy_march_level *level = &march->levels.at[n];
+        for (int k = 0; k < march->sweeps.at[level->sweep]->operands.count; k++) {
+            int written = march->links.at[level->links + k].write;
+            if (written >= 0) widen(level->margin, march->versions.at[written].margin);
+        }
+        for (; read >= 0 && reads->at[read].level == n; read--) note_read(march, &reads->at[read]);
+    }
+    for (int n = 0; n < march->versions.count; n++) {
+        hy_march_version *version = &march->versions.at[n];
+        version->ages = HY_MAX(version->ages, 1);
+        widen(march->margin, version->margin);
+        march->lead = HY_MAX(march->lead, version->margin[HY_Z][HY_LOW] - version->lag);
+        if (version->stored) march->trail = HY_MAX(march->trail, version->lag);
+    }
+}
+
+bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_stage *stage, bool is_gpu,
+                          int depth, hy_arena *arena) {
+    *march = (hy_march){stage, is_gpu, {depth}};
+    if (stage->shape.axes < 2) return false;
+    for (int axis = HY_Z; axis <= HY_X; axis++)
+        march->length[axis] = own_axis(march, axis) < 0 ? 1 : stage->shape.length[own_axis(march, axis)];
+    for (int n = 0; n < stage->body.count; n++)
+        HY_APPEND(arena, march->sweeps, stage->body.at[n].sweeps.at[0]);
+    if (!can_march(march)) return false;
+
+    level_reads reads = {0};
+    for (int level = 0; level < depth * march->sweeps.count; level++) {
+        add_level(march, program, level % march->sweeps.count, &reads, arena);
+        if (march->versions.count > MOST_VERSIONS) return false;
+    }
+    for (int array = 0; array < march->arrays.count; array++) {
+        int newest = newest_version(march, array, arena);
+        march->versions.at[newest].stored = !march->versions.at[newest].loaded &&
+                                            !program->arrays.at[march->operands.at[array]->array]->transient;
+    }
+    for (int n = 0; n < march->levels.count; n++) march->levels.at[n].scalars += 2 * march->arrays.count;
+    march->words += 2 * march->arrays.count;
+    delay_loads(march, &reads);
+    find_margins(march, &reads);
+    return march->words <= HY_WORDS_PER_SWEEP;
+}
+
+static int64_t size_for_gpu(hy_march *march, const hy_march_version *version) {
+    const hy_march_size *size = &march->size;
+    int rows = HY_MIN(size->height, version->spread[HY_Y][HY_LOW] + version->spread[HY_Y][HY_HIGH]);
+    return 2 * march->padded[HY_X] * rows * size->warps; // one set is written while the other is read
+}
+
+bool hy_march_resize(hy_march *march, hy_march_size size) {
+    size.depth = march->size.depth;
+    march->size = size;
+    const int *across = march->margin[HY_X], *down = march->margin[HY_Y];
+    if (march->is_gpu) {
+        march->pack = HY_MIN(size.width, 2);
+        for (int n = 0; n < march->arrays.count; n++)
+            if (march->arrays.at[n].bytes == 4) march->pack = HY_MIN(size.width, 4);
+        march->padded[HY_X] = 32 * (int64_t)size.width;
+        march->padded[HY_Y] = (int64_t)size.warps * size.height;
+        march->tile[HY_X] = march->padded[HY_X] - hy_round_up(across[HY_LOW], march->pack) -
+                            hy_round_up(across[HY_HIGH], march->pack);
+        march->tile[HY_Y] = march->padded[HY_Y] - down[HY_LOW] - down[HY_HIGH];
+    } else {
+        // Whole vectors are computed, and their reads reach further still.
+        march->pack = 16;
+        int64_t border = hy_round_up(HY_MAX(across[HY_LOW], across[HY_HIGH]), march->pack) +
+                         hy_round_up(march->reach[HY_X], march->pack);
+        march->tile[HY_X] = hy_round_up(size.width, march->pack);
+        march->tile[HY_Y] = size.height;
+        march->padded[HY_X] = march->tile[HY_X] + 2 * border;
+        march->padded[HY_Y] = size.height + 2 * (int64_t)HY_MAX(down[HY_LOW], down[HY_HIGH]);
+    }
+    march->fast_bytes = 0;
+    for (int n = 0; n < march->versions.count; n++) {
+        hy_march_version *version = &march->versions.at[n];
+        int64_t cells = march->is_gpu ? size_for_gpu(march, version)
+                                      : version->ages * march->padded[HY_Y] * march->padded[HY_X];
+        version->offset = (int)march->fast_bytes;
+        march->fast_bytes += cells * march->arrays.at[version->array].bytes;
+    }
+    return march->tile[HY_X] > 0 && march->tile[HY_Y] > 0 && march->fast_bytes <= INT32_MAX;
+}
+
+int hy_march_halo(const hy_march *march, int array) {
+    for (int n = 0; n < march->versions.count && !march->operands.at[array]->whole; n++) {
+        const hy_march_version *version = &march->versions.at[n];
+        if (version->array == array && version->loaded)
+            return HY_MAX(version->margin[HY_Z][HY_LOW], version->margin[HY_Z][HY_HIGH]);
+    }
+    return 0;
+}

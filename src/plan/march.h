@@ -1,0 +1,45 @@
+// Plans fused steps: which level needs which planes of which values, and when.
+#pragma once
+
+#include "plan/card.h"
+#include "plan/layout.h"
+#include "plan/march_tables.h"
+
+typedef struct {
+    int depth; // steps a pass; 0 if the stencil does not march
+    // On a GPU, a thread's columns and rows, and the warps of a block. On a CPU, a tile's columns and rows.
+    int width, height, warps;
+    int ahead; // planes that a GPU loads before it needs them
+    int chunk; // rows of a tile along axis 0; 0 to choose at each launch
+} hy_march_size;
+
+typedef struct {
+    const hy_stage *stage;
+    bool is_gpu;
+    hy_march_size size;
+    int64_t length[3];
+    bool periodic[3];
+    HY_LIST(const hy_sweep *) sweeps;
+    HY_LIST(const hy_operand *) operands; // a first use of each of `arrays`
+    HY_LIST(hy_march_array) arrays;
+    HY_LIST(hy_march_version) versions;
+    HY_LIST(hy_march_level) levels;
+    HY_LIST(hy_march_link) links;
+    int words;
+    int reach[3], margin[3][2]; // the greatest of one read, and of one version
+    int lead, trail;            // planes that the walk takes before and after its tile
+    // These follow from the size, by hy_march_resize:
+    int pack;          // cells that are moved as one
+    int64_t tile[3];   // cells stored, along y and x
+    int64_t padded[3]; // with the margins
+    int64_t fast_bytes;
+} hy_march;
+
+// False if the stencil has something that a march cannot do.
+bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_stage *stage, bool is_gpu,
+                          int depth, hy_arena *arena);
+
+// False if a tile of this size would be all margin. The depth stays.
+bool hy_march_resize(hy_march *march, hy_march_size size);
+
+int hy_march_halo(const hy_march *march, int array); // rows on each side; `array` is the march's own number

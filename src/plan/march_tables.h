@@ -1,0 +1,42 @@
+// A march takes a tile through several steps in one walk along axis 0. Each sweep of each step is a
+// level, which trails the levels before it by a few planes. These tables are all that a march kernel
+// knows of that. This header is also compiled into those kernels.
+#pragma once
+
+#include "base/edge.h"
+
+enum { HY_Z, HY_Y, HY_X }; // a field of two axes has one cell along y
+
+// An array that the march touches.
+typedef struct {
+    int bytes;
+    int64_t stride[3];
+    hy_edge edge[3][2];
+} hy_march_array;
+
+// An array's values between two stores. When the walk is at plane t, the newest plane of them is t - lag.
+typedef struct {
+    int array;
+    bool loaded, stored; // it comes from memory; it goes there
+    int lag;
+    int ages;         // planes kept
+    int margin[3][2]; // cells needed around the tile
+    // On a GPU, threads swap the cells at their borders once, when a plane reaches this age:
+    int spread[3][2];
+    int spread_age[3];
+    bool corners; // some read is off both the thread's rows and its columns
+    int offset;   // of its ring or its borders, in bytes
+} hy_march_version;
+
+typedef struct {
+    int sweep;
+    int lag;
+    int links;   // its first link; one follows for each operand of the sweep
+    int scalars; // its first word
+    int margin[3][2];
+} hy_march_level;
+
+// Versions; -1 for none.
+typedef struct {
+    int read, write;
+} hy_march_link;

@@ -1,0 +1,32 @@
+// How the cells of one sweep are shared among the blocks of a GPU or the threads of a CPU.
+#pragma once
+
+#include "plan/card.h"
+#include "plan/layout.h"
+
+enum { HY_SWEEP_THREADS = 256 };
+
+typedef struct {
+    const hy_sweep *sweep;
+    bool is_gpu;
+    hy_shape shape;  // as the kernel sees it: one long axis, if nothing tells the axes apart
+    int64_t row;     // the kernel's rows in one of the sweep's
+    hy_layout space; // the layout that threads are laid over
+    int ways;        // cells (on a CPU, vectors) that a thread takes side by side
+    double cost;     // instructions a cell
+    // Along an axis:
+    bool carries;    // axis 0 is reduced, so results pass through tallies
+    int64_t outputs; // in all if it carries, else in a row
+    int team;        // threads that share an output
+    int parts;       // blocks that share an output, each with a tally of its own
+} hy_tiling;
+
+hy_tiling hy_tiling_of(const hy_program *program, const hy_sweep *sweep, const hy_card *card);
+hy_layout hy_tiling_operand(const hy_tiling *tiling, const hy_program *program, int operand);
+
+// For so many of the sweep's rows, where `resident` blocks run at once.
+int64_t hy_tiling_blocks(const hy_tiling *tiling, int64_t rows, int resident);
+
+// Tasks in a batch of a pass. `bytes` and `cost` are those of one task.
+int64_t hy_batch_tasks(const hy_card *card, int ranks, int64_t tasks, int64_t cells, int64_t bytes,
+                       double cost);

@@ -1,0 +1,206 @@
+// The file is a header, the state, the folds under way, the skeleton of OUTPUT.part, and then each field
+// in C order. All in the machine's byte order.
+#include "stage/checkpoint.h"
+
+#include "io/fingerprint.h"
+#include "stage/field.h"
+#include "stage/stage.h"
+#include "stage/storage.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { FORMAT_VERSION = 1 };
+enum { STATE, CARRIED, SKELETON, SECTIONS };
+
+static const char magic[8] = "hyappckp";
+
+typedef struct {
+    char magic[8];
+    int64_t version;
+    hy_hash fingerprint;
+    int64_t section_bytes[SECTIONS];
+    hy_hash section_checksum[SECTIONS];
+    uint64_t fields_checksum;
+    hy_hash checksum; // of all the above
+} header;
+
+static hy_hash checksum_of(const header *head) { return hy_hash_of(head, offsetof(header, checksum)); }
+
+static int64_t bytes_of(const hy_array *array) {
+    return array->is_stream ? 0 : hy_shape_cells(&array->shape) * hy_type_size(array->type);
+}
+
+int64_t hy_checkpoint_field_bytes(const hy_run *run) {
+    int64_t bytes = 0;
+    for (int n = 0; n < run->program->arrays.count; n++) bytes += bytes_of(run->program->arrays.at[n]);
+    return bytes;
+}
+
+static int64_t fields_offset(const header *head) {
+    int64_t offset = sizeof *head;
+    for (int n = 0; n < SECTIONS; n++) offset += head->section_bytes[n];
+    return offset;
+}
+
+// On rank 0.
+static hy_hash fingerprint(hy_run *run) {
+    const hy_program *program = run->program;
+    if (hy_hash_equal(run->fingerprint, (hy_hash){0}))
+        run->fingerprint = hy_fingerprint_of(program->essence, program->inputs.at, program->inputs.count);
+    return run->fingerprint;
+}
+
+// Appends the state to `saved`, or with `from` takes it from there. Gives its size.
+static size_t transfer_state(hy_run *run, hy_text *saved, const char *from) {
+    const hy_program *program = run->program;
+    struct {
+        void *data;
+        size_t bytes;
+    } parts[] = {
+        {&run->position, sizeof run->position},
+        {&run->scratch_bytes, sizeof run->scratch_bytes},
+        {run->slots, (size_t)program->slot_count * sizeof *run->slots},
+        {run->progress, (size_t)program->stages.count * sizeof *run->progress},
+    };
+    size_t done = 0;
+    for (int n = 0; n < HY_COUNT(parts) + program->arrays.count; n++) {
+        void *data = n < HY_COUNT(parts) ? parts[n].data : &run->arrays[n - HY_COUNT(parts)].place;
+        size_t bytes = n < HY_COUNT(parts) ? parts[n].bytes : sizeof(hy_stream_place);
+        if (saved) hy_text_append(saved, data, bytes);
+        if (from) memcpy(data, from + done, bytes);
+        done += bytes;
+    }
+    return done;
+}
+
+typedef struct {
+    hy_file_place place;
+    bool writing;
+    uint64_t checksum;
+} field_transfer;
+
+// The checksum is a sum over cells, so it does not depend on how they are cut into slabs.
+static void transfer_piece(void *context, const hy_held *held, hy_range cells, void *values) {
+    field_transfer *transfer = context;
+    (transfer->writing ? hy_piece_write : hy_piece_read)(&transfer->place, held, cells, values);
+    uint64_t sum = 0, place = (uint64_t)(transfer->place.offset + cells.first);
+    for (int64_t n = 0; n < hy_range_length(cells); n++)
+        sum += hy_mix(place++ * 0xD1342543DE82EF95,
+                      held->array->type == HY_F32 ? ((uint32_t *)values)[n] : ((uint64_t *)values)[n]);
+    transfer->checksum += sum;
+}
+
+static uint64_t transfer_fields(hy_run *run, const hy_file *file, int64_t offset, bool writing) {
+    field_transfer transfer = {{file, offset}, writing};
+    hy_pieces pieces = {transfer_piece, &transfer, run->program->settings.root_io};
+    for (hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++) {
+        if (held->array->is_stream) continue;
+        if (writing)
+            hy_field_drain(run, held, hy_field_cells(held), pieces);
+        else
+            hy_field_fill(run, held, pieces);
+        transfer.place.offset += bytes_of(held->array);
+    }
+    return hy_world_sum(run->world, transfer.checksum);
+}
+
+static void write_sections(hy_run *run, const hy_file *file, header *head) {
+    hy_text sections[SECTIONS] = {[CARRIED] = run->carried};
+    for (int n = 0; n < run->program->stages.count; n++) {
+        if (run->progress[n].active) hy_stage_count_time(run, &run->stages[n]);
+        hy_history_flush(run, &run->stages[n]);
+    }
+    transfer_state(run, &sections[STATE], NULL);
+    hy_output_save_skeleton(run->output, &sections[SKELETON]);
+    *head = (header){.version = FORMAT_VERSION, fingerprint(run)};
+    memcpy(head->magic, magic, sizeof magic);
+    for (int n = 0; n < SECTIONS; n++) {
+        hy_file_write(file, fields_offset(head), sections[n].data, (int64_t)sections[n].length);
+        head->section_bytes[n] = (int64_t)sections[n].length;
+        head->section_checksum[n] = hy_hash_of(sections[n].data, sections[n].length);
+    }
+    hy_file_reserve(file, 0, fields_offset(head) + hy_checkpoint_field_bytes(run));
+    hy_text_free(&sections[STATE]);
+    hy_text_free(&sections[SKELETON]);
+}
+
+void hy_checkpoint_write(hy_run *run) {
+    const char *path = run->checkpoint_path, *draft = run->checkpoint_draft;
+    hy_file_sync(&run->part);
+    hy_file_sync(&run->scratch);
+    header head = {0};
+    hy_file file = {0};
+    if (hy_run_leads(run)) {
+        file = hy_file_open(draft, HY_FILE_CREATE, run->error);
+        write_sections(run, &file, &head);
+    }
+    hy_world_broadcast(run->world, 0, &head, sizeof head);
+    if (hy_run_agree(run)) {
+        if (!hy_run_leads(run) && run->touches_files) file = hy_file_open(draft, HY_FILE_UPDATE, run->error);
+        head.fields_checksum = transfer_fields(run, &file, fields_offset(&head), true);
+        head.checksum = checksum_of(&head);
+        if (hy_run_leads(run)) hy_file_write(&file, 0, &head, sizeof head);
+        hy_file_sync(&file);
+    }
+    hy_file_sync(&run->part); // with what the skeleton flushed
+    hy_file_close(&file);
+    if (hy_run_agree(run) && hy_run_leads(run)) hy_file_replace(draft, path, run->error);
+    if (hy_run_leads(run)) unlink(draft);
+    if (!hy_run_agree(run)) return;
+    run->has_checkpoint = true;
+    for (int n = 0; n < run->program->arrays.count; n++) hy_stream_pin(&run->arrays[n]);
+}
+
+static bool refuse(hy_run *run, const char *reason) {
+    return hy_fail(run->error, HY_REFUSED, "cannot resume from '%s': %s; to start again, leave out --resume",
+                   run->checkpoint_path, reason);
+}
+
+static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_text *sections) {
+    if (hy_file_size(file) >= (int64_t)sizeof *head) hy_file_read(file, 0, head, sizeof *head);
+    if (memcmp(head->magic, magic, sizeof magic) != 0)
+        return refuse(run, "it is damaged, or no checkpoint of hyapp");
+    if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(run, "it is damaged");
+    if (head->version != FORMAT_VERSION) return refuse(run, "a later version of hyapp wrote it");
+    if (!hy_hash_equal(head->fingerprint, fingerprint(run)) ||
+        head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
+        return refuse(run, "it comes from other formulas, parameters or inputs");
+    if (hy_file_size(file) != fields_offset(head) + hy_checkpoint_field_bytes(run))
+        return refuse(run, "it is damaged: its size is wrong");
+    for (int64_t n = 0, offset = sizeof *head; n < SECTIONS; offset += head->section_bytes[n++]) {
+        size_t bytes = (size_t)head->section_bytes[n];
+        sections[n] = (hy_text){hy_allocate(bytes + 1, 1), bytes, bytes + 1};
+        hy_file_read(file, offset, sections[n].data, head->section_bytes[n]);
+        if (!hy_hash_equal(head->section_checksum[n], hy_hash_of(sections[n].data, bytes)))
+            return refuse(run, "it is damaged");
+    }
+    return true;
+}
+
+bool hy_checkpoint_read(hy_run *run) {
+    header head = {0};
+    hy_text sections[SECTIONS] = {0};
+    hy_file file =
+        run->touches_files ? hy_file_open(run->checkpoint_path, HY_FILE_READ, run->error) : (hy_file){0};
+    if (hy_run_leads(run)) read_sections(run, &file, &head, sections);
+    if (hy_run_agree(run)) {
+        hy_world_broadcast(run->world, 0, &head, sizeof head);
+        if (transfer_fields(run, &file, fields_offset(&head), false) != head.fields_checksum)
+            refuse(run, "it is damaged");
+    }
+    hy_file_close(&file);
+    if (hy_run_agree(run)) {
+        hy_world_broadcast_text(run->world, 0, &sections[STATE]);
+        transfer_state(run, NULL, sections[STATE].data);
+        for (int n = 0; n < run->program->arrays.count; n++) hy_stream_pin(&run->arrays[n]);
+        if (hy_run_leads(run))
+            hy_output_restore(run->output, sections[SKELETON].data, sections[SKELETON].length);
+    }
+    run->carried = sections[CARRIED];
+    hy_text_free(&sections[STATE]);
+    hy_text_free(&sections[SKELETON]);
+    return hy_run_agree(run);
+}

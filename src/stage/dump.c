@@ -1,0 +1,94 @@
+#include "stage/dump.h"
+
+#include "stage/field.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+
+// It has an error of its own, since a failed run is when a dump is wanted most.
+struct hy_dump {
+    hy_error error;
+    hy_output *output;
+    hy_file file;
+};
+
+static const char *own_path(hy_run *run, const char *ending) {
+    return hy_arena_print(&run->arena, "%s/rank-%04d.%s", run->options->dump, run->world->rank, ending);
+}
+
+void hy_dump_open(hy_run *run) {
+    if (!run->options->dump) return;
+    mkdir(run->options->dump, 0777);
+    run->log->trace = fopen(own_path(run, "log"), "we");
+    if (!run->log->trace) {
+        hy_fail(run->error, HY_REFUSED, "cannot write into '%s': %s", run->options->dump, strerror(errno));
+        return;
+    }
+    setlinebuf(run->log->trace);
+    const hy_seat *seat = &run->team->seat;
+    hy_log_trace(run->log, "rank %d of %d, local rank %d on %s, cores %s: %s %s %s", seat->rank,
+                 run->world->size, seat->local_rank, seat->host, seat->cpus, run->device->info.name,
+                 seat->pci_id, seat->uuid);
+    const hy_program *program = run->program;
+    if (run->options->check || !hy_output_check(own_path(run, "h5"), program->inputs.at,
+                                                program->inputs.count, run->options->force, run->error))
+        return;
+    struct hy_dump *dump = run->dump = HY_NEW(&run->arena, struct hy_dump, 1);
+    dump->output = hy_output_claim(own_path(run, "h5"), &dump->error);
+    if (dump->output) hy_output_start(dump->output);
+    dump->file = hy_file_open(own_path(run, "h5.part"), HY_FILE_UPDATE, &dump->error);
+}
+
+void hy_dump_kernels(hy_run *run) {
+    for (int n = 0; run->log->trace && hy_run_leads(run) && n < run->kernels.count; n++) {
+        const hy_kernel_order *order = run->kernels.at[n];
+        const char *path = hy_arena_print(&run->arena, "%s/kernel-%d-%.100s.%s", run->options->dump, n,
+                                          order->name, run->device->suffix);
+        if (!hy_text_save(&order->source, path))
+            hy_log_warn(run->log, "cannot write '%s': %s", path, strerror(errno));
+    }
+}
+
+static void dump_slab(hy_run *run, const char *stage, const hy_held *held) {
+    hy_range rows = {held->slab.first - held->halo, held->slab.end + held->halo};
+    hy_output_array slab = {hy_arena_print(&run->arena, "%s/%s", stage, held->array->name), held->array->type,
+                            held->array->shape};
+    slab.shape.length[0] = hy_range_length(rows);
+    hy_log_trace(run->log, "%s: rows %" PRId64 " to %" PRId64 ", with %d of halo on each side", slab.path,
+                 held->slab.first, held->slab.end - 1, held->halo);
+    int64_t row = hy_shape_row_cells(&slab.shape), size = hy_type_size(slab.type),
+            most = HY_STAGING_BYTES / size;
+    hy_file_place place = {&run->dump->file,
+                           hy_output_place_array(run->dump->output, &slab) - rows.first * row * size};
+    for (int64_t first = rows.first * row; first < rows.end * row; first += most) {
+        hy_range cells = {first, HY_MIN(first + most, rows.end * row)};
+        hy_field_download(run, held, cells, run->staging);
+        hy_piece_write(&place, held, cells, run->staging);
+    }
+}
+
+void hy_dump_stage(hy_run *run, int stage) {
+    const char *name = run->program->stages.at[stage]->name;
+    if (!run->dump || !run->dump->output || !name) return;
+    const hy_progress *progress = &run->progress[stage];
+    hy_log_trace(run->log, "%s took %.6f s, of which %.6f s for halos and %.6f s for files", name,
+                 progress->seconds, progress->halo_seconds, progress->io_seconds);
+    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++)
+        if (!held->array->is_stream && !held->array->hidden && hy_range_length(held->slab))
+            dump_slab(run, name, held);
+}
+
+void hy_dump_close(hy_run *run) {
+    struct hy_dump *dump = run->dump;
+    if (dump) {
+        hy_file_close(&dump->file);
+        if (dump->output) hy_output_publish(dump->output);
+        if (!hy_ok(&dump->error)) hy_log_warn(&(hy_log){.speaks = true}, "%s", dump->error.message);
+        hy_output_close(dump->output, false);
+    }
+    if (!hy_ok(run->error)) hy_log_trace(run->log, "%s", run->error->message);
+    if (run->log->trace) fclose(run->log->trace);
+    run->log->trace = NULL;
+}

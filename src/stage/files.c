@@ -1,0 +1,131 @@
+#include "stage/files.h"
+
+#include "io/picture.h"
+#include "io/xdmf.h"
+#include "stage/checkpoint.h"
+#include "stage/save.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat one, other;
+    return !strcmp(a, b) || (stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
+                             one.st_ino == other.st_ino);
+}
+
+static void check_side_file(hy_run *run, const char *path) {
+    const hy_program *program = run->program;
+    bool taken = is_same_file(path, program->settings.output) || is_same_file(path, run->options->config);
+    for (int n = 0; n < program->inputs.count; n++) taken |= is_same_file(path, program->inputs.at[n]);
+    if (taken)
+        hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is the config, an input or the output", path);
+    else if (access(dirname(hy_arena_print(&run->arena, "%s", path)), W_OK) != 0)
+        hy_fail(run->error, HY_REFUSED, "cannot write '%s': %s", path, strerror(errno));
+}
+
+static void check_files(hy_run *run) {
+    const hy_program *program = run->program;
+    const char *output = program->settings.output;
+    if (is_same_file(output, run->options->config))
+        hy_fail(run->error, HY_REFUSED, "the output '%s' is the config itself", output);
+    hy_output_check(output, program->inputs.at, program->inputs.count, run->options->force, run->error);
+    for (int n = 0; n < program->arrays.count; n++) {
+        const char *picture = program->arrays.at[n]->picture;
+        if (picture && hy_picture_supported())
+            check_side_file(run, picture);
+        else if (picture)
+            hy_log_warn(run->log, "hyapp was built without libpng, so it will not draw '%s'", picture);
+    }
+    for (int n = 0; n < program->stages.count; n++) {
+        const char *text = program->stages.at[n]->probe.text;
+        if (text && !strstr(text, "%r")) check_side_file(run, text);
+    }
+}
+
+bool hy_files_check(hy_run *run) {
+    const char *output = run->program->settings.output;
+    run->scratch_path = hy_arena_print(&run->arena, "%s.scratch", output);
+    run->checkpoint_path = hy_arena_print(&run->arena, "%s.ckpt", output);
+    run->checkpoint_draft = hy_arena_print(&run->arena, "%s.ckpt.new", output);
+    run->touches_files = hy_run_leads(run) || !run->program->settings.root_io;
+    if (hy_run_leads(run)) check_files(run);
+    return hy_run_agree(run);
+}
+
+static void claim(hy_run *run) {
+    run->output = hy_output_claim(run->program->settings.output, run->error);
+    if (!run->output) return;
+    unlink(run->checkpoint_draft);
+    run->has_checkpoint = access(run->checkpoint_path, F_OK) == 0;
+    if (run->has_checkpoint && run->options->resume) return;
+    if (run->has_checkpoint)
+        hy_log_warn(run->log, "dropping the checkpoint '%s', since there is no --resume",
+                    run->checkpoint_path);
+    run->has_checkpoint = false;
+    unlink(run->checkpoint_path);
+    unlink(run->scratch_path);
+    hy_output_start(run->output);
+    if (run->needs_scratch) run->scratch = hy_file_open(run->scratch_path, HY_FILE_CREATE, run->error);
+}
+
+bool hy_files_open(hy_run *run) {
+    if (hy_run_leads(run)) claim(run);
+    hy_world_broadcast(run->world, 0, &run->has_checkpoint, sizeof run->has_checkpoint);
+    if (!hy_run_agree(run) || (run->has_checkpoint && !hy_checkpoint_read(run))) return false;
+    if (run->has_checkpoint && run->needs_scratch && hy_run_leads(run) &&
+        access(run->scratch_path, F_OK) != 0)
+        hy_fail(run->error, HY_REFUSED, "cannot resume from '%s' without '%s'", run->checkpoint_path,
+                run->scratch_path);
+    if (!hy_run_agree(run)) return false;
+    if (run->touches_files) {
+        run->part = hy_file_open(hy_arena_print(&run->arena, "%s.part", run->program->settings.output),
+                                 HY_FILE_UPDATE, run->error);
+        if (run->needs_scratch && !run->scratch.is_open)
+            run->scratch = hy_file_open(run->scratch_path, HY_FILE_UPDATE, run->error);
+    }
+    if (!hy_ok(run->error) && !hy_run_leads(run))
+        strncat(run->error->message, "; if ranks share no file system, set [run] io = root",
+                sizeof run->error->message - strlen(run->error->message) - 1);
+    return hy_run_agree(run) && hy_save_places(run);
+}
+
+static void describe_for_paraview(hy_run *run) {
+    const hy_program *program = run->program;
+    HY_LIST(const char *) fields = {0}, stages = {0};
+    for (int n = 0; n < program->arrays.count; n++)
+        if (program->arrays.at[n]->save && !program->arrays.at[n]->is_stream)
+            HY_APPEND(&run->arena, fields, program->arrays.at[n]->name);
+    for (int n = 0; n < program->stages.count; n++)
+        if (run->progress[n].frames) HY_APPEND(&run->arena, stages, program->stages.at[n]->name);
+    hy_error error = {0};
+    if (!hy_xdmf_write(program->settings.output, fields.at, fields.count, stages.at, stages.count, &error))
+        hy_log_warn(run->log, "%s", error.message);
+}
+
+bool hy_files_publish(hy_run *run) {
+    hy_file_sync(&run->part);
+    hy_file_close(&run->part);
+    if (!hy_run_agree(run)) return false;
+    if (hy_run_leads(run)) {
+        // A checkpoint must not outlive its OUTPUT.part, or the next --resume would be refused.
+        unlink(run->checkpoint_path);
+        run->has_checkpoint = false;
+        hy_output_publish(run->output);
+        if (hy_ok(run->error)) describe_for_paraview(run);
+    }
+    if (!hy_run_agree(run)) return false;
+    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++)
+        if (held->array->picture && hy_picture_supported()) hy_save_picture(run, held);
+    return true;
+}
+
+void hy_files_close(hy_run *run) {
+    hy_file_close(&run->part);
+    hy_file_close(&run->scratch);
+    if (run->output && !run->has_checkpoint) unlink(run->scratch_path);
+    hy_output_close(run->output, run->has_checkpoint);
+}

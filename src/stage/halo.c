@@ -1,0 +1,139 @@
+#include "stage/halo.h"
+
+#include "stage/memory.h"
+
+#include <inttypes.h>
+
+struct hy_halo {
+    hy_held *held;
+    int depth;
+    bool periodic;
+    hy_routes routes;
+    char *staging; // the parcels going out, then those coming in
+};
+
+// A GPU's rows pass through pinned memory, unless MPI can take them where they are.
+static bool is_staged(const hy_run *run) {
+    return run->team->card.is_gpu && !run->program->settings.device_transport;
+}
+
+static int64_t bytes_of(const hy_halo *halo, const hy_parcel *parcel) {
+    return hy_range_length(parcel->rows) * halo->held->row_bytes;
+}
+static char *rows_of(const hy_halo *halo, const hy_parcel *parcel) {
+    return hy_row_address(halo->held, halo->held->origin, parcel->rows.first);
+}
+
+static int64_t bytes_of_all(const hy_halo *halo, const hy_parcels *parcels) {
+    int64_t bytes = 0;
+    for (int n = 0; n < parcels->count; n++) bytes += bytes_of(halo, &parcels->at[n]);
+    return bytes;
+}
+
+static hy_halo *halo_for(hy_run *run, hy_held *held, int depth, bool periodic) {
+    for (int n = 0; n < run->halos.count; n++) {
+        hy_halo *halo = run->halos.at[n];
+        if (halo->held == held && halo->depth == depth && halo->periodic == periodic) return halo;
+    }
+    hy_halo *halo = HY_NEW(&run->arena, hy_halo, 1);
+    *halo =
+        (hy_halo){held, depth, periodic,
+                  hy_routes_of_halo(run->world, held->array->shape.length[0], depth, periodic, &run->arena)};
+    held->halo = HY_MAX(held->halo, depth);
+    if (is_staged(run))
+        hy_memory_reserve(run, &halo->staging,
+                          bytes_of_all(halo, &halo->routes.out) + bytes_of_all(halo, &halo->routes.in), true);
+    for (const hy_parcel *parcel = halo->routes.out.at; parcel < halo->routes.out.at + halo->routes.out.count;
+         parcel++)
+        hy_log_trace(run->log, "a halo of %d rows of %s sends rows %" PRId64 " to %" PRId64 " to rank %d",
+                     depth, held->array->name, parcel->rows.first, parcel->rows.end - 1, parcel->peer);
+    HY_APPEND(&run->arena, run->halos, halo);
+    return halo;
+}
+
+void hy_halos_add(hy_run *run, hy_halos *halos, int array, int depth, bool periodic) {
+    if (!depth || (run->world->size == 1 && !periodic)) return;
+    HY_APPEND(&run->arena, halos->list, halo_for(run, &run->arrays[array], depth, periodic));
+    halos->depth = HY_MAX(halos->depth, depth);
+}
+
+static bool is_stale(const hy_halo *halo) {
+    return halo->held->fresh_halo < halo->depth || (halo->periodic && !halo->held->fresh_wrapped);
+}
+
+static void pack(hy_run *run, const hy_halo *halo, hy_queue queue) {
+    const hy_routes *routes = &halo->routes;
+    for (const hy_parcel *parcel = routes->own.at; parcel < routes->own.at + routes->own.count; parcel++)
+        hy_device_copy(run->device, queue, rows_of(halo, parcel),
+                       hy_row_address(halo->held, halo->held->origin, parcel->source),
+                       bytes_of(halo, parcel));
+    char *staged = halo->staging;
+    for (int n = 0; staged && n < routes->out.count; staged += bytes_of(halo, &routes->out.at[n++]))
+        hy_device_copy(run->device, queue, staged, rows_of(halo, &routes->out.at[n]),
+                       bytes_of(halo, &routes->out.at[n]));
+}
+
+static void post(hy_run *run, const hy_halo *halo) {
+    int64_t staged = 0;
+    for (int n = 0; n < halo->routes.out.count + halo->routes.in.count; n++) {
+        bool out = n < halo->routes.out.count;
+        const hy_parcel *parcel =
+            out ? &halo->routes.out.at[n] : &halo->routes.in.at[n - halo->routes.out.count];
+        char *data = halo->staging ? halo->staging + staged : rows_of(halo, parcel);
+        if (out)
+            hy_traffic_send(&run->traffic, run->world, parcel->peer, data, bytes_of(halo, parcel));
+        else
+            hy_traffic_receive(&run->traffic, run->world, parcel->peer, data, bytes_of(halo, parcel));
+        staged += bytes_of(halo, parcel);
+    }
+}
+
+static void unpack(hy_run *run, const hy_halo *halo, hy_queue queue) {
+    const hy_parcels *in = &halo->routes.in;
+    int64_t staged = bytes_of_all(halo, &halo->routes.out);
+    for (int n = 0; halo->staging && n < in->count; staged += bytes_of(halo, &in->at[n++]))
+        hy_device_copy(run->device, queue, rows_of(halo, &in->at[n]), halo->staging + staged,
+                       bytes_of(halo, &in->at[n]));
+    halo->held->fresh_halo = halo->depth;
+    halo->held->fresh_wrapped = halo->periodic;
+}
+
+#define EACH_STALE(halo)                                                                                     \
+    for (hy_halo **halo = halos->list.at; halo < halos->list.at + halos->list.count; halo++)                 \
+        if (is_stale(*halo))
+
+void hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_parts, hy_rows_launch *launch,
+                     const void *context) {
+    hy_device *device = run->device;
+    bool travels = false, is_gpu = run->team->card.is_gpu;
+    EACH_STALE(halo) travels = run->world->size > 1;
+    hy_range interior = {rows.first + halos->depth, rows.end - halos->depth};
+    in_parts &= travels && hy_range_length(interior) >= 16 * (int64_t)halos->depth;
+    hy_queue queue = in_parts ? HY_QUEUE_URGENT : HY_QUEUE_MAIN;
+    if (in_parts) {
+        device->record(device, HY_QUEUE_MAIN, run->before_halo);
+        device->follow(device, queue, run->before_halo);
+    }
+    EACH_STALE(halo) pack(run, *halo, queue);
+
+    // A GPU gets the interior before the host waits for anything. A CPU computes as it is asked.
+    if (in_parts && is_gpu) launch(run, context, interior, HY_QUEUE_MAIN);
+    if (travels) {
+        device->finish(device, queue);
+        EACH_STALE(halo) post(run, *halo);
+        if (in_parts && !is_gpu) launch(run, context, interior, HY_QUEUE_MAIN);
+        double start = hy_clock();
+        hy_traffic_wait(&run->traffic);
+        run->halo_seconds += hy_clock() - start;
+    }
+    EACH_STALE(halo) unpack(run, *halo, queue);
+
+    if (!in_parts) {
+        if (hy_range_length(rows)) launch(run, context, rows, queue);
+        return;
+    }
+    launch(run, context, (hy_range){rows.first, interior.first}, queue);
+    launch(run, context, (hy_range){interior.end, rows.end}, queue);
+    device->record(device, queue, run->after_halo);
+    device->follow(device, HY_QUEUE_MAIN, run->after_halo);
+}

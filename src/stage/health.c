@@ -1,0 +1,93 @@
+// --probe: where each rank sits, and how fast its links are.
+#include "base/clock.h"
+#include "mpi/exchange.h"
+#include "stage/team.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { TRIES = 5 };
+
+static double copy_rate(hy_device *device, void *to, const void *from, int64_t bytes) {
+    double best = 0;
+    for (int n = 0; n < TRIES; n++) {
+        double start = hy_clock();
+        hy_device_copy(device, HY_QUEUE_MAIN, to, from, bytes);
+        device->finish(device, HY_QUEUE_MAIN);
+        best = fmax(best, (double)bytes / (hy_clock() - start));
+    }
+    return best;
+}
+
+// Every rank sends to the next at once, as in a halo exchange.
+static double ring_rate(const hy_world *world, char *buffer, int64_t bytes) {
+    hy_traffic traffic = {0};
+    double best = 0;
+    for (int n = 0; n < TRIES && world->size > 1; n++) {
+        double start = hy_clock();
+        hy_traffic_receive(&traffic, world, (world->rank + world->size - 1) % world->size, buffer, bytes);
+        hy_traffic_send(&traffic, world, (world->rank + 1) % world->size, buffer + bytes, bytes);
+        hy_traffic_wait(&traffic);
+        best = fmax(best, (double)bytes / (hy_clock() - start));
+    }
+    hy_traffic_free(&traffic);
+    return best;
+}
+
+static bool measure(hy_team *team) {
+    hy_device *device = team->device;
+    const int64_t host_bytes = 32 << 20, device_bytes = team->card.is_gpu ? 512 << 20 : host_bytes;
+    char *memory = device->allocate(device, 2 * device_bytes, false),
+         *pinned = device->allocate(device, host_bytes, true);
+    if (!hy_world_agree(team->world, team->error)) return false;
+    // The ranks of a host take turns, so that none measures another's traffic.
+    hy_world host = hy_world_of_host(team->world);
+    for (int turn = 0; turn < host.size; turn++) {
+        if (turn == host.rank)
+            team->seat.memory_rate = 2 * copy_rate(device, memory, memory + device_bytes, device_bytes);
+        if (turn == host.rank && team->card.is_gpu)
+            team->seat.host_link_rate = copy_rate(device, memory, pinned, host_bytes);
+        hy_world_sum(&host, 0);
+    }
+    hy_world_leave(&host);
+    team->seat.neighbour_rate = ring_rate(team->world, pinned, host_bytes / 2);
+    return hy_world_agree(team->world, team->error);
+}
+
+static hy_phrase spell_rate(double rate) {
+    hy_phrase phrase = {"-"};
+    if (rate > 0) snprintf(phrase.text, sizeof phrase.text, rate < 1e11 ? "%.3g" : "%.0f", rate * 1e-9);
+    return phrase;
+}
+
+static const char *or_dash(const char *text) { return *text ? text : "-"; }
+
+static void print_table(const hy_seat *seats, int count) {
+    int host = 4, cores = 5, name = 3, pci = 6, uuid = 4;
+    for (const hy_seat *seat = seats; seat < seats + count; seat++) {
+        host = HY_MAX(host, (int)strlen(seat->host));
+        cores = HY_MAX(cores, (int)strlen(seat->cpus));
+        name = HY_MAX(name, (int)strlen(seat->gpu_name));
+        pci = HY_MAX(pci, (int)strlen(seat->pci_id));
+        uuid = HY_MAX(uuid, (int)strlen(seat->uuid));
+    }
+    printf("rank  %-*s  local  %-*s  %-*s  %-*s  %-*s  memory GB/s  host link  neighbour\n", host, "host",
+           cores, "cores", name, "GPU", pci, "PCI id", uuid, "UUID");
+    for (const hy_seat *seat = seats; seat < seats + count; seat++)
+        printf("%4d  %-*s  %5d  %-*s  %-*s  %-*s  %-*s  %11s  %9s  %9s\n", seat->rank, host, seat->host,
+               seat->local_rank, cores, seat->cpus, name, or_dash(seat->gpu_name), pci, or_dash(seat->pci_id),
+               uuid, or_dash(seat->uuid), spell_rate(seat->memory_rate).text,
+               spell_rate(seat->host_link_rate).text, spell_rate(seat->neighbour_rate).text);
+    fflush(stdout);
+}
+
+bool hy_team_examine(hy_team *team) {
+    if (!measure(team)) return false;
+    hy_seat *seats = hy_team_seats(team);
+    if (seats) {
+        print_table(seats, team->world->size);
+        hy_seats_diagnose(seats, team->world->size, team->log);
+    }
+    free(seats);
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "stage/kernels.h"
+
+#include "kernel/cache.h"
+
+#include <stdlib.h>
+
+const hy_kernel_order *hy_kernel_order_of(hy_run *run, const char *name, hy_text *preamble, hy_template kind,
+                                          int64_t shared_bytes) {
+    hy_text_print(preamble, "\n%s", run->device->templates[kind]);
+    hy_hash hash = hy_hash_of(preamble->data, preamble->length);
+    for (int n = 0; n < run->kernels.count; n++) {
+        if (!hy_hash_equal(run->kernels.at[n]->hash, hash)) continue;
+        hy_text_free(preamble);
+        return run->kernels.at[n];
+    }
+    hy_kernel_order *order = HY_NEW(&run->arena, hy_kernel_order, 1);
+    *order = (hy_kernel_order){name, *preamble, hash, shared_bytes};
+    HY_APPEND(&run->arena, run->kernels, order);
+    return order;
+}
+
+static void obtain(const hy_device *device, hy_hash target, const hy_kernel_order *order, hy_text *binary,
+                   hy_error *error) {
+    hy_hash key = hy_hash_of((hy_hash[]){target, order->hash}, 2 * sizeof(hy_hash));
+    if (!hy_cache_read(key, binary) && device->compile(device, order->source.data, binary, error))
+        hy_cache_write(key, binary);
+}
+
+static void load(hy_run *run, hy_kernel_order *order, const hy_text *binary) {
+    order->kernel = run->device->load(run->device, binary, order->shared_bytes);
+    if (order->kernel.registers)
+        hy_log_trace(run->log,
+                     "kernel of %s: %d registers, %d bytes spilled, %d blocks of %d threads at once",
+                     order->name, order->kernel.registers, order->kernel.spilled_bytes,
+                     order->kernel.resident, order->kernel.threads);
+}
+
+bool hy_kernels_build(hy_run *run) {
+    int first = 0, end = run->kernels.count;
+    while (first < end && run->kernels.at[first]->built) first++;
+    if (first == end) return true;
+    hy_phrase identity = {{0}};
+    snprintf(identity.text, sizeof identity.text, "%s", run->device->identify(run->device).text);
+    if (!hy_run_agree(run)) return false;
+
+    hy_hash target = hy_hash_of(&identity, sizeof identity);
+    hy_world alike = hy_world_split(run->world, (int)(target.low >> 33));
+    hy_text *binaries = hy_allocate((size_t)end, sizeof *binaries);
+#pragma omp parallel for num_threads(run->team->threads) schedule(dynamic)
+    for (int n = first + alike.rank; n < end; n += alike.size) {
+        hy_error error = {0};
+        obtain(run->device, target, run->kernels.at[n], &binaries[n], &error);
+#pragma omp critical
+        if (hy_ok(run->error)) *run->error = error;
+    }
+    bool compiled = hy_run_agree(run);
+    for (int n = first; n < end; n++) {
+        if (compiled) hy_world_broadcast_text(&alike, (n - first) % alike.size, &binaries[n]);
+        if (compiled && !run->team->imaginary) load(run, run->kernels.at[n], &binaries[n]);
+        run->kernels.at[n]->built = true;
+        hy_text_free(&binaries[n]);
+    }
+    free(binaries);
+    hy_world_leave(&alike);
+    return hy_run_agree(run);
+}
+
+void hy_kernels_free(hy_run *run) {
+    for (int n = 0; n < run->kernels.count; n++) hy_text_free(&run->kernels.at[n]->source);
+}

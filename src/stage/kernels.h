@@ -1,0 +1,12 @@
+// Kernels are ordered while stages are prepared, and then built together.
+#pragma once
+
+#include "stage/state.h"
+
+// Not collective. Takes the preamble's memory. Equal sources give the same order.
+const hy_kernel_order *hy_kernel_order_of(hy_run *run, const char *name, hy_text *preamble, hy_template kind,
+                                          int64_t shared_bytes);
+
+// Ranks with the same target share the compiling, and broadcast what they made.
+bool hy_kernels_build(hy_run *run);
+void hy_kernels_free(hy_run *run);

@@ -1,0 +1,100 @@
+#include "stage/march.h"
+
+#include "base/slab.h"
+#include "kernel/preamble.h"
+#include "plan/fusion.h"
+#include "stage/field.h"
+#include "stage/kernels.h"
+#include "stage/sweep.h"
+
+static bool stores(const hy_march *plan, int array) {
+    for (int n = 0; n < plan->versions.count; n++)
+        if (plan->versions.at[n].array == array && plan->versions.at[n].stored) return true;
+    return false;
+}
+
+static void prepare(hy_run *run, hy_ready_march *ready, const hy_stage *stage, int64_t most, bool exactly) {
+    *ready = (hy_ready_march){hy_fusion_choose(run->program, stage, &run->team->card, run->world->size,
+                                               run->fusion_wish, most, exactly, &run->arena)};
+    const hy_march *plan = &ready->plan;
+    if (!plan->size.depth) return;
+    hy_text preamble = {0};
+    hy_preamble_of_march(&preamble, plan);
+    ready->order = hy_kernel_order_of(run, stage->name, &preamble, HY_TEMPLATE_MARCH, plan->fast_bytes);
+    for (int n = 0; n < plan->arrays.count; n++) {
+        int array = plan->operands.at[n]->array;
+        run->arrays[array].has_spare |= stores(plan, n); // tiles read each other's cells
+        hy_halos_add(run, &ready->halos, array, hy_march_halo(plan, n), plan->periodic[HY_Z]);
+    }
+}
+
+// The most steps in a row that nothing interrupts.
+static int64_t usual_stretch(const hy_stepping *stepping) {
+    int64_t stretch =
+        stepping->monitor_every ? HY_MIN(stepping->steps, stepping->monitor_every) - 1 : stepping->steps;
+    return stepping->snapshot_every ? HY_MIN(stretch, stepping->snapshot_every) : stretch;
+}
+
+static void prepare_both(hy_run *run, hy_marches *marches, const hy_stage *stage, int64_t deepest) {
+    int64_t stretch = usual_stretch(&stage->stepping);
+    prepare(run, &marches->full, stage, HY_MIN(stretch, deepest), false);
+    int depth = marches->full.plan.size.depth;
+    // After many passes, a few single steps are not worth a kernel.
+    int64_t rest = depth ? stretch % depth : 0;
+    prepare(run, &marches->rest, stage, rest > 1 && 25 * rest * depth > stretch ? rest : 0, true);
+}
+
+void hy_marches_prepare(hy_run *run, hy_marches *marches, const hy_stage *stage) {
+    prepare_both(run, marches, stage, INT64_MAX);
+}
+
+bool hy_marches_back_off(hy_run *run, hy_marches *marches, const hy_stage *stage) {
+    const double harmless_bytes = 64; // sin and cos have a table of their own
+    int depth = marches->full.plan.size.depth;
+    if (!depth || run->fusion_wish.depth) return false;
+    double spilled = marches->full.order->kernel.spilled_bytes;
+    hy_world_maximum(run->world, &spilled, 1);
+    if (spilled > harmless_bytes) prepare_both(run, marches, stage, depth * 3 / 4);
+    return spilled > harmless_bytes;
+}
+
+typedef struct {
+    const hy_ready_march *ready;
+    hy_arguments *arguments;
+} march_launch;
+
+static void launch_rows(hy_run *run, const void *context, hy_range rows, hy_queue queue) {
+    const march_launch *launch = context;
+    const hy_march *plan = &launch->ready->plan;
+    const hy_kernel *kernel = &launch->ready->order->kernel;
+    hy_arguments *arguments = launch->arguments;
+    arguments->first = rows.first;
+    arguments->end = rows.end;
+    arguments->chunk = hy_fusion_chunk(plan, hy_range_length(rows), kernel->resident);
+    int64_t blocks = hy_fusion_tiles(plan) * hy_divide_up(hy_range_length(rows), arguments->chunk);
+    run->device->launch(run->device, queue, kernel, blocks, arguments);
+}
+
+int hy_marches_run(hy_run *run, const hy_marches *marches, int64_t step, int64_t most) {
+    const hy_ready_march *ready = marches->full.plan.size.depth <= most ? &marches->full : &marches->rest;
+    const hy_march *plan = &ready->plan;
+    if (!plan->size.depth || plan->size.depth > most) return 0;
+
+    hy_arguments arguments = {0};
+    for (int n = 0; n < plan->sweeps.count; n++) hy_sweep_replicate(run, plan->sweeps.at[n]);
+    for (int64_t n = 0; n < plan->arrays.count; n++) {
+        arguments.word[2 * n].bits = hy_operand_address(run, plan->operands.at[n]);
+        arguments.word[2 * n + 1].bits = run->arrays[plan->operands.at[n]->array].spare;
+    }
+    for (int n = 0; n < plan->levels.count; n++) {
+        int64_t own_step = step + n / plan->sweeps.count;
+        run->slots[HY_SLOT_STEP].f64 = (double)own_step;
+        hy_code_run(&plan->sweeps.at[plan->levels.at[n].sweep]->arguments, run->slots,
+                    arguments.word + plan->levels.at[n].scalars);
+    }
+    hy_range rows = hy_slab(plan->length[HY_Z], run->world->size, run->world->rank);
+    hy_halos_launch(run, &ready->halos, rows, true, launch_rows, &(march_launch){ready, &arguments});
+    for (int n = 0; n < plan->arrays.count; n++)
+        if (stores(plan, n)) hy_held_changed(&run->arrays[plan->operands.at[n]->array], true);
+    return plan->size.depth;
+}

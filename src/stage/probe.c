@@ -1,0 +1,68 @@
+// [probe]: the table of threads, and its text dumps.
+#include "device/probe_row.h"
+#include "stage/field.h"
+#include "stage/memory.h"
+#include "stage/stage.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { ROW_BYTES = HY_PROBE_COLUMNS * sizeof(int32_t) };
+
+static int64_t threads_of(const hy_probe *probe) {
+    return probe->grid[0] * probe->grid[1] * probe->block[0] * probe->block[1] * probe->block[2];
+}
+
+void hy_probe_prepare(hy_run *run, hy_ready_stage *ready) {
+    hy_memory_reserve(run, &ready->probe_table, threads_of(&ready->stage->probe) * ROW_BYTES, false);
+}
+
+static void print_rows(void *file, const hy_held *held, hy_range cells, void *values) {
+    (void)held;
+    for (const int32_t *row = values; file && row < (int32_t *)values + hy_range_length(cells);
+         row += HY_PROBE_COLUMNS)
+        fprintf(file, "%4.4d %2.2d %6d      %3d %3d      %3d %3d %3d\n", row[0], row[1], row[2], row[3],
+                row[4], row[5], row[6], row[7]);
+}
+
+// A name without %r gets the rows of all ranks.
+static void write_text(hy_run *run, const hy_held *table, const char *pattern) {
+    bool shared = !strstr(pattern, "%r"), writes = !shared || hy_run_leads(run);
+    hy_text path = {0};
+    for (const char *mark; (mark = strstr(pattern, "%r")); pattern = mark + 2)
+        hy_text_print(&path, "%.*s%04d", (int)(mark - pattern), pattern, run->world->rank);
+    hy_text_print(&path, "%s", pattern);
+    FILE *file = writes && hy_ok(run->error) ? fopen(path.data, "we") : NULL;
+    hy_field_drain(run, table, hy_field_cells(table), (hy_pieces){print_rows, file, shared});
+    if (writes && (!file || (ferror(file) | fclose(file))))
+        hy_fail(run->error, HY_FAILED, "cannot write '%s': %s", path.data, strerror(errno));
+    hy_text_free(&path);
+}
+
+void hy_probe_run(hy_run *run, const hy_ready_stage *ready) {
+    const hy_probe *probe = &ready->stage->probe;
+    run->device->probe(run->device,
+                       &(hy_probe_launch){{(int)probe->grid[0], (int)probe->grid[1]},
+                                          {(int)probe->block[0], (int)probe->block[1], (int)probe->block[2]},
+                                          run->world->rank,
+                                          run->team->seat.device,
+                                          probe->busy,
+                                          (int32_t *)ready->probe_table});
+    if (ready->progress->runs) return; // a repeat would only write the same again
+
+    // The ranks' tables are the slabs of a field with cells of four bytes.
+    int64_t threads = threads_of(probe), rows = threads * run->world->size;
+    hy_array array = {.type = HY_F32, .shape = {2, {rows, HY_PROBE_COLUMNS}}};
+    hy_held table = {&array, ROW_BYTES,
+                     (uintptr_t)ready->probe_table - (uintptr_t)(threads * run->world->rank * ROW_BYTES)};
+    hy_file_place place = {&run->part};
+    if (hy_run_leads(run))
+        place.offset = hy_output_place_integers(run->output,
+                                                hy_arena_print(&run->arena, "%s/threads", ready->stage->name),
+                                                rows, HY_PROBE_COLUMNS);
+    hy_world_broadcast(run->world, 0, &place.offset, sizeof place.offset);
+    if (!hy_run_agree(run)) return;
+    hy_field_drain(run, &table, hy_field_cells(&table),
+                   (hy_pieces){hy_piece_write, &place, run->program->settings.root_io});
+    if (probe->text) write_text(run, &table, probe->text);
+}

@@ -1,0 +1,30 @@
+// The ranks of a run, each with its device.
+#pragma once
+
+#include "config/options.h"
+#include "device/device.h"
+#include "device/seat.h"
+#include "mpi/world.h"
+
+typedef struct {
+    const hy_world *world;
+    hy_log *log;
+    hy_error *error;
+    hy_device *device;
+    hy_card card;   // rank 0's
+    int sharers;    // ranks on this rank's device
+    int threads;    // this rank's share of the cores
+    bool imaginary; // the device can only plan, and with `can_compile` compile
+    bool can_compile;
+    hy_seat seat;
+} hy_team;
+
+// Collective. With `only_planning`, a GPU that is asked for need not be there.
+bool hy_team_open(hy_team *team, hy_device_choice choice, bool only_planning);
+void hy_team_close(hy_team *team);
+
+// Collective. Rank 0 gets every rank's seat, to free; the others NULL.
+hy_seat *hy_team_seats(const hy_team *team);
+
+// Collective: --probe. Measures each rank's links and prints the table.
+bool hy_team_examine(hy_team *team);
