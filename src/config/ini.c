@@ -260,9 +260,10 @@ hy_ini *hy_ini_scan(hy_reader *reader, const char *name, const char *bytes, size
     bool too_long = length > HY_CONFIG_LIMIT, binary = memchr(bytes, '\0', length);
     const hy_document *document = hy_ini_document(reader, name, bytes, too_long || binary ? 0 : length);
     hy_span rest = {document, 0, document->length};
+    if (too_long)
+        hy_reject(reader, rest, "the config is larger than the limit of 1 MiB (is it a data file?)");
     if (binary)
         hy_reject(reader, rest, "this is not UTF-8 text (is it UTF-16, or a data file?); save it as UTF-8");
-    if (too_long) hy_reject(reader, rest, "the config is larger than the limit of 1 MiB");
 
     scanner s = {.reader = reader, .ini = HY_NEW(reader->arena, hy_ini, 1)};
     s.ini->document = document;
