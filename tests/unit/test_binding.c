@@ -1,0 +1,169 @@
+#include "unit.h"
+
+#include "device/seat.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { HOSTS = 3, GPUS = 4, RANKS = HOSTS * GPUS, CORES = 32, SHARE = CORES / GPUS };
+
+static void set_number(const char *name, int value) {
+    char text[16];
+    snprintf(text, sizeof text, "%d", value);
+    setenv(name, text, true);
+}
+
+static void forget_launchers(void) {
+    unsetenv("OMPI_COMM_WORLD_LOCAL_RANK");
+    unsetenv("MPI_LOCALRANKID");
+    unsetenv("SLURM_LOCALID");
+    unsetenv("SLURM_GPUS_ON_NODE");
+}
+
+static void pin(hy_seat *seat, int first, int count) {
+    seat->cores[0] = (((uint64_t)1 << count) - 1) << first;
+    seat->core_nodes = (first < CORES / 2 ? 1U : 0U) | (first + count > CORES / 2 ? 2U : 0U);
+}
+
+// A rank that sees `visible` GPUs of its host from `first` on takes one, as the launcher's variables say.
+static void take_gpu(hy_seat *seat, int first, int visible) {
+    int ordinal = hy_gpu_for(hy_launcher_local_rank(), visible), gpu = first + ordinal;
+    char uuid[96];
+    snprintf(uuid, sizeof uuid, "GPU-%s-%d", seat->host, gpu);
+    hy_seat_add_gpu(seat, ordinal, visible, "card", "none", uuid);
+    seat->gpu_node = 2 * gpu / GPUS;
+}
+
+// Hosts of two NUMA nodes, well bound. Ranks go round the hosts, so no local rank follows from its rank.
+static void seat_cluster(hy_seat seats[RANKS], const char *variable) {
+    for (int rank = 0; rank < RANKS; rank++) {
+        hy_seat *seat = &seats[rank];
+        *seat = (hy_seat){rank, rank / HOSTS, .host_cores = CORES, .memory_rate = 3e12 + 1e10 * rank};
+        snprintf(seat->host, sizeof seat->host, "node%d", rank % HOSTS);
+        pin(seat, seat->local_rank * SHARE, SHARE);
+        set_number(variable, seat->local_rank);
+        take_gpu(seat, 0, GPUS);
+    }
+}
+
+// There is one warning, with these words in it; or with NULL, none.
+static void assert_warning(const hy_seat *seats, int count, const char *words, const char *remedy) {
+    FILE *caught = tmpfile();
+    int saved = dup(STDERR_FILENO);
+    dup2(fileno(caught), STDERR_FILENO);
+    hy_seats_diagnose(seats, count, &(hy_log){.speaks = true});
+    dup2(saved, STDERR_FILENO);
+    close(saved);
+    char text[2048] = "";
+    assert_true(pread(fileno(caught), text, sizeof text - 1, 0) >= 0);
+    fclose(caught);
+    if (!words) {
+        assert_string_equal(text, "");
+        return;
+    }
+    assert_contains(text, words);
+    assert_contains(text, remedy);
+    assert_string_equal(strchr(text, '\n'), "\n");
+}
+
+UNIT_TEST(every_launcher_gives_each_rank_its_own_gpu) {
+    const char *variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"};
+    for (int n = 0; n < 2 * HY_COUNT(variables); n++) {
+        forget_launchers();
+        if (n % 2) set_number("SLURM_LOCALID", 0); // what the ranks of an mpirun inherit from a job
+        hy_seat seats[RANKS];
+        seat_cluster(seats, variables[n / 2]);
+        for (int rank = 0; rank < RANKS; rank++) assert_int_equal(seats[rank].device, rank / HOSTS);
+        assert_warning(seats, RANKS, NULL, NULL);
+    }
+}
+
+UNIT_TEST(what_is_no_local_rank_is_passed_over) {
+    forget_launchers();
+    assert_int_equal(hy_launcher_local_rank(), -1);
+    set_number("SLURM_LOCALID", 2);
+    const char *nonsense[] = {"", "none", "-1", "99999999999"};
+    for (int n = 0; n < HY_COUNT(nonsense); n++) {
+        setenv("OMPI_COMM_WORLD_LOCAL_RANK", nonsense[n], true);
+        assert_int_equal(hy_launcher_local_rank(), 2);
+    }
+}
+
+// Each rank of the cluster sees only some GPUs, from `first_step` times its local rank on.
+static void hide_gpus(hy_seat seats[RANKS], int first_step, int visible) {
+    forget_launchers();
+    seat_cluster(seats, "SLURM_LOCALID");
+    set_number("SLURM_GPUS_ON_NODE", GPUS);
+    for (hy_seat *seat = seats; seat < seats + RANKS; seat++) {
+        set_number("SLURM_LOCALID", seat->local_rank);
+        take_gpu(seat, first_step * seat->local_rank, visible);
+        seat->gpu_node = -1;
+    }
+}
+
+UNIT_TEST(a_gpu_for_each_task_is_fine_though_all_are_number_0) {
+    hy_seat seats[RANKS];
+    hide_gpus(seats, 1, 1);
+    for (int rank = 0; rank < RANKS; rank++) assert_int_equal(seats[rank].device, 0);
+    assert_warning(seats, RANKS, NULL, NULL);
+}
+
+UNIT_TEST(sharing_a_gpu_is_a_fault_only_while_another_idles) {
+    hy_seat seats[RANKS];
+    hide_gpus(seats, 0, 2);
+    assert_warning(seats, RANKS, "on node0, 4 ranks share 2 of 4 GPUs", "--gpus-per-task=1");
+    assert_warning(seats, 2 * HOSTS, NULL, NULL);
+    for (int rank = 0; rank < RANKS; rank++) seats[rank].host_gpus = 2;
+    assert_warning(seats, RANKS, NULL, NULL);
+}
+
+UNIT_TEST(sharing_cores_is_a_fault_only_below_one_for_each_rank) {
+    hy_seat seats[RANKS];
+    forget_launchers();
+    seat_cluster(seats, "MPI_LOCALRANKID");
+    for (int rank = 0; rank < RANKS; rank++) pin(&seats[rank], 0, CORES);
+    assert_int_equal((int)hy_seat_core_share(seats, seats, 3), CORES / 3);
+    assert_warning(seats, RANKS, NULL, NULL);
+    pin(&seats[1], 5, 1);
+    pin(&seats[1 + HOSTS], 5, 1);
+    assert_warning(seats, RANKS, "on node1, rank 1 shares its cores", "--cpus-per-task");
+    for (int rank = 0; rank < RANKS; rank++) seats[rank].host_cores = GPUS - 1; // no flag would help
+    assert_warning(seats, RANKS, NULL, NULL);
+}
+
+UNIT_TEST(a_rank_on_the_far_numa_node_is_named) {
+    hy_seat seats[RANKS];
+    forget_launchers();
+    seat_cluster(seats, "SLURM_LOCALID");
+    pin(&seats[RANKS - 1], 0, SHARE);
+    assert_warning(seats, RANKS, "on node2, rank 11 runs on cores", "--gpu-bind=closest");
+    seats[RANKS - 1].gpu_node = -1;
+    assert_warning(seats, RANKS, NULL, NULL);
+}
+
+UNIT_TEST(a_slow_gpu_is_named_but_not_a_slow_cpu) {
+    hy_seat seats[RANKS];
+    forget_launchers();
+    seat_cluster(seats, "SLURM_LOCALID");
+    seats[7].memory_rate = 1e12;
+    assert_warning(seats, RANKS, "the GPU of rank 7 is slow: 1000 GB/s", "--exclude=node1");
+    for (hy_seat *seat = seats; seat < seats + RANKS; seat++) {
+        seat->device = seat->gpu_node = -1;
+        seat->host_gpus = 0;
+        seat->uuid[0] = 0;
+    }
+    assert_warning(seats, RANKS, NULL, NULL);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_launcher_gives_each_rank_its_own_gpu),
+        cmocka_unit_test(what_is_no_local_rank_is_passed_over),
+        cmocka_unit_test(a_gpu_for_each_task_is_fine_though_all_are_number_0),
+        cmocka_unit_test(sharing_a_gpu_is_a_fault_only_while_another_idles),
+        cmocka_unit_test(sharing_cores_is_a_fault_only_below_one_for_each_rank),
+        cmocka_unit_test(a_rank_on_the_far_numa_node_is_named),
+        cmocka_unit_test(a_slow_gpu_is_named_but_not_a_slow_cpu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

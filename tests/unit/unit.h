@@ -1,0 +1,17 @@
+// cmocka, with the headers that must come before it.
+#pragma once
+
+#include "base/memory.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#define UNIT_TEST(name) static void name(void **state __attribute__((unused)))
+
+static inline void assert_contains(const char *text, const char *words) {
+    if (!strstr(text, words)) fail_msg("no \"%s\" in: %s", words, text);
+}
