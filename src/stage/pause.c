@@ -23,24 +23,12 @@ static bool wants_checkpoint(const hy_run *run) {
 
 bool hy_pause_is_due(const hy_run *run) { return wants_to_stop(run) || wants_checkpoint(run); }
 
-// Aims at a pause every tenth of a second, but grows slowly, since steps may differ in cost.
-static double next_interval(const hy_run *run, double gap) {
-    double every = run->program->settings.checkpoint_every, aim = every > 0 ? fmin(0.1, every / 2) : 0.1;
-    double ticks = (double)run->pace.ticks;
-    return fmax(1, fmin(4 * ticks, ticks * aim / gap));
-}
-
 void hy_pause(hy_run *run) {
     hy_pace *pace = &run->pace;
     run->device->finish(run->device, HY_QUEUE_MAIN);
-    double gap = hy_clock() - pace->last_time;
-    if (pace->ticks) pace->longest_gap = fmax(pace->longest_gap, gap);
-    enum { FAILED, STOP, CHECKPOINT, INTERVAL, VOTES };
-    double votes[VOTES] = {!hy_ok(run->error), wants_to_stop(run), wants_checkpoint(run),
-                           hy_run_leads(run) ? next_interval(run, gap) : 0};
+    enum { FAILED, STOP, CHECKPOINT, VOTES };
+    double votes[VOTES] = {!hy_ok(run->error), wants_to_stop(run), wants_checkpoint(run)};
     hy_world_maximum(run->world, votes, VOTES);
-    pace->ticks = 0;
-    pace->ticks_between = (int64_t)votes[INTERVAL];
     if (votes[FAILED] > 0) {
         hy_run_agree(run);
     } else if (votes[STOP] > 0 || votes[CHECKPOINT] > 0) {
@@ -57,8 +45,20 @@ void hy_pause(hy_run *run) {
     pace->last_time = hy_clock();
 }
 
-void hy_pause_now_and_then(hy_run *run) {
-    if (run->ended || ++run->pace.ticks < run->pace.ticks_between) return;
+// Aims at a pause every tenth of a second, but grows slowly, since steps may differ in cost.
+static int64_t next_interval(const hy_run *run, const hy_beat *beat) {
+    double every = run->program->settings.checkpoint_every, aim = every > 0 ? fmin(0.1, every / 2) : 0.1;
+    double ticks = (double)beat->ticks;
+    return (int64_t)fmax(1, fmin(4 * ticks, ticks * aim / (hy_clock() - beat->last_time)));
+}
+
+void hy_pause_now_and_then(hy_run *run, hy_beat *beat) {
+    if (run->ended || ++beat->ticks < beat->interval) return;
+    run->device->finish(run->device, HY_QUEUE_MAIN);
+    run->pace.longest_gap = fmax(run->pace.longest_gap, hy_clock() - run->pace.last_time);
+    int64_t interval = next_interval(run, beat);
+    hy_world_broadcast(run->world, 0, &interval, sizeof interval);
     hy_pause(run);
+    *beat = (hy_beat){.interval = interval, .last_time = hy_clock()};
     hy_report_steps(run);
 }

@@ -106,7 +106,6 @@ static bool run_stages(hy_run *run) {
     while (run->position < order->count && !run->ended) {
         int id = order->at[run->position];
         run->pace.last_time = hy_clock();
-        run->pace.ticks = run->pace.ticks_between = 0;
         run->pace.first_shown_time = 0;
         hy_stage_run(run, &run->stages[id]);
         hy_dump_stage(run, id);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "stage/march.h"
+#include "stage/pause.h"
 #include "stage/routine.h"
 
 typedef struct hy_ready_stage {
@@ -9,6 +10,7 @@ typedef struct hy_ready_stage {
     hy_progress *progress;
     hy_ready_routine body, before, monitor;
     hy_marches marches;
+    hy_beat beat;
     char *probe_table;
     bool warned; // that it ran out of steps
     // On rank 0, rows of the monitor's history that are not written yet: the step, then each result.

@@ -64,7 +64,7 @@ static void after_steps(hy_run *run, hy_ready_stage *ready) {
     if (run->ended) return;
     if (stepping->snapshot_every && ready->progress->steps % stepping->snapshot_every == 0)
         hy_history_snapshot(run, ready);
-    if (goes_on(run, ready) || ready->stage->repeated) hy_pause_now_and_then(run);
+    if (goes_on(run, ready) || ready->stage->repeated) hy_pause_now_and_then(run, &ready->beat);
 }
 
 // Inside a repeat, once is enough.
