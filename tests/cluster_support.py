@@ -125,7 +125,7 @@ def contents(path):
     found = {}
 
     def add(name, item):
-        if name.startswith("hyapp") or name.endswith(("/tasks", "/threads")):
+        if name.startswith("hyapp") or name.endswith(("/tasks", "/threads", "/row")):
             return
         if isinstance(item, h5py.Dataset):
             found[name] = item[()]

@@ -218,6 +218,31 @@ def test_walltime_stops_a_run(hyapp):
     job.assert_complete(job.attempt("--resume", "-s", "run.walltime=01:00:00"))
 
 
+def test_a_dear_stage_after_a_cheap_one_stops_soon(hyapp):
+    config = """
+        [params]
+        work = 1
+        [field small]
+        shape = 4
+        [field large]
+        shape = 1000, 1000
+        [stencil cheap]
+        steps = 300000
+        do    = small += 1
+        [stencil dear]
+        steps = 1e9
+        do    = large = sin(large + 1)
+        [repeat both]
+        stages = cheap, dear
+    """
+    job = Job(hyapp, config)
+    job.start()
+    job.wait_for_part()
+    time.sleep(1)
+    job.signal(signal.SIGUSR1)
+    assert hyapp.finish(job.process, timeout=10).status == STOPPED
+
+
 def test_resume_with_no_checkpoint_starts_from_the_beginning(hyapp):
     job = Job(hyapp, STENCIL)
     job.assert_complete(job.attempt("--resume"))
@@ -312,6 +337,18 @@ def test_a_checkpoint_of_another_input_is_refused(hyapp):
     with h5py.File(hyapp.folder / "in.h5", "r+") as file:
         file["u"][100, 100] += 1
     job.attempt("--resume").assert_error(job.checkpoint.name)
+
+
+def test_a_checkpoint_needs_its_whole_scratch_file(hyapp):
+    job = stopped_job(
+        hyapp, MAP.replace("[map", "save = no\n    [map") + "[reduce all]\n    do = total = sum(x)"
+    )
+    scratch = job.output.with_suffix(".h5.scratch")
+    os.truncate(scratch, 1000)
+    job.attempt("--resume").assert_error(scratch.name, "cut short")
+    scratch.unlink()
+    job.attempt("--resume").assert_error(scratch.name, "missing")
+    assert job.checkpoint.exists() and job.part.exists()
 
 
 def test_a_checkpoint_needs_its_own_part_file(hyapp):

@@ -1,6 +1,7 @@
 """Things that break under a run. Each ends with the right result, or with one message and no output."""
 
 import os
+import shlex
 import signal
 from contextlib import contextmanager
 from pathlib import Path
@@ -92,6 +93,17 @@ def test_a_checkpoint_that_does_not_fit_is_not_claimed(hyapp, io):
         run = hyapp.attempt(STENCIL, settings=settings, output="disk/out.h5", prefix=prefix, ranks=2)
         run.assert_error("out.h5.ckpt", "space", status=1)
         assert not (disk / "out.h5").exists() and not list(disk.glob("*.ckpt*"))
+
+
+def test_ranks_that_share_no_disk_are_told_to_use_io_root(hyapp):
+    with private_disk(hyapp, "size=3m") as (enter, disk):
+        all_but_rank_0 = f'[ "$OMPI_COMM_WORLD_RANK" = 0 ] || set -- {shlex.join(enter)} "$@"; exec "$@"'
+        how = {"output": "disk/out.h5", "prefix": ("sh", "-c", all_but_rank_0, "-"), "ranks": 2}
+        assert_failed(hyapp.attempt(STENCIL, **how), "out.h5.part", "io = root")
+        (disk / "out.h5.part").write_bytes(bytes(1 << 20))  # as a killed run leaves it
+        assert_failed(hyapp.attempt(STENCIL, **how), "out.h5.part", "io = root")
+        run = hyapp.run(STENCIL, settings={"run.io": "root"}, **how)
+    assert_same_output(run.output, hyapp.run(STENCIL).output)
 
 
 @pytest.mark.parametrize("victim", [0, 2])

@@ -29,10 +29,17 @@ int64_t hy_file_size(const hy_file *file) {
     return file->is_open && fstat(file->descriptor, &status) == 0 ? status.st_size : 0;
 }
 
+// Not posix_fallocate: where a file system cannot reserve, that writes to every block instead.
+int hy_reserve_bytes(int descriptor, int64_t offset, int64_t bytes) {
+    if (TEMP_FAILURE_RETRY(fallocate(descriptor, 0, offset, bytes)) == 0) return 0;
+    if (errno != EOPNOTSUPP && errno != ENOSYS) return errno;
+    bool long_enough = lseek(descriptor, 0, SEEK_END) >= offset + bytes;
+    return long_enough || ftruncate(descriptor, offset + bytes) == 0 ? 0 : errno;
+}
+
 void hy_file_reserve(const hy_file *file, int64_t offset, int64_t bytes) {
-    if (hy_ok(file->error) && TEMP_FAILURE_RETRY(fallocate(file->descriptor, 0, offset, bytes)) != 0 &&
-        errno != EOPNOTSUPP)
-        fail(file, "make room in", errno);
+    int cause = hy_ok(file->error) ? hy_reserve_bytes(file->descriptor, offset, bytes) : 0;
+    if (cause) fail(file, "make room in", cause);
 }
 
 void hy_file_read(const hy_file *file, int64_t offset, void *data, int64_t bytes) {
@@ -61,7 +68,8 @@ void hy_file_close(hy_file *file) {
 }
 
 void hy_file_replace(const char *from, const char *to, hy_error *error) {
-    if (hy_ok(error) && rename(from, to) != 0) fail(&(hy_file){to, error}, "replace", errno);
+    if (!hy_ok(error)) return;
+    if (rename(from, to) != 0) fail(&(hy_file){to, error}, "replace", errno);
     char *copy = strdup(to);
     int folder = copy ? open(dirname(copy), O_RDONLY | O_CLOEXEC) : -1;
     free(copy);

@@ -24,6 +24,9 @@ void hy_file_write(const hy_file *file, int64_t offset, const void *data, int64_
 void hy_file_sync(const hy_file *file);
 void hy_file_close(hy_file *file);
 
+// Reserves disk space where that can be done, and lengthens the file in any case. Gives 0 or an errno.
+int hy_reserve_bytes(int descriptor, int64_t offset, int64_t bytes);
+
 // Renames durably.
 void hy_file_replace(const char *from, const char *to, hy_error *error);
 

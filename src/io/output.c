@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
+#include <unistd.h>
 
 enum {
     FORMAT_VERSION = 1,
@@ -71,6 +72,8 @@ void hy_output_start(hy_output *output) {
                     hy_attribute_write_text(output->file, "hyapp_version", HYAPP_VERSION) &&
                     H5Fflush(output->file, H5F_SCOPE_LOCAL) >= 0);
 }
+
+hy_token hy_output_token(const hy_output *output) { return output->token; }
 
 void hy_output_reopen(hy_output *output) {
     HY_HANDLE access = access_properties();
@@ -139,13 +142,13 @@ static bool close_file(hy_output *output) {
     return H5Fclose(hy_handle_take(&output->file)) >= 0;
 }
 
-void hy_output_publish(hy_output *output) {
+void hy_output_finish(hy_output *output) {
     if (hy_ok(output->error)) hy_series_apply_trims(output);
     if (hy_ok(output->error)) hy_dimensions_attach(output);
     // The flush meets a full disk while the file can still be left open.
     if (hy_ok(output->error) && hy_output_expect(output, H5Fflush(output->file, H5F_SCOPE_LOCAL) >= 0) &&
         hy_output_expect(output, close_file(output)))
-        hy_part_rename(output);
+        hy_output_expect_system(output, fsync(output->descriptor) == 0);
 }
 
 void hy_output_close(hy_output *output, bool keep_part) {

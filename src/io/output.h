@@ -24,6 +24,14 @@ hy_output *hy_output_claim(const char *path, hy_error *error);
 // Empties OUTPUT.part and writes the root attributes.
 void hy_output_start(hy_output *output);
 
+// Random bytes in a part of the file that HDF5 never uses, by which skeletons and ranks know their file.
+typedef struct {
+    int64_t offset;
+    unsigned char bytes[16];
+} hy_token;
+
+hy_token hy_output_token(const hy_output *output);
+
 // Flushes, and appends to `skeleton` all of OUTPUT.part but the places handed out. HDF5 is not safe
 // against a kill, so a checkpoint keeps this copy to roll the file back with.
 void hy_output_save_skeleton(hy_output *output, hy_text *skeleton);
@@ -79,7 +87,9 @@ void hy_output_write_text(hy_output *output, const char *path, const char *text)
 void hy_output_set_seconds(hy_output *output, const char *group, double seconds);
 void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bool converged);
 
-// Closes the file, makes it durable and renames it to OUTPUT. Every rank must have closed it first.
+// Completes the file and makes it durable. Every rank must have closed it first. A skeleton still fits it.
+void hy_output_finish(hy_output *output);
+// Renames the finished file to OUTPUT.
 void hy_output_publish(hy_output *output);
 // Releases the lock and the memory. An unpublished OUTPUT.part is removed unless `keep_part`. Takes NULL.
 void hy_output_close(hy_output *output, bool keep_part);

@@ -30,12 +30,6 @@ typedef struct {
     hy_source source;
 } hy_origin;
 
-// Random bytes in a part of the file that HDF5 never uses, by which a skeleton knows its file.
-typedef struct {
-    int64_t offset;
-    unsigned char bytes[16];
-} hy_token;
-
 struct hy_output {
     hy_error *error;
     hy_arena arena;
@@ -66,7 +60,6 @@ hid_t hy_output_create(hy_output *output, const char *path, hid_t type, hid_t sp
 // Each moves all the bytes, or fails the output.
 bool hy_part_read(hy_output *output, int64_t offset, void *bytes, size_t count);
 bool hy_part_write(hy_output *output, int64_t offset, const void *bytes, size_t count);
-void hy_part_rename(hy_output *output);
 void hy_part_release(hy_output *output, bool keep);
 
 // places.c

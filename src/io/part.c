@@ -1,10 +1,9 @@
 // OUTPUT.part as a plain file: its lock, its bytes, and its last name.
+#include "io/file.h"
 #include "io/output_state.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -53,48 +52,27 @@ hy_output *hy_output_claim(const char *path, hy_error *error) {
     return NULL;
 }
 
+static hy_file file_of(const hy_output *output) {
+    return (hy_file){output->part, output->error, true, output->descriptor};
+}
+
 bool hy_part_read(hy_output *output, int64_t offset, void *bytes, size_t count) {
-    for (size_t done = 0; done < count;) {
-        ssize_t got = TEMP_FAILURE_RETRY(
-            pread(output->descriptor, (char *)bytes + done, count - done, offset + (off_t)done));
-        if (got <= 0)
-            return hy_fail(output->error, HY_FAILED, "cannot read '%s': %s", output->part,
-                           got ? strerror(errno) : "it was cut short");
-        done += (size_t)got;
-    }
-    return true;
+    hy_file file = file_of(output);
+    hy_file_read(&file, offset, bytes, (int64_t)count);
+    return hy_ok(output->error);
 }
 
 bool hy_part_write(hy_output *output, int64_t offset, const void *bytes, size_t count) {
-    for (size_t done = 0; done < count;) {
-        ssize_t put = TEMP_FAILURE_RETRY(
-            pwrite(output->descriptor, (const char *)bytes + done, count - done, offset + (off_t)done));
-        if (!hy_output_expect_system(output, put > 0)) return false;
-        done += (size_t)put;
-    }
-    return true;
+    hy_file file = file_of(output);
+    hy_file_write(&file, offset, bytes, (int64_t)count);
+    return hy_ok(output->error);
 }
 
-// Makes the rename outlast a power cut. Some file systems cannot, and the file is whole under either name.
-static void sync_folder(hy_output *output) {
-    int folder = open(dirname(hy_arena_string(&output->arena, output->path, strlen(output->path))),
-                      O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0) return;
-    fsync(folder);
-    close(folder);
-}
-
-void hy_part_rename(hy_output *output) {
-    if (!hy_output_expect_system(output, fsync(output->descriptor) == 0)) return;
-    if (!still_named(output))
+void hy_output_publish(hy_output *output) {
+    if (hy_ok(output->error) && !still_named(output))
         hy_fail(output->error, HY_FAILED, "'%s' was removed or replaced during the run", output->part);
-    else if (rename(output->part, output->path) != 0)
-        hy_fail(output->error, HY_FAILED, "cannot rename '%s' to '%s': %s", output->part, output->path,
-                strerror(errno));
-    else {
-        output->phase = HY_OUTPUT_PUBLISHED;
-        sync_folder(output);
-    }
+    hy_file_replace(output->part, output->path, output->error);
+    if (hy_ok(output->error)) output->phase = HY_OUTPUT_PUBLISHED;
 }
 
 void hy_part_release(hy_output *output, bool keep) {

@@ -1,11 +1,9 @@
 // Places: the parts of the file that ranks write by themselves. Here, those of contiguous arrays.
 #include "io/attribute.h"
+#include "io/file.h"
 #include "io/output_state.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
 hid_t hy_place_properties(void) {
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
@@ -34,13 +32,10 @@ static void remember_place(hy_output *output, hy_range place) {
 bool hy_place_reserve(hy_output *output, const char *path, hy_range bytes) {
     // The padding holds nothing, and with it neighbours merge.
     remember_place(output, (hy_range){bytes.first, hy_round_up(bytes.end, HY_FILE_ALIGNMENT)});
-    // Not posix_fallocate: where a file system cannot reserve, that writes to every block instead.
-    if (TEMP_FAILURE_RETRY(fallocate(output->descriptor, 0, bytes.first, hy_range_length(bytes))) == 0 ||
-        errno == EOPNOTSUPP || errno == ENOSYS)
-        return true;
-    const char *reason = strerror(errno);
-    return hy_fail(output->error, HY_FAILED, "cannot reserve %s for '%s' in '%s': %s",
-                   hy_spell_bytes((double)hy_range_length(bytes)).text, path, output->part, reason);
+    int cause = hy_reserve_bytes(output->descriptor, bytes.first, hy_range_length(bytes));
+    return !cause ||
+           hy_fail(output->error, HY_FAILED, "cannot reserve %s for '%s' in '%s': %s",
+                   hy_spell_bytes((double)hy_range_length(bytes)).text, path, output->part, strerror(cause));
 }
 
 static void remember_origin(hy_output *output, const char *path, hy_source source) {

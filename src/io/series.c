@@ -43,7 +43,7 @@ static void shrink(hy_output *output, hy_series *series, int64_t length) {
 }
 
 // To shorten a history, HDF5 rewrites its last chunk and frees the rest for other use. Ranks may still be
-// writing there, and a checkpoint may count on those frames, so it waits for hy_output_publish.
+// writing there, and a checkpoint may count on those frames, so it waits for hy_output_finish.
 static void put_off_trim(hy_output *output, const char *path, int64_t length) {
     int i = 0;
     while (i < output->trims.count && strcmp(output->trims.at[i].path, path) != 0) i++;

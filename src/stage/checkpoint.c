@@ -1,5 +1,6 @@
 // The file is a header, the state, the folds under way, the skeleton of OUTPUT.part, and then each field
-// in C order. All in the machine's byte order.
+// in C order. All in the machine's byte order. The state follows the program's numbering of slots, arrays,
+// stages and actions, so a change to that is a new version too, and the old one must still be read.
 #include "stage/checkpoint.h"
 
 #include "io/fingerprint.h"
@@ -163,8 +164,10 @@ static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_tex
     if (hy_file_size(file) >= (int64_t)sizeof *head) hy_file_read(file, 0, head, sizeof *head);
     if (memcmp(head->magic, magic, sizeof magic) != 0)
         return refuse(run, "it is damaged, or no checkpoint of hyapp");
+    // A later header may have its checksum elsewhere.
+    if (head->version > FORMAT_VERSION)
+        return refuse(run, "a later version of hyapp wrote it, or it is damaged");
     if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(run, "it is damaged");
-    if (head->version != FORMAT_VERSION) return refuse(run, "a later version of hyapp wrote it");
     if (!hy_hash_equal(head->fingerprint, fingerprint(run)) ||
         head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
         return refuse(run, "it comes from other formulas, parameters or inputs");

@@ -84,6 +84,7 @@ void hy_dump_close(hy_run *run) {
     struct hy_dump *dump = run->dump;
     if (dump) {
         hy_file_close(&dump->file);
+        if (dump->output) hy_output_finish(dump->output);
         if (dump->output) hy_output_publish(dump->output);
         if (!hy_ok(&dump->error)) hy_log_warn(&(hy_log){.speaks = true}, "%s", dump->error.message);
         hy_output_close(dump->output, false);

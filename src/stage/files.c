@@ -72,25 +72,52 @@ static void claim(hy_run *run) {
     if (run->needs_scratch) run->scratch = hy_file_open(run->scratch_path, HY_FILE_CREATE, run->error);
 }
 
+static void open_own_files(hy_run *run) {
+    const char *part = hy_arena_print(&run->arena, "%s.part", run->program->settings.output);
+    run->part = hy_file_open(part, HY_FILE_UPDATE, run->error);
+    if (run->needs_scratch && !run->scratch.is_open)
+        run->scratch = hy_file_open(run->scratch_path, HY_FILE_UPDATE, run->error);
+}
+
+// A scratch file that was cut short would grow again with zeros where values were.
+static void check_scratch(hy_run *run) {
+    struct stat status;
+    bool missing = stat(run->scratch_path, &status) != 0;
+    if (missing || status.st_size < run->scratch_bytes)
+        hy_fail(run->error, HY_REFUSED, "cannot resume: '%s' %s; run without --resume to start again",
+                run->scratch_path, missing ? "is missing" : "has been cut short");
+}
+
+// A node with a disk of its own may have a file of that name, left by an earlier run.
+static void join_files(hy_run *run, const hy_token *token) {
+    unsigned char found[sizeof token->bytes];
+    open_own_files(run);
+    hy_file_read(&run->part, token->offset, found, sizeof found);
+    if (hy_ok(run->error) && memcmp(found, token->bytes, sizeof found) != 0)
+        hy_fail(run->error, HY_FAILED, "rank %d on %s sees another '%s' than rank 0", run->world->rank,
+                run->team->seat.host, run->part.path);
+    if (!hy_ok(run->error))
+        strncat(run->error->message, "; if ranks share no file system, set [run] io = root",
+                sizeof run->error->message - strlen(run->error->message) - 1);
+}
+
 bool hy_files_open(hy_run *run) {
     if (hy_run_leads(run)) claim(run);
     hy_world_broadcast(run->world, 0, &run->has_checkpoint, sizeof run->has_checkpoint);
     if (!hy_run_agree(run) || (run->has_checkpoint && !hy_checkpoint_read(run))) return false;
-    if (run->has_checkpoint && run->needs_scratch && hy_run_leads(run) &&
-        access(run->scratch_path, F_OK) != 0)
-        hy_fail(run->error, HY_REFUSED, "cannot resume from '%s' without '%s'", run->checkpoint_path,
-                run->scratch_path);
-    if (!hy_run_agree(run)) return false;
-    if (run->touches_files) {
-        run->part = hy_file_open(hy_arena_print(&run->arena, "%s.part", run->program->settings.output),
-                                 HY_FILE_UPDATE, run->error);
-        if (run->needs_scratch && !run->scratch.is_open)
-            run->scratch = hy_file_open(run->scratch_path, HY_FILE_UPDATE, run->error);
+    hy_token token = {0};
+    if (hy_run_leads(run)) {
+        if (run->needs_scratch) check_scratch(run);
+        open_own_files(run);
+        token = hy_output_token(run->output);
+        if (run->world->size > 1) hy_file_sync(&run->part); // for other nodes to see
     }
-    if (!hy_ok(run->error) && !hy_run_leads(run))
-        strncat(run->error->message, "; if ranks share no file system, set [run] io = root",
-                sizeof run->error->message - strlen(run->error->message) - 1);
-    return hy_run_agree(run) && hy_save_places(run);
+    hy_world_broadcast(run->world, 0, &token, sizeof token);
+    if (!hy_run_agree(run)) return false;
+    if (run->touches_files && !hy_run_leads(run)) join_files(run, &token);
+    if (!hy_run_agree(run)) return false;
+    if (run->has_checkpoint) hy_log_note(run->log, "hyapp: resuming from '%s'", run->checkpoint_path);
+    return hy_save_places(run);
 }
 
 static void describe_for_paraview(hy_run *run) {
@@ -106,17 +133,23 @@ static void describe_for_paraview(hy_run *run) {
         hy_log_warn(run->log, "%s", error.message);
 }
 
+static void publish(hy_run *run) {
+    hy_output_finish(run->output);
+    if (!hy_ok(run->error)) return;
+    // These go first: the rename frees their names for another run, and without OUTPUT.part a checkpoint
+    // would have the next --resume refused.
+    unlink(run->checkpoint_path);
+    unlink(run->scratch_path);
+    run->has_checkpoint = run->needs_scratch = false;
+    hy_output_publish(run->output);
+    if (hy_ok(run->error)) describe_for_paraview(run);
+}
+
 bool hy_files_publish(hy_run *run) {
     hy_file_sync(&run->part);
     hy_file_close(&run->part);
-    if (!hy_run_agree(run)) return false;
-    if (hy_run_leads(run)) {
-        // A checkpoint must not outlive its OUTPUT.part, or the next --resume would be refused.
-        unlink(run->checkpoint_path);
-        run->has_checkpoint = false;
-        hy_output_publish(run->output);
-        if (hy_ok(run->error)) describe_for_paraview(run);
-    }
+    hy_file_close(&run->scratch);
+    if (hy_run_agree(run) && hy_run_leads(run)) publish(run);
     if (!hy_run_agree(run)) return false;
     for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++)
         if (held->array->picture && hy_picture_supported()) hy_save_picture(run, held);
@@ -126,6 +159,6 @@ bool hy_files_publish(hy_run *run) {
 void hy_files_close(hy_run *run) {
     hy_file_close(&run->part);
     hy_file_close(&run->scratch);
-    if (run->output && !run->has_checkpoint) unlink(run->scratch_path);
+    if (run->output && run->needs_scratch && !run->has_checkpoint) unlink(run->scratch_path);
     hy_output_close(run->output, run->has_checkpoint);
 }

@@ -1,23 +1,18 @@
 // What the tests of io/ share: an empty working folder for each, and short ways to make and read files.
 #pragma once
 
-#include "base/memory.h"
+#include "unit.h"
+
 #include "io/attribute.h"
 #include "io/library.h"
 #include "io/output.h"
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 static inline int enter_folder(void **state) {
     hy_text folder = {0};
@@ -37,17 +32,12 @@ static inline int leave_folder(void **state) {
     return -failed;
 }
 
-#define IO_TEST(name) static void name(void **state __attribute__((unused)))
 #define IN_FOLDER(name) cmocka_unit_test_setup_teardown(name, enter_folder, leave_folder)
 
 static inline bool exists(const char *path) { return access(path, F_OK) == 0; }
 
 static inline void save_text(const char *path, char *text) {
     assert_true(hy_text_save(&(hy_text){.data = text, .length = strlen(text)}, path));
-}
-
-static inline void assert_contains(const char *text, const char *words) {
-    if (!strstr(text, words)) fail_msg("no \"%s\" in: %s", words, text);
 }
 
 // Checks the error and clears it.
@@ -112,6 +102,7 @@ static inline hy_output *start_output(hy_error *error) {
 }
 
 static inline void finish_output(hy_output *output, const hy_error *error) {
+    hy_output_finish(output);
     hy_output_publish(output);
     assert_string_equal(error->message, "");
     hy_output_close(output, false);

@@ -42,7 +42,7 @@ static void assert_dimensions(const char *name, const char *expected) {
     hy_text_free(&list);
 }
 
-IO_TEST(come_from_the_origin) {
+UNIT_TEST(come_from_the_origin) {
     create_input();
     hy_error error = {0};
     hy_output *output = start_output(&error);
@@ -67,7 +67,7 @@ IO_TEST(come_from_the_origin) {
     assert_true(hy_attribute_exists(lat, "axis") && !hy_attribute_exists(lat, "bounds"));
 }
 
-IO_TEST(yield_to_the_users_names) {
+UNIT_TEST(yield_to_the_users_names) {
     create_input();
     hy_error error = {0};
     hy_output *output = start_output(&error);
@@ -81,7 +81,7 @@ IO_TEST(yield_to_the_users_names) {
     assert_dataset("out.h5", "x", VALUES(7));
 }
 
-IO_TEST(use_a_saved_copy_of_the_coordinates) {
+UNIT_TEST(use_a_saved_copy_of_the_coordinates) {
     create_input();
     hy_error error = {0};
     hy_output *output = start_output(&error);
@@ -92,7 +92,7 @@ IO_TEST(use_a_saved_copy_of_the_coordinates) {
     assert_dimensions("z", "/lat /x");
 }
 
-IO_TEST(do_without_an_input_that_has_gone) {
+UNIT_TEST(do_without_an_input_that_has_gone) {
     hy_error error = {0};
     hy_output *output = start_output(&error);
     place(output, "z", (hy_shape){2, {3, 2}}, &whole);

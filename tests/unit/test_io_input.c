@@ -53,7 +53,7 @@ static hid_t compressed_chunks(int rank, const hsize_t *chunk) {
     return creation;
 }
 
-IO_TEST(slices_as_numpy_does) {
+UNIT_TEST(slices_as_numpy_does) {
     double counting[24];
     for (int i = 0; i < 24; i++) counting[i] = i;
     HY_HANDLE file = create_file("in.h5");
@@ -82,7 +82,7 @@ IO_TEST(slices_as_numpy_does) {
     assert_refused(SLICED("a", AT(0), AT(0), AT(0), EVERY(1)), "has 3 axes");
 }
 
-IO_TEST(reads_every_type_in_either_order) {
+UNIT_TEST(reads_every_type_in_either_order) {
     HY_HANDLE file = create_file("in.h5");
     const struct {
         hid_t type;
@@ -118,7 +118,7 @@ IO_TEST(reads_every_type_in_either_order) {
                      HY_F32);
 }
 
-IO_TEST(rounds_long_integers_once) {
+UNIT_TEST(rounds_long_integers_once) {
     HY_HANDLE file = create_file("in.h5");
     H5Dclose(create_list(file, "n", H5T_NATIVE_INT64, 1, &(int64_t){(1LL << 60) + (1LL << 36) + 1}));
     hy_error error = {0};
@@ -130,7 +130,7 @@ IO_TEST(rounds_long_integers_once) {
     hy_input_close(input);
 }
 
-IO_TEST(decodes_packed_values) {
+UNIT_TEST(decodes_packed_values) {
     HY_HANDLE file = create_file("in.h5");
     HY_HANDLE packed = create_list(file, "packed", H5T_NATIVE_INT16, 5, (int16_t[]){-1, -2, 3, 7, -3});
     hy_attribute_write(packed, "_FillValue", H5T_NATIVE_INT16, &(int16_t){-1});
@@ -156,7 +156,7 @@ IO_TEST(decodes_packed_values) {
     assert_refused(SOURCE("floats"), "decode = no");
 }
 
-IO_TEST(follows_links_and_mappings) {
+UNIT_TEST(follows_links_and_mappings) {
     assert_int_equal(mkdir("data", 0777), 0);
     HY_HANDLE other = create_file("data/other.h5");
     H5Dclose(create_list(other, "x", H5T_NATIVE_DOUBLE, 2, (double[]){4, 5}));
@@ -184,7 +184,7 @@ IO_TEST(follows_links_and_mappings) {
     assert_refused(SOURCE("broken"), "link to 'x' in 'gone.h5'");
 }
 
-IO_TEST(names_files_it_cannot_read) {
+UNIT_TEST(names_files_it_cannot_read) {
     assert_refused(SOURCE("a"), "No such file");
     assert_refused(&(hy_source){.path = ".", .dataset = "a"}, "folder");
     char *const cases[][2] = {
@@ -200,7 +200,7 @@ IO_TEST(names_files_it_cannot_read) {
     assert_refused(SOURCE("a"), "truncated");
 }
 
-IO_TEST(names_datasets_it_cannot_read) {
+UNIT_TEST(names_datasets_it_cannot_read) {
     HY_HANDLE file = create_file("in.h5");
     HY_HANDLE pair = H5Tcreate(H5T_COMPOUND, 8);
     H5Tinsert(pair, "r", 0, H5T_NATIVE_FLOAT);
@@ -228,7 +228,7 @@ IO_TEST(names_datasets_it_cannot_read) {
     assert_refused(SOURCE("tabel"), " more); did you mean 'table'?");
 }
 
-IO_TEST(knows_matlab_arrays) {
+UNIT_TEST(knows_matlab_arrays) {
     HY_HANDLE file = create_file("in.h5");
     HY_HANDLE array = create_list(file, "a", H5T_NATIVE_UINT16, 1, &(uint16_t){65});
     hy_attribute_write_text(array, "MATLAB_class", "uint16");
@@ -264,7 +264,7 @@ static int64_t create_compressed_rows(void) {
     return status.st_size;
 }
 
-IO_TEST(reads_each_chunk_once) {
+UNIT_TEST(reads_each_chunk_once) {
     int64_t file_size = create_compressed_rows(), piece = 20 * COLUMNS + 5, cells = (int64_t)ROWS * COLUMNS;
     for (int step = -1; step <= 1; step += 2) {
         hy_error error = {0};
@@ -284,7 +284,7 @@ IO_TEST(reads_each_chunk_once) {
     }
 }
 
-IO_TEST(refuses_a_damaged_chunk) {
+UNIT_TEST(refuses_a_damaged_chunk) {
     int64_t file_size = create_compressed_rows();
     int descriptor = open("in.h5", O_WRONLY);
     assert_int_equal(pwrite(descriptor, "damaged!", 8, file_size - 20), 8);

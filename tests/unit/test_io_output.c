@@ -11,7 +11,7 @@ static long double read_attribute(hid_t file, const char *path, const char *name
     return number;
 }
 
-IO_TEST(holds_arrays_results_and_attributes) {
+UNIT_TEST(holds_arrays_results_and_attributes) {
     hy_error error = {0};
     hy_output *output = start_output(&error);
     hy_output_array array = {.path = "u", .type = HY_F32, .shape = {2, {2, 2}}, .units = "K"};
@@ -48,7 +48,7 @@ IO_TEST(holds_arrays_results_and_attributes) {
     H5free_memory(config);
 }
 
-IO_TEST(takes_rows_in_any_order) {
+UNIT_TEST(takes_rows_in_any_order) {
     typedef struct {
         int32_t rank;
         double seconds;
@@ -86,7 +86,7 @@ IO_TEST(takes_rows_in_any_order) {
     assert_true(hy_dataset_extent(idle, extent) == 1 && extent[0] == 0);
 }
 
-IO_TEST(keeps_frames_across_chunks_and_trims) {
+UNIT_TEST(keeps_frames_across_chunks_and_trims) {
     enum { CELLS = 40000, FRAMES = 8 }; // three frames a chunk
     double *values = hy_allocate((size_t)FRAMES * CELLS, sizeof *values);
     for (int i = 0; i < FRAMES * CELLS; i++) values[i] = i;
@@ -102,7 +102,7 @@ IO_TEST(keeps_frames_across_chunks_and_trims) {
     free(values);
 }
 
-IO_TEST(splits_a_frame_of_more_than_2_gib) {
+UNIT_TEST(splits_a_frame_of_more_than_2_gib) {
     struct statvfs disk;
     if (statvfs(".", &disk) != 0 || disk.f_bavail * disk.f_frsize < (uint64_t)8 << 30) skip();
     hy_error error = {0};
@@ -131,7 +131,7 @@ IO_TEST(splits_a_frame_of_more_than_2_gib) {
     }
 }
 
-IO_TEST(reports_no_room_when_placing) {
+UNIT_TEST(reports_no_room_when_placing) {
     struct rlimit usual;
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
@@ -140,6 +140,7 @@ IO_TEST(reports_no_room_when_placing) {
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max});
     hy_output_place_array(output, &(hy_output_array){.path = "u", .type = HY_F64, .shape = {1, {1 << 20}}});
     setrlimit(RLIMIT_FSIZE, &usual);
+    hy_output_finish(output);
     hy_output_publish(output);
     hy_output_close(output, false);
     assert_error(&error, HY_FAILED, "'out.h5.part': File too large");
@@ -152,7 +153,7 @@ static void assert_not_allowed(const char *path, const char *input, bool force, 
     assert_error(&error, HY_REFUSED, words);
 }
 
-IO_TEST(protects_other_files) {
+UNIT_TEST(protects_other_files) {
     save_text("in.h5", "input");
     save_text("a.h5.scratch", "input");
     assert_int_equal(symlink("in.h5", "link.h5"), 0);
@@ -174,7 +175,7 @@ IO_TEST(protects_other_files) {
     assert_true(hy_output_check("out.h5", NULL, 0, false, &error));
 }
 
-IO_TEST(lets_one_run_at_a_time_have_the_part) {
+UNIT_TEST(lets_one_run_at_a_time_have_the_part) {
     hy_error error = {0}, rival = {0};
     hy_output *output = start_output(&error);
     assert_null(hy_output_claim("out.h5", &rival));

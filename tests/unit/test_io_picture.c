@@ -25,7 +25,7 @@ static void assert_picture(const double values[6], double least, double greatest
     assert_memory_equal(pixels, expected, sizeof pixels);
 }
 
-IO_TEST(draws_as_the_build_allows) {
+UNIT_TEST(draws_as_the_build_allows) {
     assert_true(hy_picture_supported());
     assert_picture((double[]){2, 3, 4, NAN, INFINITY, -INFINITY}, 2, 4, LOW MIDDLE HIGH CLEAR HIGH LOW);
     assert_picture((double[]){-DBL_MAX, 0, DBL_MAX, 0, 0, 0}, -DBL_MAX, DBL_MAX,
@@ -35,11 +35,11 @@ IO_TEST(draws_as_the_build_allows) {
 
 #else
 
-IO_TEST(draws_as_the_build_allows) { assert_false(hy_picture_supported()); }
+UNIT_TEST(draws_as_the_build_allows) { assert_false(hy_picture_supported()); }
 
 #endif
 
-IO_TEST(names_a_path_it_cannot_write) {
+UNIT_TEST(names_a_path_it_cannot_write) {
     hy_error error = {0};
     assert_false(hy_picture_write("nowhere/u.png", &(double){0}, 1, 1, 0, 0, &error));
     assert_contains(error.message, "nowhere/u.png");

@@ -48,7 +48,7 @@ static hy_output *restore(const hy_text *skeleton, hy_error *error) {
     return output;
 }
 
-IO_TEST(rolls_back_whatever_came_later) {
+UNIT_TEST(rolls_back_whatever_came_later) {
     hy_error error = {0};
     hy_output *output = start_output(&error);
     for (int frame = 0; frame < 6; frame++) write_frame(output, &cut, frame, CHUNK_FRAMES, &(double){frame});
@@ -77,7 +77,7 @@ IO_TEST(rolls_back_whatever_came_later) {
     assert_int_equal(H5Lexists(file, "stray", H5P_DEFAULT), 0);
 }
 
-IO_TEST(rolls_back_a_run_killed_just_before_the_rename) {
+UNIT_TEST(rolls_back_a_run_killed_just_before_the_rename) {
     hy_error error = {0};
     hy_text skeleton = {0};
     hy_output *output = start_output(&error);
@@ -95,7 +95,7 @@ IO_TEST(rolls_back_a_run_killed_just_before_the_rename) {
     hy_text_free(&skeleton);
 }
 
-IO_TEST(leaves_places_out_also_after_a_restore) {
+UNIT_TEST(leaves_places_out_also_after_a_restore) {
     hy_error error = {0};
     hy_text first = {0}, second = {0};
     hy_output *output = start_output(&error);
@@ -125,7 +125,7 @@ static void assert_not_restored(const hy_text *skeleton, const char *words) {
     assert_int_equal(exists("out.h5.part"), was_there);
 }
 
-IO_TEST(refuses_the_wrong_part) {
+UNIT_TEST(refuses_the_wrong_part) {
     hy_error error = {0};
     hy_text skeletons[2] = {{0}};
     for (int run = 0; run < 2; run++) {

@@ -30,7 +30,7 @@ static void assert_file_contains(const char *path, const char *words) {
     hy_text_free(&text);
 }
 
-IO_TEST(describes_fields_and_snapshots) {
+UNIT_TEST(describes_fields_and_snapshots) {
     create_output("R&D <é>.h5");
     describe("./R&D <é>.h5", "u");
     assert_file_contains("R&D <é>.xdmf", "Precision=\"8\">./R&#38;D &#60;é&#62;.h5:/u<");
@@ -40,7 +40,7 @@ IO_TEST(describes_fields_and_snapshots) {
     assert_false(exists("R&D <é>.xdmf"));
 }
 
-IO_TEST(passes_over_names_it_cannot_express) {
+UNIT_TEST(passes_over_names_it_cannot_express) {
     const char *const cases[][2] = {
         {"12:30.h5", "12:30.xdmf"}, {"caf\xe9.h5", "caf\xe9.xdmf"}, {"a\tb", "a\tb.xdmf"}};
     for (int i = 0; i < HY_COUNT(cases); i++) {
@@ -50,7 +50,7 @@ IO_TEST(passes_over_names_it_cannot_express) {
     }
 }
 
-IO_TEST(leaves_a_foreign_file_alone) {
+UNIT_TEST(leaves_a_foreign_file_alone) {
     create_output("a.h5");
     save_text("a.xdmf", "<Xdmf>mine</Xdmf>");
     describe("a.h5", "u");
