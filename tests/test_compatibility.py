@@ -1,0 +1,36 @@
+"""What each release wrote, kept by released/keep, must serve today's hyapp."""
+
+import tarfile
+
+import pytest
+from cluster_support import assert_same_output
+from harness import ROOT, assert_same_bits
+
+ARCHIVES = sorted((ROOT / "tests" / "released").glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.removesuffix(".tar.xz"))
+def released(request, hyapp):
+    """A folder with run.ini, its output run.h5, and in each stop-NN the files of a stopped run."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(hyapp.folder / "released")
+    return hyapp.folder / "released"
+
+
+def test_a_released_checkpoint_resumes_to_the_bits_of_an_unbroken_run(hyapp, released):
+    unbroken = hyapp.run(released / "run.ini")
+    assert_same_output(unbroken.output, released / "run.h5")
+    stops = sorted(released.glob("stop-*"))
+    assert stops
+    for number, stop in enumerate(stops):
+        run = hyapp.run(
+            released / "run.ini", "--resume", output=stop / "run.h5", ranks=2 if number % 4 == 0 else 1
+        )
+        assert "resuming" in run.stderr
+        assert_same_output(run.output, unbroken.output)
+
+
+def test_a_released_output_can_be_read_and_replaced(hyapp, released):
+    read = hyapp.run("[field u]\nfile = released/run.h5\nsave = yes\n")
+    replaced = hyapp.run(released / "run.ini", output="released/run.h5")
+    assert_same_bits(read["u"], replaced["u"])
