@@ -25,13 +25,19 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_kernel(const hy_argu
 #if HY_FOLD_TOTAL
     Folds folds;
 #endif
+    auto run_tile = [&](int64_t start, int count) __attribute__((always_inline)) {
+        Cell cells[HY_WAYS];
+        HY_EACH_WAY cells[way] = locate(start, count, way * HY_THREADS + threadIdx.x % HY_THREADS);
+        HY_FORMULA_0
+    };
     const int64_t end = arguments.end * ROW;
     for (int64_t start = arguments.first * ROW + (int64_t)blockIdx.x * TILE; start < end;
          start += (int64_t)gridDim.x * TILE) {
-        Cell cells[HY_WAYS];
-        HY_EACH_WAY cells[way] =
-            locate(start, (int)min(end - start, (int64_t)TILE), way * HY_THREADS + threadIdx.x);
-        HY_FORMULA_0
+        // Many ways mean a formula so short that asking whether each cell exists would show.
+        if (HY_WAYS > 4 && end - start >= TILE)
+            run_tile(start, TILE);
+        else
+            run_tile(start, (int)min(end - start, (int64_t)TILE));
     }
 #if HY_FOLD_TOTAL
     folds.finish((hy_total *)arguments.partials);

@@ -22,7 +22,7 @@ template <int COLUMNS> struct WideIntegers {
             uint32_t amount = hy_parts_digit(parts, digit) + carry;
             carry = (amount < carry) + (atomicAdd(at, amount) > ~amount);
         }
-        for (; carry; at += COLUMNS) carry = atomicAdd(at, 1) == ~0u;
+        _Pragma("unroll 1") for (; carry; at += COLUMNS) carry = atomicAdd(at, 1) == ~0u;
     }
 
     int64_t signed_limb(int n) const {
@@ -35,6 +35,7 @@ template <int COLUMNS> struct WideIntegers {
     }
 };
 
+// A whole warp adds together, a few values a thread, so that it never diverges.
 struct Terms {
     double term[3] = {};
 
@@ -45,16 +46,16 @@ struct Terms {
         return lost;
     }
 
-    // Values from 2^960 up could overflow a term.
-    static bool can_take(double value) { return (__double2hiint(value) & 0x7FFFFFFF) < (960 + 1023) << 20; }
-
-    // Gives what is left over, which is nearly always 0.
-    double take(double value) {
-        value = absorb(term[0], value);
-        if (value != 0) {
-            value = absorb(term[1], value);
-            if (value != 0) value = absorb(term[2], value);
+    // Leaves in `values` what the terms lost, and is true if in any thread that is not all zeros.
+    template <int COUNT> bool take(double (&values)[COUNT]) {
+        int largest = 0;
+        HY_UNROLL for (double value : values) largest = max(largest, __double2hiint(value) & 0x7FFFFFFF);
+        if (__any_sync(ALL_LANES, largest >= (960 + 1023) << 20)) return true; // a term could overflow
+        HY_UNROLL for (double &own : term) {
+            bool lost = false;
+            HY_UNROLL for (double &value : values) lost |= (value = absorb(own, value)) != 0;
+            if (!__any_sync(ALL_LANES, lost)) return false;
         }
-        return value;
+        return true;
     }
 };

@@ -42,11 +42,11 @@ HY_INLINE hy_tally merge_block(int fold, hy_tally tally) {
     return tally;
 }
 
-__noinline__ static void spill(int sum, double finite) { block_limbs[sum].add(finite); }
-
 struct Folds {
     hy_tally tally[HY_FOLD_TOTAL];
     Terms terms[HY_FOLD_TOTAL];
+    double waiting[HY_WAYS];
+    int taken;
 
     Folds() {
         HY_EACH_FOLD(fold) tally[fold] = hy_fold_start(fold);
@@ -54,26 +54,29 @@ struct Folds {
         __syncthreads();
     }
 
-    template <int FOLD> void take(const Cell &cell, double value, bool selected) {
+    // A sum waits for the last of a thread's cells.
+    template <int FOLD> void take(const Cell &cell, int way, double value, bool selected) {
+        constexpr int sum = sums_before(FOLD);
         selected &= cell.exists;
-        if constexpr (sums_before(FOLD + 1) == sums_before(FOLD)) {
+        if constexpr (sums_before(FOLD + 1) == sum) {
             if (selected) hy_fold_take(FOLD, &tally[FOLD], value, cell.flat());
             return;
         }
-        tally[FOLD].count += selected;
-        if (!selected) value = 0;
-        if (Terms::can_take(value)) value = terms[FOLD].take(value);
-        if (value == 0) return;
-        constexpr int sum = sums_before(FOLD);
-        if (isfinite(value))
-            spill(sum, value);
-        else
-            tally[FOLD].value += value;
+        taken = (way ? taken : 0) + selected;
+        waiting[way] = selected ? value : 0;
+        if (way < HY_WAYS - 1) return;
+        tally[FOLD].count += taken;
+        if (!terms[FOLD].take(waiting)) return;
+        HY_UNROLL for (double left : waiting) {
+            if (!isfinite(left)) tally[FOLD].value += left;
+            block_limbs[sum].add(isfinite(left) ? left : 0);
+        }
     }
 
     void finish(hy_total *totals) {
         HY_EACH_FOLD(fold) {
-            HY_UNROLL for (double term : terms[fold].term) if (term != 0) spill(sums_before(fold), term);
+            HY_UNROLL for (double term : terms[fold].term) if (term != 0) block_limbs[sums_before(fold)].add(
+                term);
             hy_tally block = merge_block(fold, tally[fold]);
             if (threadIdx.x == 0) block_tallies[fold][blockIdx.x] = block;
         }
@@ -100,5 +103,5 @@ struct Folds {
     }
 };
 
-#define HY_FOLD(fold, value, selected) folds.take<fold>(cells[way], value, selected)
+#define HY_FOLD(fold, value, selected) folds.take<fold>(cells[way], way, value, selected)
 #endif

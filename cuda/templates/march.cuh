@@ -22,35 +22,26 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
 #define HY_LINK(operand) hy_links[hy_levels[LEVEL].links + operand]
 #define HY_LOAD(type, operand, dz, second, third, fourth)                                                    \
     window<HY_LINK(operand).read>()                                                                          \
-        .template read<RIM, hy_levels[LEVEL].lag - hy_versions[HY_LINK(operand).read].lag, dz,               \
-                       HY_DY(second, third), HY_DX(second, third)>(index, row, column)
-#define HY_STORE(type, operand, value) window<HY_LINK(operand).write>().at(0, row, column) = value
-#define HY_INDEX(axis) (double)wrapped<HY_MARCH_AXIS(axis)>(index)
+        .template read<SIDES, hy_levels[LEVEL].lag - hy_versions[HY_LINK(operand).read].lag, dz,             \
+                       HY_DY(second, third), HY_DX(second, third)>(spot)
+#define HY_STORE(type, operand, value) window<HY_LINK(operand).write>().at(0, spot.row, spot.column) = value
+#define HY_INDEX(axis) (double)spot.wrapped<SIDES, HY_MARCH_AXIS(axis)>()
 #define HY_FLAT                                                                                              \
-    (double)(wrapped<HY_Z>(index) * hy_dense_stride[0] +                                                     \
-             (wrapped<HY_Y>(index) * hy_extent[HY_X] + wrapped<HY_X>(index)))
-#define HY_INSIDE(axis, low, high) (!RIM || inside<HY_MARCH_AXIS(axis), low, high>(index))
+    (double)(spot.wrapped<SIDES, HY_Z>() * hy_dense_stride[0] +                                              \
+             (spot.wrapped<SIDES, HY_Y>() * hy_extent[HY_X] + spot.wrapped<SIDES, HY_X>()))
+#define HY_INSIDE(axis, low, high)                                                                           \
+    !(spot.leaves<SIDES, HY_MARCH_AXIS(axis), -low>() | spot.leaves<SIDES, HY_MARCH_AXIS(axis), high>())
 
-// Without RIM, no cell of the walk is near a side.
-template <bool RIM> struct Walk {
+template <int SIDES> struct Walk {
     const hy_arguments &arguments;
     const Position p;
     Windows<HY_VERSION_TOTAL> windows;
 
     template <int VERSION> Window<VERSION> &window() { return windows; }
 
-    template <int AXIS> static int wrapped(const int (&index)[3]) {
-        return RIM && hy_periodic[AXIS] ? Position::bring_in<AXIS>(index[AXIS]) : index[AXIS];
-    }
-
-    template <int AXIS, int LOW, int HIGH> static bool inside(const int (&index)[3]) {
-        constexpr int cells = hy_extent[AXIS] - LOW - HIGH;
-        return cells > 0 && unsigned(index[AXIS] - LOW) < unsigned(cells);
-    }
-
     template <int LEVEL> void compute(int t, int row, int column) {
         constexpr int lag = hy_levels[LEVEL].lag, first_scalar = hy_levels[LEVEL].scalars;
-        const int index[3] = {t - lag, p.y + row, p.x + column};
+        const Spot spot = {{t - lag, p.y + row, p.x + column}, row, column};
         const hy_word *scalars = arguments.word + first_scalar;
 #define HY_RUN_SWEEP(number, operands)                                                                       \
     if constexpr (hy_levels[LEVEL].sweep == number) {                                                        \
@@ -72,11 +63,16 @@ template <bool RIM> struct Walk {
         });
     }
 
-    template <int PHASE> void turn(int t) {
+    void fetch(int t) {
+        each_loaded([&](auto &loaded) { loaded.template fetch<SIDES>(arguments, p, t); });
+        await_prefetches<HY_AHEAD - 1>();
+    }
+
+    void turn(int t) {
+        fetch(t + HY_AHEAD - 1);
         each_loaded([&](auto &loaded) {
             loaded.grow_older();
-            loaded.take_fetched(PHASE % HY_AHEAD);
-            loaded.template fetch<RIM>(arguments, p, PHASE % HY_AHEAD, t + HY_AHEAD);
+            loaded.take_fetched(t);
             loaded.swap_borders(t & 1);
         });
         count_up<HY_LEVEL_TOTAL>([&](auto level) {
@@ -89,24 +85,26 @@ template <bool RIM> struct Walk {
                 if (written.STORED) written.store(arguments, p, t);
             });
         });
-        if (HY_FAST_BYTES) __syncthreads();
+        if (HY_AXES == 3) __syncthreads();
     }
 
     void run() {
         const int first = p.top - HY_LEAD;
-        each_loaded([&](auto &loaded) {
-            HY_UNROLL for (int slot = 0; slot < HY_AHEAD; slot++)
-                loaded.template fetch<RIM>(arguments, p, slot, first + slot);
-        });
+        _Pragma("unroll 1") for (int t = first; t < first + HY_AHEAD - 1; t++) fetch(t);
         _Pragma("unroll 1") for (int t = first; t < p.bottom + HY_TRAIL; t += UNROLL)
-            count_up<UNROLL>([&](auto phase) { turn<phase.value>(t + phase.value); });
+            count_up<UNROLL>([&](auto phase) { turn(t + phase.value); });
+        await_prefetches<0>();
     }
 };
 
-extern "C" __global__ void __launch_bounds__(32 * HY_WARPS, 1)
+template <int AXIS> HY_INLINE bool touches_side(int first, int end) {
+    constexpr int rim = hy_rim[AXIS == HY_X ? HY_AXES - 1 : AXIS];
+    return first < rim || end > hy_extent[AXIS] - rim;
+}
+
+extern "C" __global__ void __launch_bounds__(32 * HY_WARPS, HY_BLOCKS)
     hy_kernel(const __grid_constant__ hy_arguments arguments) {
     constexpr int across = HY_TILES_ALONG(HY_X), in_chunk = across * HY_TILES_ALONG(HY_Y);
-    constexpr int left = (hy_margin[HY_X][0] + HY_PACK - 1) / HY_PACK * HY_PACK, above = hy_margin[HY_Y][0];
     // Tiles at the sides are slower, so the last chunk and the last column start first.
     const int chunks = gridDim.x / in_chunk, tile = blockIdx.x % in_chunk;
     Position p;
@@ -114,16 +112,19 @@ extern "C" __global__ void __launch_bounds__(32 * HY_WARPS, 1)
     p.bottom = int(min(p.top + arguments.chunk, arguments.end));
     p.tile_y = tile / across * hy_tile[HY_Y];
     p.tile_x = (tile + across - 1) % across * hy_tile[HY_X];
-    p.y = p.tile_y - above + (HY_AXES == 3 ? threadIdx.x / 32 * HY_HEIGHT : 0);
-    p.x = p.tile_x - left + threadIdx.x % 32 * HY_WIDTH;
+    p.y = p.tile_y - hy_margin[HY_Y][0] + (HY_AXES == 3 ? threadIdx.x / 32 * HY_HEIGHT : 0);
+    p.x = p.tile_x - LEFT_MARGIN + threadIdx.x % 32 * HY_WIDTH;
 
-    // Of three axes, most tiles touch a side.
-    constexpr int rim = hy_rim[HY_AXES - 1];
-    bool near_rim =
-        HY_AXES == 3 || p.tile_x - left < rim || p.tile_x - left + 32 * HY_WIDTH > hy_extent[HY_X] - rim ||
-        p.top - hy_margin[HY_Z][0] < hy_rim[0] || p.bottom + hy_margin[HY_Z][1] > hy_extent[HY_Z] - hy_rim[0];
-    if (near_rim)
-        Walk<true>{arguments, p, {}}.run();
-    else if constexpr (HY_AXES == 2)
-        Walk<false>{arguments, p, {}}.run();
+    // Most tiles need few checks: none with two axes, and with three those along x, where a large share
+    // of them touch a side. A tile stays with one kind of walk: handing the windows
+    // from one loop to another makes NVRTC's time explode with the depth.
+    constexpr bool all_alike = hy_periodic[HY_Z] && hy_periodic[HY_X] &&
+                               (HY_AXES == 2 || hy_periodic[HY_Y]) && hy_extent[HY_X] % HY_PACK == 0;
+    const int left = p.tile_x - LEFT_MARGIN, above = p.tile_y - hy_margin[HY_Y][0];
+    if (all_alike || touches_side<HY_Z>(p.top - hy_margin[HY_Z][0], p.bottom + hy_margin[HY_Z][1]) ||
+        (HY_AXES == 3 ? touches_side<HY_Y>(above, above + hy_padded[HY_Y])
+                      : touches_side<HY_X>(left, left + hy_padded[HY_X])))
+        Walk<ALL_SIDES>{arguments, p, {}}.run();
+    else if constexpr (!all_alike)
+        Walk<HY_AXES == 3 ? 1 << HY_X : 0>{arguments, p, {}}.run();
 }

@@ -2,8 +2,8 @@
 // the borders that it gets from its neighbours. A warp lies along x, and warps are stacked along y.
 #pragma once
 
-#include "cuda/templates/cell.cuh"
-#include "kernel/templates/levels.h"
+#include "cuda/templates/prefetch.cuh"
+#include "cuda/templates/sides.cuh"
 
 template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) * COUNT : 16) Pack {
     T cell[COUNT];
@@ -11,19 +11,7 @@ template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) 
 
 constexpr int floor_divide(int a, int b) { return (a >= 0 ? a : a - b + 1) / b; }
 
-// A thread's place in the field.
-struct Position {
-    int y, x; // of its first cell, which may lie beyond a side
-    int top, bottom;
-    int tile_y, tile_x;
-
-    // Beyond a side that is not periodic any cell will do, since its value is never used.
-    template <int AXIS> static int bring_in(int index) {
-        constexpr int length = hy_extent[AXIS];
-        if (hy_periodic[AXIS]) return (index % length + length) % length;
-        return index >= 0 && index < length ? index : 0;
-    }
-};
+extern __shared__ __align__(16) char shared[];
 
 template <int VERSION> struct Window {
     static constexpr hy_march_version version = hy_versions[VERSION];
@@ -42,7 +30,6 @@ template <int VERSION> struct Window {
         CELL_STRIDE == 1 && ROW_STRIDE % HY_PACK == 0 && PLANE_STRIDE % HY_PACK == 0;
 
     Real planes[AGES][UP + HY_HEIGHT + DOWN][LEFT + HY_WIDTH + RIGHT];
-    Cells ahead[version.loaded ? HY_AHEAD : 1][HY_HEIGHT][PACKS];
 
     Real &at(int age, int row, int column) { return planes[age][UP + row][LEFT + column]; }
 
@@ -64,31 +51,43 @@ template <int VERSION> struct Window {
         HY_UNROLL for (int n = 0; n < HY_PACK; n++) at(age, row, pack * HY_PACK + n) = cells.cell[n];
     }
 
-    template <bool RIM> void fetch(const hy_arguments &arguments, const Position &p, int slot, int t) {
+    // In shared memory, after the borders.
+    static Cells &fetched(int t, int row, int pack) {
+        constexpr int offset = version.offset + 2 * SHARED_ROWS * HY_WARPS * 32 * HY_WIDTH * sizeof(Real);
+        return ((Cells *)(shared +
+                          offset))[(((t & (HY_AHEAD - 1)) * HY_HEIGHT + row) * PACKS + pack) * 32 * HY_WARPS +
+                                   threadIdx.x];
+    }
+
+    // Asks for the plane that turn `t` takes.
+    template <int SIDES> static void fetch(const hy_arguments &arguments, const Position &p, int t) {
         constexpr int word = 2 * version.array;
-        constexpr bool whole_packs = ALIGNED && !(RIM && hy_periodic[HY_X] && hy_extent[HY_X] % HY_PACK);
-        // A slab holds as many rows of each array as that one's margin needs.
+        constexpr bool whole_packs =
+            ALIGNED && !(checks(SIDES, HY_X) && hy_periodic[HY_X] && hy_extent[HY_X] % HY_PACK);
+        // A slab holds only as many rows of an array as its margin needs.
         constexpr int before = version.margin[HY_Z][0], after = version.margin[HY_Z][1];
         int z = min(max(t - LAG, p.top - before), p.bottom - 1 + after);
-        if (RIM && !hy_periodic[HY_Z]) z = min(max(z, 0), hy_extent[HY_Z] - 1);
+        if (checks(SIDES, HY_Z) && !hy_periodic[HY_Z]) z = min(max(z, 0), hy_extent[HY_Z] - 1);
         const Real *plane = global<Real>(arguments.word[word]) + z * PLANE_STRIDE;
         HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) {
-            int line = (RIM ? p.bring_in<HY_Y>(p.y + row) : p.y + row) * ROW_STRIDE;
+            constexpr int above = version.margin[HY_Y][0],
+                          rows = above + hy_tile[HY_Y] + version.margin[HY_Y][1];
+            if (rows < hy_padded[HY_Y] && unsigned(p.y + row - p.tile_y + above) >= rows) continue;
+            int line = bring_in<SIDES, HY_Y>(p.y + row) * ROW_STRIDE;
             HY_UNROLL for (int column = 0; column < HY_WIDTH; column += whole_packs ? HY_PACK : 1) {
-                const Real *source =
-                    plane + (line + (RIM ? p.bring_in<HY_X>(p.x + column) : p.x + column) * CELL_STRIDE);
-                Cells &cells = ahead[slot][row][column / HY_PACK];
+                const Real *source = plane + (line + bring_in<SIDES, HY_X>(p.x + column) * CELL_STRIDE);
+                Cells &cells = fetched(t, row, column / HY_PACK);
                 if constexpr (whole_packs)
-                    cells = *(const Cells *)source;
+                    prefetch(&cells, (const Cells *)source);
                 else
-                    cells.cell[column % HY_PACK] = *source;
+                    prefetch(&cells.cell[column % HY_PACK], source);
             }
         }
     }
 
-    void take_fetched(int slot) {
+    void take_fetched(int t) {
         HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) HY_UNROLL for (int pack = 0; pack < PACKS; pack++)
-            unpack(0, row, pack, ahead[slot][row][pack]);
+            unpack(0, row, pack, fetched(t, row, pack));
     }
 
     // A pack that sticks out past the last column lands in the line's padding.
@@ -116,7 +115,6 @@ template <int VERSION> struct Window {
     static constexpr int SHARED_ROWS = UP + DOWN < HY_HEIGHT ? UP + DOWN : HY_HEIGHT;
 
     static Cells &shared_cells(int side, int warp, int row, int pack) {
-        extern __shared__ __align__(16) char shared[];
         constexpr int offset = version.offset;
         int kept = row < DOWN ? row : row - (HY_HEIGHT - SHARED_ROWS);
         return ((Cells *)(shared +
@@ -154,25 +152,23 @@ template <int VERSION> struct Window {
         }
     }
 
-    // Reads a neighbour of the cell at `index`, which is in the plane of age AGE.
-    template <bool RIM, int AGE, int DZ, int DY, int DX, int AXIS = HY_Z>
-    Real read(const int (&index)[3], int row, int column) {
-        if constexpr (!RIM || AXIS > HY_X) {
-            return at(AGE - DZ, row + DY, column + DX);
+    // Reads a neighbour of a cell in the plane of age AGE, applying the boundary one axis at a time.
+    template <int SIDES, int AGE, int DZ, int DY, int DX, int AXIS = HY_Z> Real read(const Spot &spot) {
+        if constexpr (AXIS > HY_X) {
+            return at(AGE - DZ, spot.row + DY, spot.column + DX);
         } else {
-            constexpr int offset = AXIS == HY_Z ? DZ : AXIS == HY_Y ? DY : DX, length = hy_extent[AXIS];
+            constexpr int offset = AXIS == HY_Z ? DZ : AXIS == HY_Y ? DY : DX;
             constexpr hy_edge edge = array.edge[AXIS][offset > 0];
-            Real plain = read<RIM, AGE, DZ, DY, DX, AXIS + 1>(index, row, column);
-            bool beyond = offset < 0 ? index[AXIS] < -offset : index[AXIS] >= length - offset;
+            Real plain = read<SIDES, AGE, DZ, DY, DX, AXIS + 1>(spot);
             if constexpr (offset == 0 || edge == HY_EDGE_FIXED || edge == HY_EDGE_PERIODIC) {
                 return plain;
             } else if constexpr (edge == HY_EDGE_CONSTANT) {
-                return beyond ? (Real)HY_OUTSIDE : plain;
+                return spot.leaves<SIDES, AXIS, offset>() ? (Real)HY_OUTSIDE : plain;
             } else {
                 constexpr int back = edge == HY_EDGE_MIRROR ? -offset : 0;
-                Real turned = read < RIM, AGE, AXIS == HY_Z ? back : DZ, AXIS == HY_Y ? back : DY,
-                     AXIS == HY_X ? back : DX, AXIS + 1 > (index, row, column);
-                return beyond ? turned : plain;
+                Real turned = read < SIDES, AGE, AXIS == HY_Z ? back : DZ, AXIS == HY_Y ? back : DY,
+                     AXIS == HY_X ? back : DX, AXIS + 1 > (spot);
+                return spot.leaves<SIDES, AXIS, offset>() ? turned : plain;
             }
         }
     }

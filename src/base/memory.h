@@ -36,7 +36,8 @@ void hy_arena_free(hy_arena *arena);
 
 // Appends an item and gives its index. The item is evaluated after the list has grown.
 #define HY_APPEND(arena, list, ...)                                                                          \
-    ((list).at = hy_list_grow(arena, (list).at, (list).count, &(list).capacity, sizeof(list).at[0]),         \
+    ((list).at = hy_list_grow(arena, (list).at, (list).count, &(list).capacity,                              \
+                              sizeof(__typeof__((list).at[0])[1])),                                          \
      (list).at[(list).count] = (__VA_ARGS__), (list).count++)
 
 void *hy_list_grow(hy_arena *arena, void *items, int count, int *capacity, size_t size)

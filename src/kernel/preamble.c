@@ -187,9 +187,8 @@ void hy_preamble_of_march(hy_text *text, const hy_march *march) {
     define(text, "HEIGHT", march->size.height);
     define(text, "WARPS", march->size.warps);
     define(text, "AHEAD", march->size.ahead);
+    define(text, "BLOCKS", march->size.blocks);
     define(text, "REACH_Z", march->reach[HY_Z]);
-    define(text, "REACH_Y", march->reach[HY_Y]);
-    define(text, "REACH_X", march->reach[HY_X]);
     define(text, "PLANE_CELLS", march->padded[HY_Y] * march->padded[HY_X]);
     define(text, "FAST_BYTES", march->fast_bytes);
 }

@@ -3,11 +3,15 @@
 
 #include <stdlib.h>
 
-enum { DEEPEST = 16, REGISTERS_PER_THREAD = 255, REGISTERS_PER_BLOCK = 65536 };
+enum {
+    MOST_LEVELS = 16,
+    LONGEST_TURN = 1100, // instructions; longer ones outgrow a GPU's instruction cache, and compile slowly
+};
 
 bool hy_fusion_parse(const char *text, hy_march_size *wish, hy_error *error) {
     *wish = (hy_march_size){0};
-    int *fields[] = {&wish->depth, &wish->width, &wish->height, &wish->warps, &wish->ahead, &wish->chunk};
+    int *fields[] = {&wish->depth, &wish->width, &wish->height, &wish->warps,
+                     &wish->ahead, &wish->chunk, &wish->blocks};
     const char *rest = text ? text : "";
     for (int n = 0; *rest; n++) {
         char *end;
@@ -28,7 +32,7 @@ int64_t hy_fusion_tiles(const hy_march *march) {
 // Each chunk walks some planes in vain, and the last wave of tiles leaves the device part idle.
 static double planes_walked(const hy_march *march, int64_t rows, int64_t chunk, int resident) {
     double waves = (double)(hy_fusion_tiles(march) * hy_divide_up(rows, chunk)) / resident;
-    double finish = march->is_gpu ? fmax(waves + 0.25, (ceil(waves) + waves) / 2 + 0.15) : ceil(waves);
+    double finish = march->is_gpu ? waves + 0.7 : ceil(waves);
     return fmax(finish, 1) * (double)(chunk + march->lead + march->trail + 4);
 }
 
@@ -75,45 +79,61 @@ static double operation_time(const step_work *work, const hy_card *card, double 
 }
 
 // The two overlap, but never fully.
-static double both(double memory, double arithmetic) { return hypot(memory, arithmetic); }
+static double both(double memory, double arithmetic) {
+    return pow(pow(memory, 4) + pow(arithmetic, 4), 0.25);
+}
 
+// The values that live from one turn to the next, and the room that ptxas wants beside them.
 static int registers_of(const hy_march *march) {
     const hy_march_size *size = &march->size;
-    int words = 0, widest = 0;
+    int words = 0, passing = 0;
     for (int n = 0; n < march->versions.count; n++) {
         const hy_march_version *version = &march->versions.at[n];
-        int own = march->arrays.at[version->array].bytes / 4, cells = size->width * size->height;
         int columns = version->spread[HY_X][HY_LOW] + version->spread[HY_X][HY_HIGH];
         int rows = version->spread[HY_Y][HY_LOW] + version->spread[HY_Y][HY_HIGH];
-        int borders = columns * size->height + rows * (size->width + (version->corners ? columns : 0));
-        words += own * cells * (version->ages - 1 + (version->loaded ? size->ahead : 0));
-        if (version->corners || version->spread_age[HY_X] == 0) words += own * borders * (version->ages - 1);
-        widest = HY_MAX(widest, own * (cells + borders));
+        int cells = size->width * size->height * (version->ages - 1);
+        cells += columns * size->height * (version->spread_until[HY_X] - version->spread_age[HY_X]);
+        cells += rows * (size->width + (version->corners ? columns : 0)) *
+                 (version->spread_until[HY_Y] - version->spread_age[HY_Y]);
+        int own = march->arrays.at[version->array].bytes / 4;
+        words += own * cells;
+        passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));
     }
-    return words + widest * march->versions.count / march->levels.count + 24;
+    return words + HY_MIN(words / 2, 60) + passing + march->arrays.count * size->height + 24;
+}
+
+// Each quarter of a multiprocessor holds up to four warps of 128 registers. 0 if no block fits.
+static int blocks_that_fit(const hy_march *march, const hy_card *card) {
+    int warps = 4 * HY_MIN(4, 512 / (int)hy_round_up(registers_of(march), 8));
+    int64_t by_memory = card->fast_bytes / HY_MAX(march->fast_bytes, 1);
+    return warps < 8 ? 0 : (int)HY_MIN(warps / march->size.warps, by_memory);
 }
 
 static double time_on_gpu(const hy_march *march, const step_work *work, const hy_card *card) {
     const hy_march_size *size = &march->size;
-    int threads = 32 * size->warps, registers = registers_of(march);
-    if (registers > HY_MIN(REGISTERS_PER_THREAD, REGISTERS_PER_BLOCK / threads)) return HY_INFINITY;
-    double cells = (double)(march->length[HY_Y] * march->length[HY_X]);
+    double own_cells = size->width * size->height,
+           cells = (double)(march->length[HY_Y] * march->length[HY_X]);
+    double turn = (work->operations[HY_F32] + work->operations[HY_F64]) * own_cells * size->depth;
+    if (!blocks_that_fit(march, card) || (turn > LONGEST_TURN && own_cells * size->depth > 1))
+        return HY_INFINITY;
     double spread = (double)(hy_fusion_tiles(march) * march->padded[HY_Y] * march->padded[HY_X]) / cells;
-    double bytes = 0, moves = 0;
+    double bytes = 0, moves = 0, in_flight = 0;
     for (int n = 0; n < march->versions.count; n++) {
         const hy_march_version *version = &march->versions.at[n];
         double own = march->arrays.at[version->array].bytes;
-        // The cache catches some of the margins, which two tiles read.
-        bytes += own * (version->stored + version->loaded * (1 + spread) / 2);
-        moves += own / 4 * (version->spread[HY_X][HY_LOW] + version->spread[HY_X][HY_HIGH]) * 3 / size->width;
+        // The cache catches most of the margins, which two tiles read.
+        bytes += own * (version->stored + version->loaded * (2 + spread) / 3);
         moves +=
-            own / 4 * (version->spread[HY_Y][HY_LOW] + version->spread[HY_Y][HY_HIGH]) * 3 / size->height;
-        moves += (version->stored + version->loaded) * (own / 4 + 8.0 / (size->width * size->height));
+            own / 4 * (version->spread[HY_X][HY_LOW] + version->spread[HY_X][HY_HIGH]) * 1.5 / size->width;
+        moves += own / 4 * (version->spread[HY_Y][HY_LOW] + version->spread[HY_Y][HY_HIGH]) * 4 /
+                 size->height / size->width;
+        moves += (version->stored + version->loaded) * (4.0 / size->width + 8 / own_cells);
+        in_flight += version->loaded * own * own_cells * (size->ahead - 1);
     }
-    // With few warps, and few loads in flight, nothing hides a wait.
-    int warps = REGISTERS_PER_BLOCK / (threads * registers) * size->warps;
-    double stalls = 1 + 1.5 / warps + 0.5 / (size->width * size->height) + 0.1 / size->ahead;
-    return stalls * both(bytes / size->depth, spread * operation_time(work, card, moves / size->depth));
+    // Waits are hidden by other warps, and by loads under way.
+    int warps = blocks_that_fit(march, card) * size->warps;
+    double memory = bytes / size->depth * (1.04 + 60 / (warps * in_flight + 1));
+    return both(memory, (1 + 2.6 / warps) * spread * operation_time(work, card, moves / size->depth));
 }
 
 static double time_on_cpu(const hy_march *march, const step_work *work, const hy_card *card) {
@@ -153,13 +173,16 @@ static void consider(search *s, hy_march *march, hy_march_size size, double thic
     if (s->wish.width) time = fmin(time, 1e300);
     if (time >= s->best_time) return;
     s->best = march->size;
+    if (march->is_gpu)
+        s->best.blocks = s->wish.blocks ? s->wish.blocks : HY_MAX(1, blocks_that_fit(march, s->card));
     s->best_time = time;
 }
 
 static void search_sizes(search *s, hy_march *march, int ranks) {
     const hy_march_size *wish = &s->wish;
     bool solid = march->stage->shape.axes == 3;
-    double thickness = fmin(ceil((double)march->length[HY_Z] / ranks), march->is_gpu ? 256 : 2048);
+    double thickness =
+        fmin(ceil((double)march->length[HY_Z] / ranks), march->is_gpu ? (solid ? 100 : 180) : 2048);
     if (!march->is_gpu) {
         for (int64_t width = 4096; width >= 64; width /= 2)
             for (int64_t height = solid ? 128 : 1; height >= 1; height = height * 3 / 4) {
@@ -173,10 +196,10 @@ static void search_sizes(search *s, hy_march *march, int ranks) {
             }
         return;
     }
-    for (int width = 1; width <= 8; width *= 2)
-        for (int height = 1; height <= (solid ? 8 : 1); height++)
-            for (int warps = solid ? 4 : 1; warps <= (solid ? 32 : 1); warps += 4)
-                for (int ahead = 1; ahead <= 3; ahead += 2)
+    for (int width = 1; width <= HY_MAX(4, wish->width); width *= 2)
+        for (int height = 1; height <= (solid ? HY_MAX(4, wish->height) : 1); height++)
+            for (int warps = solid ? 4 : 1; warps <= (solid ? 16 : 1); warps += 4)
+                for (int ahead = 2; ahead <= 8; ahead *= 2)
                     if (allows(wish->width, width) && allows(wish->ahead, ahead) &&
                         (!solid || (allows(wish->height, height) && allows(wish->warps, warps))))
                         consider(s, march, (hy_march_size){0, width, height, warps, ahead, wish->chunk},
@@ -192,9 +215,11 @@ static bool is_worth_compiling(const hy_stage *stage) {
 hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, const hy_card *card, int ranks,
                           hy_march_size wish, int64_t most_steps, bool exactly, hy_arena *arena) {
     hy_march march = {0};
-    if ((wish.depth == 1 && !wish.width) || (!wish.depth && !is_worth_compiling(stage))) return march;
+    if (!stage->body.count || (wish.depth == 1 && !wish.width) || (!wish.depth && !is_worth_compiling(stage)))
+        return march;
     search s = {card, wish, .best_time = HY_INFINITY};
-    int deepest = (int)HY_MIN(most_steps, wish.depth ? HY_MIN(wish.depth, 4 * DEEPEST) : DEEPEST);
+    int deepest = (int)HY_MIN(most_steps, wish.depth ? HY_MIN(wish.depth, 64)
+                                                     : HY_MAX(1, MOST_LEVELS / stage->body.count));
     for (int depth = deepest; depth >= (exactly ? HY_MAX(deepest, 1) : 1) && !(wish.depth && s.best.depth);
          depth--) {
         hy_arena scratch = {0};
@@ -205,8 +230,9 @@ hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, cons
         hy_arena_free(&scratch);
     }
     // A single sweep finds each neighbour anew.
-    double unfused = both(s.work.bytes, operation_time(&s.work, card, card->is_gpu ? 6 * s.work.loads : 0));
-    if (!s.best.depth || (!wish.depth && (s.work.loops || s.best_time > 0.9 * unfused))) return (hy_march){0};
+    double unfused =
+        1.1 * both(s.work.bytes, operation_time(&s.work, card, card->is_gpu ? 8 * s.work.loads : 0));
+    if (!s.best.depth || (!wish.depth && (s.work.loops || s.best_time > unfused))) return (hy_march){0};
     hy_march_link_levels(&march, program, stage, card->is_gpu, s.best.depth, arena);
     hy_march_resize(&march, s.best);
     return march;

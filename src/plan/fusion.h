@@ -3,7 +3,7 @@
 
 #include "plan/march.h"
 
-// What HYAPP_FUSE asks for: DEPTH[,WIDTH,HEIGHT,WARPS,AHEAD,CHUNK]. Zeros leave the choice open.
+// What HYAPP_FUSE asks for: DEPTH[,WIDTH,HEIGHT,WARPS,AHEAD,CHUNK,BLOCKS]. Zeros leave the choice open.
 bool hy_fusion_parse(const char *text, hy_march_size *wish, hy_error *error);
 
 // The fastest march of at most `most_steps`; with `exactly`, of so many. Its depth is 0 if single

@@ -139,6 +139,7 @@ static void note_read(hy_march *march, const level_read *read) {
         if (!offset) continue;
         bool first = !spread[HY_LOW] && !spread[HY_HIGH];
         version->spread_age[axis] = first ? age : HY_MIN(version->spread_age[axis], age);
+        version->spread_until[axis] = HY_MAX(version->spread_until[axis], age);
         spread[offset > 0] = HY_MAX(spread[offset > 0], abs(offset));
     }
 }
@@ -199,7 +200,9 @@ bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_s
 static int64_t size_for_gpu(hy_march *march, const hy_march_version *version) {
     const hy_march_size *size = &march->size;
     int rows = HY_MIN(size->height, version->spread[HY_Y][HY_LOW] + version->spread[HY_Y][HY_HIGH]);
-    return 2 * march->padded[HY_X] * rows * size->warps; // one set is written while the other is read
+    // One set of borders is written while the other is read.
+    rows = 2 * rows + (version->loaded ? size->ahead * size->height : 0);
+    return march->padded[HY_X] * rows * size->warps;
 }
 
 bool hy_march_resize(hy_march *march, hy_march_size size) {

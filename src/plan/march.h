@@ -9,8 +9,9 @@ typedef struct {
     int depth; // steps a pass; 0 if the stencil does not march
     // On a GPU, a thread's columns and rows, and the warps of a block. On a CPU, a tile's columns and rows.
     int width, height, warps;
-    int ahead; // planes that a GPU loads before it needs them
-    int chunk; // rows of a tile along axis 0; 0 to choose at each launch
+    int ahead;  // planes that a GPU has room to load early; a power of two
+    int chunk;  // rows of a tile along axis 0; 0 to choose at each launch
+    int blocks; // that share a multiprocessor, which caps their registers
 } hy_march_size;
 
 typedef struct {

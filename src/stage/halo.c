@@ -109,6 +109,9 @@ void hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_
     EACH_STALE(halo) travels = run->world->size > 1;
     hy_range interior = {rows.first + halos->depth, rows.end - halos->depth};
     in_parts &= travels && hy_range_length(interior) >= 16 * (int64_t)halos->depth;
+    // Ranks that share a GPU fill each other's waits, and each launch costs them a switch. HYAPP_FUSE
+    // keeps the parts, so that one GPU can test them.
+    in_parts &= !is_gpu || run->team->sharers == 1 || run->fusion_wish.depth;
     hy_queue queue = in_parts ? HY_QUEUE_URGENT : HY_QUEUE_MAIN;
     if (in_parts) {
         device->record(device, HY_QUEUE_MAIN, run->before_halo);

@@ -13,9 +13,10 @@ static bool stores(const hy_march *plan, int array) {
     return false;
 }
 
-static void prepare(hy_run *run, hy_ready_march *ready, const hy_stage *stage, int64_t most, bool exactly) {
-    *ready = (hy_ready_march){hy_fusion_choose(run->program, stage, &run->team->card, run->world->size,
-                                               run->fusion_wish, most, exactly, &run->arena)};
+static void prepare(hy_run *run, hy_ready_march *ready, const hy_stage *stage, hy_march_size wish,
+                    int64_t most, bool exactly) {
+    *ready = (hy_ready_march){hy_fusion_choose(run->program, stage, &run->team->card, run->world->size, wish,
+                                               most, exactly, &run->arena)};
     const hy_march *plan = &ready->plan;
     if (!plan->size.depth) return;
     hy_text preamble = {0};
@@ -35,17 +36,18 @@ static int64_t usual_stretch(const hy_stepping *stepping) {
     return stepping->snapshot_every ? HY_MIN(stretch, stepping->snapshot_every) : stretch;
 }
 
-static void prepare_both(hy_run *run, hy_marches *marches, const hy_stage *stage, int64_t deepest) {
+static void prepare_both(hy_run *run, hy_marches *marches, const hy_stage *stage, hy_march_size wish,
+                         int64_t deepest) {
     int64_t stretch = usual_stretch(&stage->stepping);
-    prepare(run, &marches->full, stage, HY_MIN(stretch, deepest), false);
+    prepare(run, &marches->full, stage, wish, HY_MIN(stretch, deepest), false);
     int depth = marches->full.plan.size.depth;
     // After many passes, a few single steps are not worth a kernel.
     int64_t rest = depth ? stretch % depth : 0;
-    prepare(run, &marches->rest, stage, rest > 1 && 25 * rest * depth > stretch ? rest : 0, true);
+    prepare(run, &marches->rest, stage, wish, rest > 1 && 25 * rest * depth > stretch ? rest : 0, true);
 }
 
 void hy_marches_prepare(hy_run *run, hy_marches *marches, const hy_stage *stage) {
-    prepare_both(run, marches, stage, INT64_MAX);
+    prepare_both(run, marches, stage, run->fusion_wish, INT64_MAX);
 }
 
 bool hy_marches_back_off(hy_run *run, hy_marches *marches, const hy_stage *stage) {
@@ -54,8 +56,11 @@ bool hy_marches_back_off(hy_run *run, hy_marches *marches, const hy_stage *stage
     if (!depth || run->fusion_wish.depth) return false;
     double spilled = marches->full.order->kernel.spilled_bytes;
     hy_world_maximum(run->world, &spilled, 1);
-    if (spilled > harmless_bytes) prepare_both(run, marches, stage, depth * 3 / 4);
-    return spilled > harmless_bytes;
+    if (spilled <= harmless_bytes) return false;
+    // First give a block all the registers that it may have.
+    prepare_both(run, marches, stage, (hy_march_size){.blocks = 1},
+                 marches->full.plan.size.blocks > 8 ? depth : depth * 3 / 4);
+    return true;
 }
 
 typedef struct {

@@ -16,7 +16,7 @@ typedef struct {
 
 // Not collective.
 void hy_marches_prepare(hy_run *run, hy_marches *marches, const hy_stage *stage);
-// If a kernel ran out of registers, orders a shallower one, and is true.
+// If a kernel ran out of registers, orders another, and is true.
 bool hy_marches_back_off(hy_run *run, hy_marches *marches, const hy_stage *stage);
 
 // Takes at most `most` steps from `step` on, and says how many; 0 if no march is so shallow.

@@ -98,13 +98,15 @@ HY_INLINE hy_f64 HY_UNIFORM(uint64_t key, uint64_t tick, hy_f64 cell, int half) 
 #define HY_LIST_3(X) X(a), X(b), X(c)
 #define HY_TAKES_f32(name) hy_f32 name
 #define HY_TAKES_f64(name) hy_f64 name
-#define HY_IN_LANE(name) name[lane]
+#define HY_IN_LANE(name) name##_lanes[lane]
+#define HY_LANES_OF(name) *name##_lanes = (void *)&name
 
+// Compilers vectorise loops over arrays, but seldom those over a vector's elements.
 #define HY_DEFINE_BY_LANE(type, function, operands)                                                          \
     HY_INLINE hy_##type hy_lanes_##function(HY_LIST_##operands(HY_TAKES_##type)) {                           \
-        hy_##type result;                                                                                    \
-        _Pragma("omp simd") HY_EACH_LANE result[lane] = function(HY_LIST_##operands(HY_IN_LANE));            \
-        return result;                                                                                       \
+        hy_one_##type HY_LIST_##operands(HY_LANES_OF), result[HY_LANES];                                     \
+        _Pragma("GCC unroll 1") HY_EACH_LANE result[lane] = function(HY_LIST_##operands(HY_IN_LANE));        \
+        return *(hy_##type *)result;                                                                         \
     }
 
 // glibc's routines differ in the last bit from one width to another, so every cell goes through the

@@ -1,0 +1,49 @@
+// Where a thread of a march is, and which of its cells lie near a side of the field.
+#pragma once
+
+#include "cuda/templates/cell.cuh"
+#include "kernel/templates/levels.h"
+
+// The axes whose sides a turn of the walk checks, a bit for each.
+constexpr int ALL_SIDES = 1 << HY_Z | 1 << HY_Y | 1 << HY_X;
+constexpr bool checks(int sides, int axis) { return sides >> axis & 1; }
+
+constexpr int LEFT_MARGIN = (hy_margin[HY_X][0] + HY_PACK - 1) / HY_PACK * HY_PACK;
+
+constexpr int common_divisor(int a, int b) { return b ? common_divisor(b, a % b) : a; }
+
+struct Position {
+    int y, x; // of the thread's first cell, which may lie beyond a side
+    int top, bottom;
+    int tile_y, tile_x;
+};
+
+// Beyond a side that is not periodic any cell will do, since its value is never used.
+template <int SIDES, int AXIS> HY_INLINE int bring_in(int index) {
+    constexpr int length = hy_extent[AXIS];
+    if (!checks(SIDES, AXIS)) return index;
+    if (hy_periodic[AXIS]) return (index % length + length) % length;
+    return index >= 0 && index < length ? index : 0;
+}
+
+// One of a thread's cells.
+struct Spot {
+    int index[3];
+    int row, column; // constants, once the loops are unrolled
+
+    // Whether a read at this offset would leave the field. Tiles start at known multiples, so most of a
+    // thread's columns can never be at a side, and need no check.
+    template <int SIDES, int AXIS, int OFFSET> bool leaves() const {
+        constexpr int length = hy_extent[AXIS], count = OFFSET < 0 ? -OFFSET : OFFSET;
+        constexpr int first = OFFSET < 0 ? 0 : length - count,
+                      period = common_divisor(hy_tile[HY_X], HY_WIDTH);
+        if (!checks(SIDES, AXIS) || OFFSET == 0) return false;
+        if (AXIS == HY_X && ((column - LEFT_MARGIN - first) % period + period) % period >= count)
+            return false;
+        return OFFSET < 0 ? index[AXIS] < count : index[AXIS] >= first;
+    }
+
+    template <int SIDES, int AXIS> int wrapped() const {
+        return hy_periodic[AXIS] ? bring_in<SIDES, AXIS>(index[AXIS]) : index[AXIS];
+    }
+};
