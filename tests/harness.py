@@ -46,7 +46,8 @@ def assert_same_bits(got, expected, what="the array"):
     got, expected = np.asarray(got), np.asarray(expected)
     assert got.shape == expected.shape, f"{what} has shape {got.shape}, not {expected.shape}"
     assert got.dtype == expected.dtype, f"{what} is {got.dtype}, not {expected.dtype}"
-    expected = np.where(np.isnan(expected), expected.dtype.type(np.nan), expected)
+    if expected.dtype.kind == "f":
+        expected = np.where(np.isnan(expected), expected.dtype.type(np.nan), expected)
     bits = f"u{got.dtype.itemsize}"
     wrong = np.argwhere(got.view(bits) != expected.view(bits))
     if len(wrong):

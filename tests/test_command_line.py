@@ -128,7 +128,7 @@ def test_mistakes_on_several_ranks_leave_the_earlier_output_untouched(hyapp, con
         "ranks": "[field v]\nshape = 1e7, 1e6\n",
     }
     for number, (word, field) in enumerate(mistakes.items()):
-        wrong = [CONFIG, field, "[loop twice]\ndo = v *= 2\n"]
+        wrong = [CONFIG, field, "[loop double]\ndo = v *= 2\n"]
         io = ("parallel", "root")[number % 2]
         hyapp.attempt(wrong, ranks=3, output="kept.h5", settings={"run.io": io}).assert_error(word)
         assert [path.read_bytes() for path in hyapp.folder.glob("kept.h5*")] == [earlier]

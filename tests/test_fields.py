@@ -64,7 +64,7 @@ CONFIG = """
 row = (np.arange(5) / 5).astype(np.float32)
 column = np.array([[-1], [np.nan], [1]])
 i, j, k, m = np.indices((2, 4, 3, 5))
-initial_block = 1000 * i + 100 * j + 10 * k + m + 14 / 16 + row
+initial_block = (1000 * i + 100 * j + 10 * k + m + 14 / 16).astype(np.float32) + row  # indices are weak
 zipped_block = initial_block + (row * column + 1)
 
 

@@ -79,11 +79,11 @@ def test_fused_stencils_across_strips_and_tiles(hyapp, seed):
         return tuple(length + random.randint(-length // 10, length // 10) for length in shape)
 
     stencils = [
-        RandomStencil(random, "plane", near(300, 700), 1),
-        RandomStencil(random, "wide", near(60, 2500), 2, modes=("fixed", "periodic", "constant")),
-        RandomStencil(random, "box", near(40, 70, 150), 1, field_count=1 + seed % 2),
+        RandomStencil(random, "plane", near(300, 700), 1, fusable=True),
+        RandomStencil(random, "wide", near(60, 4500), 2, ("fixed", "periodic", "constant"), fusable=True),
+        RandomStencil(random, "box", near(40, 70, 150), 1, field_count=1 + seed % 2, fusable=True),
     ]
     fuse = random.randint(3, 8)
     variants = [(1, fuse, "parallel", 3), (2 + seed % 3, fuse, "root", 1), (1, 1, "root", 2)]
     config = check_stencils(hyapp, stencils, variants)
-    assert "steps a pass" in hyapp.run(config, "--check", env={"HYAPP_FUSE": fuse}).stdout
+    assert hyapp.run(config, "--check", env={"HYAPP_FUSE": fuse}).stdout.count(" a pass, ") == 3

@@ -11,7 +11,7 @@ from .random_formulas import Formulas
 class RandomStencil:
     """Its arrays are in `inputs`; the config also needs `formula.WRAP`."""
 
-    def __init__(self, random, name, shape, reach, modes=MODES, field_count=None):
+    def __init__(self, random, name, shape, reach, modes=MODES, field_count=None, fusable=False):
         self.random, self.name, self.shape, self.reach = random, name, shape, reach
         self.steps = random.randint(3, 11)
         self.outside = random.choice([0, 0.3, -1.1])
@@ -25,7 +25,7 @@ class RandomStencil:
         indices = list("ijk"[: len(shape)])
         self.formulas = Formulas(random, self._read, [*indices, *indices, "ni", "step"])
         self.statements = self._statements()
-        self.monitor_every = random.choice([None, None, 1, 4])
+        self.monitor_every = random.choice([None, None, 5 if fusable else 1, 4])
         self.monitored = Apply("-", self._neighbour(self.fields[0]), Name(self.fields[-1]))
 
         self.boundary = self._boundary(modes)
@@ -34,6 +34,9 @@ class RandomStencil:
             for name in self.fields
             if name in self.neighbours_read and random.random() < 0.25
         }
+        # Steps are fused only if all fields agree on which axes are periodic.
+        for own in self.own_boundaries.values() if fusable else ():
+            own[:] = [b if "periodic" in (a, b) else a for a, b in zip(own, self.boundary, strict=True)]
 
     def _values(self, shape):
         values = np.random.default_rng(self.random.getrandbits(32)).uniform(-0.5, 0.5, shape)
