@@ -3,7 +3,7 @@
 import os
 import shlex
 import signal
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
@@ -189,6 +189,21 @@ def test_a_second_run_at_one_output_is_refused(hyapp):
 
     job, run = with_enough_work(attempt)
     job.assert_complete(run)
+
+
+def test_a_result_that_cannot_take_its_name_is_kept(hyapp):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        job.start()
+        job.wait_for_part()
+        with suppress(FileExistsError):
+            job.output.mkdir()
+        run = job.finish()
+        return job.output.is_dir() and (job, run)
+
+    job, run = with_enough_work(attempt)
+    run.assert_error("rename", job.part.name, status=1)
+    assert_same_output(job.part, job.unbroken().output)
 
 
 def test_runs_that_race_for_one_output_leave_one_whole_result(hyapp):

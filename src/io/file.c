@@ -69,7 +69,8 @@ void hy_file_close(hy_file *file) {
 
 void hy_file_replace(const char *from, const char *to, hy_error *error) {
     if (!hy_ok(error)) return;
-    if (rename(from, to) != 0) fail(&(hy_file){to, error}, "replace", errno);
+    if (rename(from, to) != 0)
+        hy_fail(error, HY_FAILED, "cannot rename '%s' to '%s': %s", from, to, strerror(errno));
     char *copy = strdup(to);
     int folder = copy ? open(dirname(copy), O_RDONLY | O_CLOEXEC) : -1;
     free(copy);

@@ -89,7 +89,7 @@ void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bo
 
 // Completes the file and makes it durable. Every rank must have closed it first. A skeleton still fits it.
 void hy_output_finish(hy_output *output);
-// Renames the finished file to OUTPUT.
+// Renames the finished file to OUTPUT. If that fails, it stays as OUTPUT.part.
 void hy_output_publish(hy_output *output);
-// Releases the lock and the memory. An unpublished OUTPUT.part is removed unless `keep_part`. Takes NULL.
+// Releases the lock and the memory. An unfinished OUTPUT.part is removed unless `keep_part`. Takes NULL.
 void hy_output_close(hy_output *output, bool keep_part);

@@ -36,7 +36,7 @@ struct hy_output {
     const char *path, *part;
     int descriptor; // of OUTPUT.part; holds the lock
     bool created;   // by our claim
-    enum { HY_OUTPUT_CLAIMED, HY_OUTPUT_BEGUN, HY_OUTPUT_PUBLISHED } phase;
+    enum { HY_OUTPUT_CLAIMED, HY_OUTPUT_BEGUN, HY_OUTPUT_WHOLE } phase;
     hid_t file;
     hy_token token;
     HY_LIST(hy_range) places; // ascending, none touching the next

@@ -71,8 +71,8 @@ bool hy_part_write(hy_output *output, int64_t offset, const void *bytes, size_t 
 void hy_output_publish(hy_output *output) {
     if (hy_ok(output->error) && !still_named(output))
         hy_fail(output->error, HY_FAILED, "'%s' was removed or replaced during the run", output->part);
+    if (hy_ok(output->error)) output->phase = HY_OUTPUT_WHOLE;
     hy_file_replace(output->part, output->path, output->error);
-    if (hy_ok(output->error)) output->phase = HY_OUTPUT_PUBLISHED;
 }
 
 void hy_part_release(hy_output *output, bool keep) {
