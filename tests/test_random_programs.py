@@ -87,3 +87,15 @@ def test_fused_stencils_across_strips_and_tiles(hyapp, seed):
     variants = [(1, fuse, "parallel", 3), (2 + seed % 3, fuse, "root", 1), (1, 1, "root", 2)]
     config = check_stencils(hyapp, stencils, variants)
     assert hyapp.run(config, "--check", env={"HYAPP_FUSE": fuse}).stdout.count(" a pass, ") == 3
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_tall_slabs_whose_halos_serve_several_passes(hyapp, seed):
+    random = Random(f"tall {seed}")
+    stencils = [
+        RandomStencil(random, "open", (4801, 37), 1, ("fixed", "nearest", "mirror"), fusable=True),
+        RandomStencil(random, "closed", (4799, 5, 9)[:: 1 + seed % 2], 1, ("periodic",), fusable=True),
+    ]
+    for stencil in stencils:
+        stencil.steps += 14
+    check_stencils(hyapp, stencils, [(2 + seed % 2, 2 + seed % 2, "parallel", 1)])

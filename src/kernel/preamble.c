@@ -121,7 +121,8 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
         list_edges(text, sweep->operands.at[n].edge, HY_MAX_AXES);
-        hy_text_print(text, ", %d},", hy_layout_equal(&layout, &tiling->space));
+        hy_text_print(text, ", %d, %d},", hy_layout_equal(&layout, &tiling->space),
+                      (int)hy_type_size(program->arrays.at[sweep->operands.at[n].array]->type));
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));

@@ -29,6 +29,14 @@ int64_t hy_fusion_tiles(const hy_march *march) {
            hy_divide_up(march->length[HY_X], march->tile[HY_X]);
 }
 
+// Neighbours compute those rows twice, so they stay a small share of a slab.
+int hy_fusion_surplus(const hy_march *march, int ranks) {
+    const int most_passes = 4, share = 128;
+    int halo = HY_MAX(march->margin[HY_Z][HY_LOW], march->margin[HY_Z][HY_HIGH]);
+    if (ranks == 1 || !halo) return 0;
+    return halo * (int)HY_MIN(most_passes - 1, march->length[HY_Z] / ranks / share / halo);
+}
+
 // Each chunk walks some planes in vain, and the last wave of tiles leaves the device part idle.
 static double planes_walked(const hy_march *march, int64_t rows, int64_t chunk, int resident) {
     double waves = (double)(hy_fusion_tiles(march) * hy_divide_up(rows, chunk)) / resident;
@@ -105,7 +113,7 @@ static int registers_of(const hy_march *march) {
 // Each quarter of a multiprocessor holds up to four warps of 128 registers. 0 if no block fits.
 static int blocks_that_fit(const hy_march *march, const hy_card *card) {
     int warps = 4 * HY_MIN(4, 512 / (int)hy_round_up(registers_of(march), 8));
-    int64_t by_memory = card->fast_bytes / HY_MAX(march->fast_bytes, 1);
+    int64_t by_memory = card->fast_bytes * 7 / 10 / HY_MAX(march->fast_bytes, 1); // the rest is the L1 cache
     return warps < 8 ? 0 : (int)HY_MIN(warps / march->size.warps, by_memory);
 }
 

@@ -11,6 +11,9 @@ bool hy_fusion_parse(const char *text, hy_march_size *wish, hy_error *error);
 hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, const hy_card *card, int ranks,
                           hy_march_size wish, int64_t most_steps, bool exactly, hy_arena *arena);
 
+// Halo rows beyond those of one pass, so that an exchange serves several.
+int hy_fusion_surplus(const hy_march *march, int ranks);
+
 // The rows of each tile along axis 0, where `resident` tiles run at once.
 int64_t hy_fusion_chunk(const hy_march *march, int64_t rows, int resident);
 int64_t hy_fusion_tiles(const hy_march *march); // in one chunk

@@ -238,12 +238,3 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
     }
     return march->tile[HY_X] > 0 && march->tile[HY_Y] > 0 && march->fast_bytes <= INT32_MAX;
 }
-
-int hy_march_halo(const hy_march *march, int array) {
-    for (int n = 0; n < march->versions.count && !march->operands.at[array]->whole; n++) {
-        const hy_march_version *version = &march->versions.at[n];
-        if (version->array == array && version->loaded)
-            return HY_MAX(version->margin[HY_Z][HY_LOW], version->margin[HY_Z][HY_HIGH]);
-    }
-    return 0;
-}

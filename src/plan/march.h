@@ -42,5 +42,3 @@ bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_s
 
 // False if a tile of this size would be all margin. The depth stays.
 bool hy_march_resize(hy_march *march, hy_march_size size);
-
-int hy_march_halo(const hy_march *march, int array); // rows on each side; `array` is the march's own number

@@ -52,13 +52,20 @@ static hy_halo *halo_for(hy_run *run, hy_held *held, int depth, bool periodic) {
 }
 
 void hy_halos_add(hy_run *run, hy_halos *halos, int array, int depth, bool periodic) {
-    if (!depth || (run->world->size == 1 && !periodic)) return;
-    HY_APPEND(&run->arena, halos->list, halo_for(run, &run->arrays[array], depth, periodic));
+    if (!(depth + halos->surplus) || (run->world->size == 1 && !periodic)) return;
+    HY_APPEND(&run->arena, halos->list, halo_for(run, &run->arrays[array], depth + halos->surplus, periodic));
     halos->depth = HY_MAX(halos->depth, depth);
 }
 
-static bool is_stale(const hy_halo *halo) {
-    return halo->held->fresh_halo < halo->depth || (halo->periodic && !halo->held->fresh_wrapped);
+// Up-to-date rows beyond those that the kernel reads; negative if it lacks some.
+static int rows_to_spare(const hy_halos *halos, const hy_halo *halo) {
+    int fresh = halo->periodic && !halo->held->fresh_wrapped ? 0 : halo->held->fresh_halo;
+    return fresh - (halo->depth - halos->surplus);
+}
+
+// When one is used up, all are filled, so that they last equally long.
+static bool is_stale(const hy_halos *halos, const hy_halo *halo, bool any_used_up) {
+    return any_used_up && rows_to_spare(halos, halo) < halos->surplus;
 }
 
 static void pack(hy_run *run, const hy_halo *halo, hy_queue queue) {
@@ -98,20 +105,24 @@ static void unpack(hy_run *run, const hy_halo *halo, hy_queue queue) {
     halo->held->fresh_wrapped = halo->periodic;
 }
 
+static void join_main(hy_run *run, hy_queue queue) {
+    run->device->record(run->device, queue, run->after_halo);
+    run->device->follow(run->device, HY_QUEUE_MAIN, run->after_halo);
+}
+
 #define EACH_STALE(halo)                                                                                     \
     for (hy_halo **halo = halos->list.at; halo < halos->list.at + halos->list.count; halo++)                 \
-        if (is_stale(*halo))
+        if (is_stale(halos, *halo, extra < 0))
 
-void hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_parts, hy_rows_launch *launch,
-                     const void *context) {
+int hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_parts, hy_rows_launch *launch,
+                    const void *context) {
     hy_device *device = run->device;
-    bool travels = false, is_gpu = run->team->card.is_gpu;
-    EACH_STALE(halo) travels = run->world->size > 1;
+    int extra = halos->surplus;
+    for (int n = 0; n < halos->list.count; n++)
+        extra = HY_MIN(extra, rows_to_spare(halos, halos->list.at[n]));
+    bool travels = extra < 0 && run->world->size > 1, is_gpu = run->team->card.is_gpu;
     hy_range interior = {rows.first + halos->depth, rows.end - halos->depth};
     in_parts &= travels && hy_range_length(interior) >= 16 * (int64_t)halos->depth;
-    // Ranks that share a GPU fill each other's waits, and each launch costs them a switch. HYAPP_FUSE
-    // keeps the parts, so that one GPU can test them.
-    in_parts &= !is_gpu || run->team->sharers == 1 || run->fusion_wish.depth;
     hy_queue queue = in_parts ? HY_QUEUE_URGENT : HY_QUEUE_MAIN;
     if (in_parts) {
         device->record(device, HY_QUEUE_MAIN, run->before_halo);
@@ -131,12 +142,18 @@ void hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_
     }
     EACH_STALE(halo) unpack(run, *halo, queue);
 
+    if (extra < 0) extra = halos->surplus;
+    if (extra && hy_range_length(rows))
+        rows = hy_range_meet((hy_range){rows.first - extra, rows.end + extra}, halos->existing);
     if (!in_parts) {
         if (hy_range_length(rows)) launch(run, context, rows, queue);
-        return;
+        return extra;
     }
-    launch(run, context, (hy_range){rows.first, interior.first}, queue);
-    launch(run, context, (hy_range){interior.end, rows.end}, queue);
-    device->record(device, queue, run->after_halo);
-    device->follow(device, HY_QUEUE_MAIN, run->after_halo);
+    // The edges slip in beside the interior. But where ranks share a GPU, that would cost each a turn.
+    hy_queue edges = run->team->sharers > 1 ? HY_QUEUE_MAIN : queue;
+    if (edges != queue) join_main(run, queue);
+    launch(run, context, (hy_range){rows.first, interior.first}, edges);
+    launch(run, context, (hy_range){interior.end, rows.end}, edges);
+    if (edges == queue) join_main(run, queue);
+    return extra;
 }

@@ -7,10 +7,32 @@
 #include "stage/kernels.h"
 #include "stage/sweep.h"
 
-static bool stores(const hy_march *plan, int array) {
+static const hy_march_version *find_version(const hy_march *plan, int array, bool stored) {
     for (int n = 0; n < plan->versions.count; n++)
-        if (plan->versions.at[n].array == array && plan->versions.at[n].stored) return true;
-    return false;
+        if (plan->versions.at[n].array == array &&
+            (stored ? plan->versions.at[n].stored : plan->versions.at[n].loaded))
+            return &plan->versions.at[n];
+    return NULL;
+}
+
+static void add_halos(hy_run *run, hy_ready_march *ready) {
+    const hy_march *plan = &ready->plan;
+    int surplus = ready->halos.surplus = hy_fusion_surplus(plan, run->world->size);
+    int64_t beyond = plan->periodic[HY_Z] ? surplus : 0;
+    ready->halos.existing = (hy_range){-beyond, plan->length[HY_Z] + beyond};
+    for (int n = 0; n < plan->arrays.count; n++) {
+        const hy_operand *operand = plan->operands.at[n];
+        const hy_march_version *loaded = find_version(plan, n, false);
+        // The same on both sides, as for a single sweep.
+        if (loaded && !operand->whole)
+            hy_halos_add(run, &ready->halos, operand->array,
+                         HY_MAX(loaded->margin[HY_Z][HY_LOW], loaded->margin[HY_Z][HY_HIGH]),
+                         plan->periodic[HY_Z]);
+        if (!find_version(plan, n, true)) continue;
+        hy_held *held = &run->arrays[operand->array];
+        held->has_spare = true; // tiles read each other's cells
+        held->halo = HY_MAX(held->halo, surplus);
+    }
 }
 
 static void prepare(hy_run *run, hy_ready_march *ready, const hy_stage *stage, hy_march_size wish,
@@ -22,11 +44,7 @@ static void prepare(hy_run *run, hy_ready_march *ready, const hy_stage *stage, h
     hy_text preamble = {0};
     hy_preamble_of_march(&preamble, plan);
     ready->order = hy_kernel_order_of(run, stage->name, &preamble, HY_TEMPLATE_MARCH, plan->fast_bytes);
-    for (int n = 0; n < plan->arrays.count; n++) {
-        int array = plan->operands.at[n]->array;
-        run->arrays[array].has_spare |= stores(plan, n); // tiles read each other's cells
-        hy_halos_add(run, &ready->halos, array, hy_march_halo(plan, n), plan->periodic[HY_Z]);
-    }
+    add_halos(run, ready);
 }
 
 // The most steps in a row that nothing interrupts.
@@ -98,8 +116,14 @@ int hy_marches_run(hy_run *run, const hy_marches *marches, int64_t step, int64_t
                     arguments.word + plan->levels.at[n].scalars);
     }
     hy_range rows = hy_slab(plan->length[HY_Z], run->world->size, run->world->rank);
-    hy_halos_launch(run, &ready->halos, rows, true, launch_rows, &(march_launch){ready, &arguments});
-    for (int n = 0; n < plan->arrays.count; n++)
-        if (stores(plan, n)) hy_held_changed(&run->arrays[plan->operands.at[n]->array], true);
+    int extra =
+        hy_halos_launch(run, &ready->halos, rows, true, launch_rows, &(march_launch){ready, &arguments});
+    for (int n = 0; n < plan->arrays.count; n++) {
+        if (!find_version(plan, n, true)) continue;
+        hy_held *held = &run->arrays[plan->operands.at[n]->array];
+        hy_held_changed(held, true);
+        held->fresh_halo = extra;
+        held->fresh_wrapped = plan->periodic[HY_Z];
+    }
     return plan->size.depth;
 }

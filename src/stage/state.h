@@ -66,7 +66,6 @@ typedef struct {
 } hy_kernel_order;
 
 typedef struct {
-    int64_t ticks, ticks_between; // ranks confer only every so often
     double last_time, longest_gap;
     double checkpoint_time, checkpoint_seconds;             // when the last one ended, and how long it took
     double shown_time, first_shown_time, first_shown_count; // of the progress line

@@ -28,12 +28,13 @@ HY_INLINE double hy_greatest(const double *values, int count) {
     return nan ? HY_NAN : hy_from_bits((uint64_t)(greatest < 0 ? greatest ^ INT64_MAX : greatest));
 }
 
-HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int count, int64_t flat) {
+HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int count, int64_t flat,
+                               hy_upcoming upcoming) {
     hy_fold_kind kind = hy_folds[fold].kind;
     double *values = folded->value[fold];
     hy_tally tally = hy_fold_start(fold);
     tally.count = hy_keep_selected(fold, folded, count, tally.value);
-    if (hy_fold_adds(kind)) hy_sum_exactly(total, values, count);
+    if (hy_fold_adds(kind)) hy_sum_exactly(total, values, count, upcoming);
     if (kind == HY_FOLD_MAX || kind == HY_FOLD_ARGMAX) tally.value = hy_greatest(values, count);
     bool cannot_win = kind == HY_FOLD_ARGMAX && tally.value < total->tally.value;
     if ((kind != HY_FOLD_ARGMAX && kind != HY_FOLD_USER) || cannot_win) {
@@ -43,6 +44,13 @@ HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int
     for (int n = 0; n < count; n++)
         if (!hy_folds[fold].masked || folded->taken[fold][n])
             hy_fold_take(fold, &total->tally, values[n], flat + n);
+}
+
+// Of the first operand.
+HY_INLINE hy_upcoming hy_next_cells(const hy_arguments *arguments, const hy_cells *at) {
+    int bytes = hy_operands[0].stride[HY_LAST] ? hy_operands[0].bytes : 0;
+    int64_t place = hy_place(at, 0, (int[4]){0}, 0) + at->end;
+    return (hy_upcoming){(const char *)arguments->word[0].bits + place * bytes, bytes};
 }
 
 void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
@@ -70,7 +78,8 @@ void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scr
         at.index[HY_LAST] = at.first;
         hy_segment(arguments->word, at, scratch);
         HY_EACH_FOLD(fold) {
-            hy_fold_segment(fold, &totals[fold], scratch, (int)(at.end - at.first), hy_flat(&at));
+            hy_fold_segment(fold, &totals[fold], scratch, (int)(at.end - at.first), hy_flat(&at),
+                            hy_next_cells(arguments, &at));
             if (item % 65536 == 0) hy_total_carry(&totals[fold]);
         }
     }

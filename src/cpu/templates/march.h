@@ -114,6 +114,24 @@ static void hy_load_plane(const hy_walk *walk, const hy_march_version *version, 
     hy_finish_plane(walk, version, z);
 }
 
+// While a level works on a line, it asks for its share of what the next turn loads and stores.
+HY_INLINE void hy_prefetch(const hy_walk *walk, const hy_march_level *level, int z, int y) {
+    const int share = (hy_tile[HY_X] + hy_margin[HY_X][0] + hy_margin[HY_X][1]) / HY_LEVEL_TOTAL + 1;
+    int64_t x = walk->box.first[HY_X] - hy_margin[HY_X][0] + (level - hy_levels) * share;
+    _Pragma("GCC unroll 160") for (int n = 0; n < HY_VERSION_TOTAL; n++) {
+        const hy_march_version *version = &hy_versions[n];
+        const hy_march_array *array = &hy_arrays[version->array];
+        if (!version->loaded && (!version->stored || y < walk->box.first[HY_Y] || y >= walk->box.end[HY_Y]))
+            continue;
+        int64_t cell =
+            (z + level->lag + 1 - version->lag) * array->stride[HY_Z] + y * array->stride[HY_Y] + x;
+        const char *start = (const char *)walk->arguments->word[2 * version->array + version->stored].bits +
+                            cell * array->bytes;
+        for (int done = 0; done < share * array->bytes * array->stride[HY_X]; done += 64)
+            __builtin_prefetch(start + done, 0, 2);
+    }
+}
+
 HY_INLINE hy_truth hy_inside(const int index[3], int axis, int low, int high) {
     if (axis == HY_X) return hy_lanes_within(index[axis], low, hy_extent[axis] - high);
     return hy_truth_of(index[axis] >= low && index[axis] < hy_extent[axis] - high);
@@ -165,6 +183,7 @@ HY_INLINE bool hy_is_rim(int index, int own_axis) {
             int64_t inner_end =                                                                              \
                 rim ? INT32_MIN                                                                              \
                     : hy_least(region.end[HY_X], hy_extent[HY_X] - hy_rim[HY_AXES - 1] - HY_LANES + 1);      \
+            hy_prefetch(walk, level, z, y);                                                                  \
             int64_t line = hy_place(walk, y, 0);                                                             \
             for (int64_t x = region.first[HY_X] & -HY_LANES; x < region.end[HY_X]; x += HY_LANES) {          \
                 if (x >= hy_rim[HY_AXES - 1])                                                                \

@@ -8,6 +8,7 @@ typedef struct {
     int64_t stride[4];
     hy_edge edge[4][2];
     bool fills_space; // it is laid out as the threads are
+    int bytes;
 } hy_operand;
 
 typedef struct {
