@@ -6,7 +6,7 @@
 constexpr int TEAMS = HY_THREADS / HY_TEAM;
 constexpr bool LAST_KEPT = hy_kept_stride[HY_AXES - 1] != 0;
 
-#define HY_FOLD(fold, value, selected)                                                                       \
+#define HY_FOLD(type, fold, value, selected)                                                                 \
     if (selected) hy_axis_take(fold, &tallies[fold], value, along)
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_kernel(const hy_arguments arguments) {

@@ -103,5 +103,5 @@ struct Folds {
     }
 };
 
-#define HY_FOLD(fold, value, selected) folds.take<fold>(cells[way], way, value, selected)
+#define HY_FOLD(type, fold, value, selected) folds.take<fold>(cells[way], way, value, selected)
 #endif

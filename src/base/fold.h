@@ -83,8 +83,7 @@ HY_INLINE uint32_t hy_parts_digit(hy_parts parts, int digit) {
                                  : parts.mantissa >> (32 - shift) >> 32 * (digit - 1));
 }
 
-HY_INLINE void hy_total_add(hy_total *total, double finite) {
-    hy_parts parts = hy_parts_of(finite);
+HY_INLINE void hy_total_add_parts(hy_total *total, hy_parts parts) {
     for (int digit = 0; digit < 3; digit++) {
         int64_t amount = hy_parts_digit(parts, digit);
         total->limb[parts.position / 32 + digit] += parts.negative ? -amount : amount;

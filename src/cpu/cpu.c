@@ -195,14 +195,17 @@ static int64_t free_memory(void) {
     return bytes;
 }
 
+// With its share of the last level, as far as that is still close by.
+static int64_t cache_of_a_core(void) {
+    int64_t shared = sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN);
+    return HY_MAX(sysconf(_SC_LEVEL2_CACHE_SIZE) + HY_MIN(shared, 3 << 20), 1 << 20);
+}
+
 hy_device *hy_cpu_open(int threads, hy_error *error) {
     cpu *self = hy_allocate(1, sizeof *self);
     self->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : threads;
     self->device = (hy_device){
-        .info = {{false, HY_MAX(sysconf(_SC_LEVEL2_CACHE_SIZE), 1 << 20), {4, 2}},
-                 free_memory(),
-                 self->threads,
-                 .ordinal = -1},
+        .info = {{false, cache_of_a_core(), {4, 2}}, free_memory(), self->threads, .ordinal = -1},
         error,
         "c",
         {hy_cpu_each, hy_cpu_axis, hy_cpu_march},

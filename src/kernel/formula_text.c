@@ -118,7 +118,9 @@ static void spell_statement(hy_text *text, const hy_code *code, int n, bool is_r
         else
             hy_text_print(text, "HY_EACH_WAY HY_STORE(%s, %d, V(%d));", type, op->id, a);
         break;
-    case HY_OP_FOLD: hy_text_print(text, "HY_EACH_WAY HY_FOLD(%d, V(%d), V(%d));", op->id, a, b); break;
+    case HY_OP_FOLD:
+        hy_text_print(text, "HY_EACH_WAY HY_FOLD(%s, %d, V(%d), V(%d));", type, op->id, a, b);
+        break;
     default:
         hy_text_print(text, "HY_LET(%s, %d, ", type, n);
         spell_value(text, code, op, needs);
@@ -145,8 +147,11 @@ void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs) {
     hy_text_print(text, "#define HY_HAS_F64 %d\n#define HY_CALLS(LIBM, EXACT)", needs->has_f64);
     for (int type = HY_F32; type <= HY_F64; type++)
         for (int n = 0; n < HY_COUNT(functions); n++) {
-            bool libm = n + HY_OP_CANONICAL >= HY_OP_SIN && n + HY_OP_CANONICAL <= HY_OP_ERFC;
-            if (needs->called[type] >> n & 1)
+            hy_opcode opcode = (hy_opcode)(n + HY_OP_CANONICAL);
+            bool libm = opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC;
+            bool always_there = opcode == HY_OP_CANONICAL || opcode == HY_OP_ABS ||
+                                (opcode >= HY_OP_COPYSIGN && opcode <= HY_OP_MAXIMUM);
+            if (needs->called[type] >> n & 1 && !always_there)
                 hy_text_print(text, " %s(%s, %s%s, %d)", libm ? "LIBM" : "EXACT", type_names[type],
                               functions[n].name, type == HY_F32 ? "f" : "", functions[n].operands);
         }

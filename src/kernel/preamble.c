@@ -68,7 +68,8 @@ static void define_folds(hy_text *text, const hy_sweep *sweep, hy_formula_needs 
     for (int n = 0; n < sweep->folds.count; n++) {
         const hy_fold *fold = &sweep->folds.at[n];
         uint64_t start = hy_bits_of(fold->reducer ? fold->reducer->start : 0);
-        hy_text_print(text, " {HY_FOLD_%s, %d, 0x%" PRIX64 "},", kinds[fold->kind], fold->masked, start);
+        hy_text_print(text, " {HY_FOLD_%s, %d, %d, 0x%" PRIX64 "},", kinds[fold->kind], fold->masked,
+                      fold->type == HY_F32, start);
     }
     hy_text_print(text, "\n#define HY_REDUCERS \\\n");
     for (int n = 0; n < 2 * sweep->folds.count; n++) {
@@ -121,8 +122,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
         list_edges(text, sweep->operands.at[n].edge, HY_MAX_AXES);
-        hy_text_print(text, ", %d, %d},", hy_layout_equal(&layout, &tiling->space),
-                      (int)hy_type_size(program->arrays.at[sweep->operands.at[n].array]->type));
+        hy_text_print(text, ", %d},", hy_layout_equal(&layout, &tiling->space));
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));

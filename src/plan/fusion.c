@@ -192,7 +192,7 @@ static void search_sizes(search *s, hy_march *march, int ranks) {
     double thickness =
         fmin(ceil((double)march->length[HY_Z] / ranks), march->is_gpu ? (solid ? 100 : 180) : 2048);
     if (!march->is_gpu) {
-        for (int64_t width = 4096; width >= 64; width /= 2)
+        for (int64_t width = 2048; width >= 64; width /= 2)
             for (int64_t height = solid ? 128 : 1; height >= 1; height = height * 3 / 4) {
                 // Tiles of one size, which share the field evenly.
                 int64_t columns = hy_divide_up(march->length[HY_X], hy_divide_up(march->length[HY_X], width));

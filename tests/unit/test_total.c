@@ -10,7 +10,7 @@ static double result_of(hy_fold_kind kind, const double *values, int count, doub
     for (int n = 0; n < count; n++) {
         hy_total one = {.tally.count = 1};
         if (isfinite(values[n]))
-            hy_total_add(&one, sign * values[n]);
+            hy_total_add_parts(&one, hy_parts_of(sign * values[n]));
         else
             one.tally.value = sign * values[n];
         hy_total_merge(kind, &all, &one);

@@ -25,7 +25,7 @@ static void hy_fold_group(const hy_arguments *arguments, hy_workspace *space, in
             hy_axis_index(axis, output, along);
         at.first = at.index[HY_LAST];
         at.end = HY_LAST_KEPT ? at.first + count : hy_least(hy_length[HY_LAST], at.first + HY_SEGMENT);
-        hy_segment(arguments->word, at, &space->folded);
+        hy_segment(arguments->word, at, &space->folded, 0);
         HY_EACH_FOLD(fold) for (int n = 0; n < at.end - at.first; n++) {
             if (hy_folds[fold].masked && !space->folded.taken[fold][n]) continue;
             hy_axis_take(fold, &space->tally[fold][HY_LAST_KEPT ? n : 0], space->folded.value[fold][n],

@@ -1,7 +1,6 @@
 // One sweep on a CPU, with any folds over all of its cells. Each worker fills in totals of its own.
 #pragma once
 
-#include "cpu/templates/exact_sum.h"
 #include "cpu/templates/segment.h"
 
 const int64_t hy_scratch_bytes = sizeof(hy_folded);
@@ -28,13 +27,11 @@ HY_INLINE double hy_greatest(const double *values, int count) {
     return nan ? HY_NAN : hy_from_bits((uint64_t)(greatest < 0 ? greatest ^ INT64_MAX : greatest));
 }
 
-HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int count, int64_t flat,
-                               hy_upcoming upcoming) {
+HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int count, int64_t flat) {
     hy_fold_kind kind = hy_folds[fold].kind;
     double *values = folded->value[fold];
     hy_tally tally = hy_fold_start(fold);
     tally.count = hy_keep_selected(fold, folded, count, tally.value);
-    if (hy_fold_adds(kind)) hy_sum_exactly(total, values, count, upcoming);
     if (kind == HY_FOLD_MAX || kind == HY_FOLD_ARGMAX) tally.value = hy_greatest(values, count);
     bool cannot_win = kind == HY_FOLD_ARGMAX && tally.value < total->tally.value;
     if ((kind != HY_FOLD_ARGMAX && kind != HY_FOLD_USER) || cannot_win) {
@@ -46,13 +43,6 @@ HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int
             hy_fold_take(fold, &total->tally, values[n], flat + n);
 }
 
-// Of the first operand.
-HY_INLINE hy_upcoming hy_next_cells(const hy_arguments *arguments, const hy_cells *at) {
-    int bytes = hy_operands[0].stride[HY_LAST] ? hy_operands[0].bytes : 0;
-    int64_t place = hy_place(at, 0, (int[4]){0}, 0) + at->end;
-    return (hy_upcoming){(const char *)arguments->word[0].bits + place * bytes, bytes};
-}
-
 void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
     int64_t first = HY_AXES == 1 ? arguments->first : 0,
             end = HY_AXES == 1 ? arguments->end : hy_length[HY_LAST];
@@ -60,6 +50,7 @@ void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scr
         HY_AXES == 1 ? 1 : (arguments->end - arguments->first) * (hy_dense_stride[0] / hy_length[HY_LAST]);
     int64_t segments = (end - first + HY_SEGMENT - 1) / HY_SEGMENT, items = lines * segments;
     hy_total totals[HY_FOLD_TOTAL + 1];
+    int guesses[HY_FOLD_TOTAL + 1] = {0}; // of the exponent of a sum's values
     HY_EACH_FOLD(fold) totals[fold] = (hy_total){hy_fold_start(fold)};
 
     // Heavy cells may differ in cost, so workers take turns; light ones are read faster in one piece.
@@ -76,10 +67,16 @@ void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scr
         }
         at.index[0] = arguments->first + line;
         at.index[HY_LAST] = at.first;
-        hy_segment(arguments->word, at, scratch);
+        hy_sieve sieves[HY_FOLD_TOTAL + 1];
+        HY_EACH_FOLD(fold) sieves[fold] = hy_sieve_for(guesses[fold]);
+        hy_segment(arguments->word, at, scratch, sieves);
+        int count = (int)(at.end - at.first);
         HY_EACH_FOLD(fold) {
-            hy_fold_segment(fold, &totals[fold], scratch, (int)(at.end - at.first), hy_flat(&at),
-                            hy_next_cells(arguments, &at));
+            if (hy_fold_adds(hy_folds[fold].kind) && hy_sieve_kept_all(&sieves[fold]))
+                hy_sieve_empty(&sieves[fold], hy_stages(fold), &totals[fold]);
+            else if (hy_fold_adds(hy_folds[fold].kind))
+                guesses[fold] = hy_sum_exactly(&totals[fold], ((hy_folded *)scratch)->value[fold], count);
+            hy_fold_segment(fold, &totals[fold], scratch, count, hy_flat(&at));
             if (item % 65536 == 0) hy_total_carry(&totals[fold]);
         }
     }

@@ -1,7 +1,7 @@
-// Adds a buffer of float64 values to an exact total, at the speed of vectors.
+// Adds float64 values to an exact total, at the speed of vectors.
 //
 // A running sum that starts far above all values keeps only their bits above its own last place, and
-// keeps those exactly. What it drops is exact too, and is summed in the next round.
+// keeps those exactly. What it drops is exact too, and goes to a running sum that starts lower.
 #pragma once
 
 #include "base/fold.h"
@@ -9,85 +9,105 @@
 
 enum {
     HY_SUM_LANES = HY_VECTOR_BYTES / 8,
-    HY_SUM_CHAINS = 4,
-    HY_SUM_STEP = HY_SUM_LANES * HY_SUM_CHAINS,
-    HY_SUM_HEADROOM = 12, // bits, for the sum of 1024 values
-    HY_SUM_ROUNDS = 8,
+    HY_SUM_CHAINS = HY_LANES / HY_SUM_LANES, // a vector of float32 fills two
+    HY_SUM_HEADROOM = 12,                    // bits, for the sum of 1024 values
+    HY_SUM_WINDOW = 53 - HY_SUM_HEADROOM,
+    HY_SUM_TRIES = 4,
 };
 
 typedef HY_VECTOR(double, HY_SUM_LANES) hy_doubles;
 typedef HY_VECTOR(int64_t, HY_SUM_LANES) hy_double_bits;
 
-#define HY_EACH_CHAIN _Pragma("GCC unroll 4") for (int chain = 0; chain < HY_SUM_CHAINS; chain++)
-
-// The exponent is in the upper half of a float64, and vectors have a maximum for halves.
-HY_INLINE int hy_top_exponent(const double *values, int count) {
-    typedef uint32_t __attribute__((may_alias)) half;
-    enum { HALVES = 2 * HY_SUM_LANES };
-    uint32_t top[HALVES] = {0}, all = 0;
-    for (const half *at = (const half *)values; at < (const half *)(values + count); at += 2 * HY_SUM_STEP) {
-        _Pragma("GCC unroll 1") for (int lane = 0; lane < HALVES; lane++) {
-            uint32_t greatest = 0;
-            HY_EACH_CHAIN greatest =
-                at[chain * HALVES + lane] << 1 > greatest ? at[chain * HALVES + lane] << 1 : greatest;
-            top[lane] = greatest > top[lane] ? greatest : top[lane];
-        }
-    }
-    for (int lane = __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__; lane < HALVES; lane += 2)
-        all = top[lane] > all ? top[lane] : all;
-    return (int)(all >> 21);
-}
-
-// Memory to ask for during the first round, which would otherwise leave the bus idle.
+// One or two running sums, for values whose exponent is guessed.
 typedef struct {
-    const char *start;
-    int cell_bytes;
-} hy_upcoming;
+    double start[2];
+    hy_doubles running[2][HY_SUM_CHAINS];
+    hy_double_bits strayed; // the bits in which the first has differed from its start
+    hy_double_bits dropped;
+} hy_sieve;
 
-// False if nothing was dropped.
-HY_INLINE bool hy_sum_round(hy_total *total, double *values, int count, int exponent, hy_upcoming upcoming) {
-    const double start = hy_from_bits((uint64_t)(exponent + HY_SUM_HEADROOM) << 52 | (uint64_t)1 << 51);
-    hy_doubles running[HY_SUM_CHAINS], kept = {0};
-    hy_double_bits dropped = {0};
-    HY_EACH_CHAIN running[chain] = start + kept;
-    for (int n = 0; n < count; n += HY_SUM_STEP) {
-        HY_EACH_CHAIN {
-            if (chain * HY_SUM_LANES % 8 == 0)
-                __builtin_prefetch(upcoming.start + (n + chain * HY_SUM_LANES) * upcoming.cell_bytes, 0, 2);
-            hy_doubles *value = (hy_doubles *)(values + n) + chain, sum = running[chain] + *value;
-            hy_doubles rest = *value - (sum - running[chain]);
-            *value = rest;
-            dropped |= (hy_double_bits)rest;
-            running[chain] = sum;
-        }
+#define HY_EACH_CHAIN _Pragma("GCC unroll 2") for (int chain = 0; chain < HY_SUM_CHAINS; chain++)
+#define HY_EACH_STAGE(stages) _Pragma("GCC unroll 2") for (int stage = 0; stage < (stages); stage++)
+
+HY_INLINE hy_sieve hy_sieve_for(int exponent) {
+    hy_sieve sieve = {0};
+    HY_EACH_STAGE(2) {
+        int64_t own = hy_most(exponent - stage * HY_SUM_WINDOW, 0) + HY_SUM_HEADROOM;
+        sieve.start[stage] = hy_from_bits((uint64_t)own << 52 | (uint64_t)1 << 51);
+        HY_EACH_CHAIN sieve.running[stage][chain] += sieve.start[stage];
     }
-    HY_EACH_CHAIN kept += running[chain] - start;
-    double sum = 0;
-    uint64_t any = 0;
-    for (int lane = 0; lane < HY_SUM_LANES; lane++) {
-        sum += kept[lane];
-        any |= (uint64_t)dropped[lane];
-    }
-    hy_total_add(total, sum);
-    return any << 1 != 0;
+    return sieve;
 }
 
-// Overwrites the values, at most 1024, and zeros after them up to a multiple of HY_SUM_STEP.
-static __attribute__((unused)) void hy_sum_exactly(hy_total *total, double *values, int count,
-                                                   hy_upcoming upcoming) {
-    for (int round = 0, exponent = 0; round < HY_SUM_ROUNDS && count >= HY_SUM_STEP; round++) {
-        while (count % HY_SUM_STEP) values[count++] = 0;
-        // What the first round dropped lies below its last place. After that there may be gaps to skip.
-        exponent =
-            round == 1 ? (int)hy_most(exponent + HY_SUM_HEADROOM - 53, 0) : hy_top_exponent(values, count);
+// Takes HY_LANES values. With `rests`, puts there what it drops.
+HY_INLINE void hy_sieve_take(hy_sieve *sieve, int stages, const double *values, double *rests) {
+    HY_EACH_CHAIN {
+        hy_doubles rest = ((const hy_doubles *)values)[chain];
+        HY_EACH_STAGE(stages) {
+            hy_doubles before = sieve->running[stage][chain];
+            sieve->running[stage][chain] += rest;
+            rest -= sieve->running[stage][chain] - before;
+        }
+        sieve->strayed |= (hy_double_bits)sieve->running[0][chain] ^ (int64_t)hy_bits_of(sieve->start[0]);
+        sieve->dropped |= (hy_double_bits)rest;
+        if (rests) ((hy_doubles *)rests)[chain] = rest;
+    }
+}
+
+HY_INLINE uint64_t hy_any_bits(hy_double_bits bits) {
+    uint64_t any = 0;
+    for (int lane = 0; lane < HY_SUM_LANES; lane++) any |= (uint64_t)bits[lane];
+    return any;
+}
+
+// If the first sum never left its power of two, the guess was high enough.
+HY_INLINE bool hy_sieve_kept_all(const hy_sieve *sieve) {
+    return !(hy_any_bits(sieve->strayed) >> 52) && !(hy_any_bits(sieve->dropped) << 1);
+}
+
+// Lanes are added up as whole numbers of last places, which is exact however far each has come.
+HY_INLINE void hy_sieve_empty(const hy_sieve *sieve, int stages, hy_total *total) {
+    HY_EACH_STAGE(stages) {
+        hy_double_bits lanes = {0};
+        HY_EACH_CHAIN lanes +=
+            (hy_double_bits)sieve->running[stage][chain] - (int64_t)hy_bits_of(sieve->start[stage]);
+        int64_t places = 0;
+        for (int lane = 0; lane < HY_SUM_LANES; lane++) places += lanes[lane];
+        hy_parts parts = {(uint64_t)(places < 0 ? -places : places),
+                          hy_parts_of(sieve->start[stage]).position, places < 0};
+        hy_total_add_parts(total, parts);
+    }
+}
+
+static __attribute__((unused)) int hy_top_exponent(const double *values, int count) {
+    uint32_t top = 0;
+#pragma omp simd reduction(max : top)
+    for (int n = 0; n < count; n++) {
+        uint32_t size = (uint32_t)(hy_bits_of(values[n]) >> 31);
+        top = size > top ? size : top;
+    }
+    return (int)(top >> 21);
+}
+
+// For when the guess was wrong. Overwrites the values, at most 1024, and zeros after them up to a whole
+// vector. Gives a better guess.
+static __attribute__((unused)) int hy_sum_exactly(hy_total *total, double *values, int count) {
+    int guess = 0;
+    while (count % HY_LANES) values[count++] = 0;
+    for (int tries = 0; tries < HY_SUM_TRIES; tries++) {
+        int exponent = hy_top_exponent(values, count);
         if (exponent + HY_SUM_HEADROOM >= 0x7FF) break;
-        if (!hy_sum_round(total, values, count, exponent, upcoming)) return;
-        upcoming.cell_bytes = 0;
+        if (!tries) guess = exponent;
+        hy_sieve sieve = hy_sieve_for(exponent);
+        for (int n = 0; n < count; n += HY_LANES) hy_sieve_take(&sieve, 2, values + n, values + n);
+        hy_sieve_empty(&sieve, 2, total);
+        if (hy_sieve_kept_all(&sieve)) return guess;
     }
     for (int n = 0; n < count; n++) {
         if (isfinite(values[n]))
-            hy_total_add(total, values[n]);
+            hy_total_add_parts(total, hy_parts_of(values[n]));
         else
             total->tally.value += values[n];
     }
+    return guess;
 }

@@ -92,7 +92,44 @@ HY_INLINE hy_f64 HY_UNIFORM(uint64_t key, uint64_t tick, hy_f64 cell, int half) 
 }
 #endif
 
+// Compilers vectorise loops over arrays, but seldom those over a vector's elements.
+HY_INLINE void hy_widen_f32(double *wide, hy_f32 value) {
+    _Pragma("GCC unroll 1") HY_EACH_LANE wide[lane] = ((float *)&value)[lane];
+}
+
+#define hy_widen_f64(wide, value) *(hy_f64 *)(wide) = value
+
 #define HY_CALL(function) hy_lanes_##function
+
+// Those of arithmetic.h that only pick among values and signs. Where two are equal, only a zero's sign can
+// differ.
+#define HY_DEFINE_PICKS(type, f)                                                                             \
+    HY_INLINE hy_##type hy_pick_##type(hy_mask_##type mask, hy_##type a, hy_##type b) {                      \
+        return (hy_##type)((mask & (hy_mask_##type)a) | (~mask & (hy_mask_##type)b));                        \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_fabs##f(hy_##type a) {                                                      \
+        return hy_pick_##type((hy_mask_##type)hy_##type##_of(-0.0), hy_##type##_of(0), a);                   \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_hy_copysign##f(hy_##type a, hy_##type b) {                                  \
+        return hy_pick_##type((hy_mask_##type)hy_##type##_of(-0.0),                                          \
+                              hy_pick_##type(b == b, b, hy_##type##_of(0)), a);                              \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_hy_canonical##f(hy_##type a) {                                              \
+        return hy_pick_##type(a == a, a, hy_##type##_of(HY_NAN));                                            \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_hy_maximum##f(hy_##type a, hy_##type b) {                                   \
+        hy_##type tie = (hy_##type)((hy_mask_##type)a & (hy_mask_##type)b);                                  \
+        return hy_pick_##type(a == b, tie, hy_pick_##type((a != a) | (a > b), a, b));                        \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_hy_minimum##f(hy_##type a, hy_##type b) {                                   \
+        return -hy_lanes_hy_maximum##f(-a, -b);                                                              \
+    }
+
+HY_DEFINE_PICKS(f32, f)
+#if HY_HAS_F64
+HY_DEFINE_PICKS(f64, )
+#endif
+
 #define HY_LIST_1(X) X(a)
 #define HY_LIST_2(X) X(a), X(b)
 #define HY_LIST_3(X) X(a), X(b), X(c)
@@ -101,7 +138,6 @@ HY_INLINE hy_f64 HY_UNIFORM(uint64_t key, uint64_t tick, hy_f64 cell, int half) 
 #define HY_IN_LANE(name) name##_lanes[lane]
 #define HY_LANES_OF(name) *name##_lanes = (void *)&name
 
-// Compilers vectorise loops over arrays, but seldom those over a vector's elements.
 #define HY_DEFINE_BY_LANE(type, function, operands)                                                          \
     HY_INLINE hy_##type hy_lanes_##function(HY_LIST_##operands(HY_TAKES_##type)) {                           \
         hy_one_##type HY_LIST_##operands(HY_LANES_OF), result[HY_LANES];                                     \

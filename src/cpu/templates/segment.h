@@ -1,7 +1,7 @@
 // Runs a sweep's formula over a segment of one line. What it folds is left in buffers.
 #pragma once
 
-#include "cpu/templates/lanes.h"
+#include "cpu/templates/exact_sum.h"
 #include "kernel/templates/sweep.h"
 
 enum {
@@ -38,7 +38,7 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
 }
 
 // A vector may stick out past a line's end, or past a fixed side: those lanes are never used, and
-// allocations have room for them.
+// allocations have room for them. A fold has too much to do for the CPU to look far ahead by itself.
 #define HY_DEFINE_ACCESS(type)                                                                               \
     static __attribute__((noinline, unused))                                                                 \
     hy_one_##type hy_read_##type(const hy_one_##type *line, int operand, int64_t x) {                        \
@@ -54,6 +54,7 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
         if (outside) return hy_##type##_of(HY_OUTSIDE);                                                      \
         int shift = offset[HY_LAST];                                                                         \
         int64_t x = at->index[HY_LAST] + way * HY_LANES + shift;                                             \
+        if (HY_FOLD_TOTAL && !shift) __builtin_prefetch((const char *)(line + x) + 2048);                    \
         bool crosses = shift < 0 ? x < 0 : shift > 0 && x + HY_LANES > hy_length[HY_LAST];                   \
         if (at->near_rim && crosses && hy_operands[operand].edge[HY_LAST][shift > 0] != HY_EDGE_FIXED) {     \
             hy_##type value;                                                                                 \
@@ -61,6 +62,10 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
             return value;                                                                                    \
         }                                                                                                    \
         return hy_operands[operand].stride[HY_LAST] ? *(hy_##type *)(line + x) : hy_##type##_of(*line);      \
+    }                                                                                                        \
+    static __attribute__((noinline, unused)) void hy_store_part_##type(hy_one_##type *cells, int64_t count,  \
+                                                                       hy_##type value) {                    \
+        if (count > 0) __builtin_memcpy(cells, &value, count * sizeof *cells);                               \
     }                                                                                                        \
     HY_INLINE void hy_store_##type(const hy_word *words, const hy_cells *at, int way, int operand,           \
                                    hy_##type value) {                                                        \
@@ -70,7 +75,7 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
         if (!at->near_rim || x + HY_LANES <= at->end)                                                        \
             *(hy_##type *)(line + x) = value;                                                                \
         else                                                                                                 \
-            HY_EACH_LANE if (x + lane < at->end) line[x + lane] = value[lane];                               \
+            hy_store_part_##type(line + x, at->end - x, value);                                              \
     }
 
 HY_DEFINE_ACCESS(f32)
@@ -91,26 +96,45 @@ HY_INLINE hy_truth hy_inside(const hy_cells *at, int way, int axis, int low, int
     return hy_truth_of(at->index[axis] >= low && at->index[axis] < hy_length[axis] - high);
 }
 
+// Two stages of a sieve hold a float64 and the usual spread of sizes; one holds a float32.
+HY_INLINE int hy_stages(int fold) { return hy_folds[fold].narrow ? 1 : 2; }
+
+#define HY_DEFINE_FOLD(type)                                                                                 \
+    HY_INLINE void hy_fold_##type(const hy_cells *at, int way, int fold, hy_folded *folded,                  \
+                                  hy_sieve *sieves, hy_##type x, hy_truth selected) {                        \
+        int64_t first = at->index[HY_LAST] + way * HY_LANES, slot = first - at->first;                       \
+        if (hy_folds[fold].masked) HY_EACH_LANE folded->taken[fold][slot + lane] = selected[lane];           \
+        bool sifts = sieves && hy_fold_adds(hy_folds[fold].kind);                                            \
+        if (at->near_rim) selected &= hy_lanes_within(first, first, at->end);                                \
+        if (sifts) x = HY_SELECT(type, selected, x, hy_##type##_of(0));                                      \
+        double values[HY_LANES];                                                                             \
+        hy_widen_##type(values, x);                                                                          \
+        HY_EACH_CHAIN((hy_doubles *)&folded->value[fold][slot])[chain] = ((hy_doubles *)values)[chain];      \
+        if (sifts) hy_sieve_take(&sieves[fold], hy_stages(fold), values, 0);                                 \
+    }
+
+HY_DEFINE_FOLD(f32)
+#if HY_HAS_F64
+HY_DEFINE_FOLD(f64)
+#endif
+
 #define HY_LOAD(type, operand, ...) hy_load_##type(words, &at, way, operand, (int[]){__VA_ARGS__})
 #define HY_STORE(type, operand, value) hy_store_##type(words, &at, way, operand, value)
 #define HY_INDEX(axis)                                                                                       \
     (axis == HY_LAST ? hy_lanes_from(at.index[axis] + way * HY_LANES) : hy_f64_of(at.index[axis]))
 #define HY_FLAT hy_lanes_from(hy_flat(&at) + way * HY_LANES)
 #define HY_INSIDE(axis, low, high) hy_inside(&at, way, axis, low, high)
-#define HY_FOLD(fold, x, selected)                                                                           \
-    do {                                                                                                     \
-        int64_t slot = at.index[HY_LAST] - at.first + way * HY_LANES;                                        \
-        *(hy_f64 *)&folded->value[fold][slot] = __builtin_convertvector(x, hy_f64);                          \
-        if (hy_folds[fold].masked) *(hy_mask_f64 *)&folded->taken[fold][slot] = HY_MASK(f64, selected);      \
-    } while (0)
+#define HY_FOLD(type, fold, x, selected) hy_fold_##type(&at, way, fold, folded, sieves, x, selected)
 
-HY_INLINE void hy_formula(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded) {
+HY_INLINE void hy_formula(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded,
+                          hy_sieve *sieves) {
     const hy_word *scalars = words + HY_SCALAR_WORDS;
     HY_FORMULA_0
 }
 
-// `at` names the line, and the segment's first and end.
-static void hy_segment(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded) {
+// `at` names the line, and the segment's first and end. With `sieves`, sums are also taken on the way.
+HY_INLINE void hy_segment(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded,
+                          hy_sieve *sieves) {
     int64_t inner_first = hy_rim[HY_LAST], inner_end = hy_least(at.end, hy_length[HY_LAST] - hy_rim[HY_LAST]);
     HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) if (at.index[axis] < hy_rim[axis] ||
                                                              at.index[axis] >= hy_length[axis] - hy_rim[axis])
@@ -120,8 +144,8 @@ static void hy_segment(const hy_word *restrict words, hy_cells at, hy_folded *re
         at.near_rim = false;
         if (!HY_HEAVY && at.index[HY_LAST] >= inner_first)
             for (; at.index[HY_LAST] + HY_STEP <= inner_end; at.index[HY_LAST] += HY_STEP)
-                hy_formula(words, at, folded);
+                hy_formula(words, at, folded, sieves);
         at.near_rim = true;
-        if (at.index[HY_LAST] < at.end) hy_formula(words, at, folded);
+        if (at.index[HY_LAST] < at.end) hy_formula(words, at, folded, sieves);
     }
 }

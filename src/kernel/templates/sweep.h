@@ -8,12 +8,12 @@ typedef struct {
     int64_t stride[4];
     hy_edge edge[4][2];
     bool fills_space; // it is laid out as the threads are
-    int bytes;
 } hy_operand;
 
 typedef struct {
     hy_fold_kind kind;
     bool masked;
+    bool narrow;    // its values are float32
     uint64_t start; // the bits of a user's
 } hy_fold;
 
