@@ -7,7 +7,7 @@
 
 extern const char hy_gpu_each[], hy_gpu_axis[], hy_gpu_march[];
 
-static cudaError_t bind(int local_rank, int *ordinal, int *visible) {
+static cudaError_t bind_gpu(int local_rank, int *ordinal, int *visible) {
     cudaError_t status = cudaGetDeviceCount(visible);
     if (status != cudaSuccess) return status;
     *ordinal = hy_gpu_for(local_rank, *visible);
@@ -16,7 +16,7 @@ static cudaError_t bind(int local_rank, int *ordinal, int *visible) {
 
 void hy_gpu_bind_early(void) {
     int local_rank = hy_launcher_local_rank(), ordinal, visible;
-    if (local_rank >= 0) bind(local_rank, &ordinal, &visible); // hy_gpu_open reports any failure
+    if (local_rank >= 0) bind_gpu(local_rank, &ordinal, &visible); // hy_gpu_open reports any failure
 }
 
 // The driver frees the rest at exit, and much faster than a call for each would.
@@ -70,7 +70,7 @@ static void describe(hy_gpu *gpu) {
 hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_error *why_not) {
     hy_gpu *gpu = create(error);
     hy_device_info *info = &gpu->device.info;
-    cudaError_t status = bind(local_rank, &info->ordinal, &info->visible);
+    cudaError_t status = bind_gpu(local_rank, &info->ordinal, &info->visible);
     int driver = 0;
     cudaDriverGetVersion(&driver);
     if (!info->visible)

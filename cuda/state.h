@@ -9,14 +9,15 @@
 #include <nvrtc.h>
 
 // The driver and NVRTC are loaded when needed, so that hyapp starts on machines that have neither.
-#define HY_DRIVER_CALLS(X)                                                                                   \
-    X(cuModuleLoadData)                                                                                      \
-    X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute)                                       \
-        X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernel) X(cuGetErrorString)
-#define HY_NVRTC_CALLS(X)                                                                                    \
-    X(nvrtcVersion)                                                                                          \
-    X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetErrorString)               \
-        X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+// clang-format off
+#define HY_DRIVER_CALLS(X)                                                                 \
+    X(cuModuleLoadData) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+    X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuLaunchKernel) X(cuGetErrorString)
+#define HY_NVRTC_CALLS(X)                                                                  \
+    X(nvrtcVersion) X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram)    \
+    X(nvrtcGetErrorString) X(nvrtcGetProgramLogSize) X(nvrtcGetProgramLog)                 \
+    X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+// clang-format on
 #define HY_POINTER_TO(function) __typeof__(function) *(function);
 
 typedef struct {

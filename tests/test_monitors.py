@@ -145,3 +145,17 @@ def test_early_stop_leaves_no_unwritten_snapshots(hyapp):
     run = hyapp.run(config)
     assert run["count_up/snapshots/step"].tolist() == [0, 2, 4]
     assert run["count_up/snapshots/u"].tolist() == [[0] * 3, [2] * 3, [4] * 3]
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_a_monitor_over_a_stream_wraps_its_neighbours(hyapp, ranks):
+    u, weight = np.random.default_rng(5).integers(100, size=(2, 7, 5)).astype(float)
+    hyapp.write_arrays(u=u, weight=weight)
+    stencil = """
+        [stencil grow]
+        boundary = periodic
+        do       = u += 1
+        monitor  = overlap = sum(weight * u[9,-1])
+    """
+    run = hyapp.run([from_file("field", "u"), from_file("stream", ["weight"]), stencil], ranks=ranks)
+    assert run.results["overlap"] == (weight * np.roll(u + 1, (-9, 1), (0, 1))).sum()

@@ -30,7 +30,8 @@ struct Cell {
         constexpr hy_edge edge = hy_operands[OPERAND].edge[AXIS][OFFSET > 0];
         constexpr int64_t stride = hy_operands[OPERAND].stride[AXIS];
         constexpr Index length = hy_length[AXIS];
-        if constexpr (OFFSET == 0 || (AXIS == 0 && edge == HY_EDGE_PERIODIC)) return OFFSET * stride;
+        if constexpr (OFFSET == 0 || (AXIS == 0 && hy_operands[OPERAND].wraps_into_halo))
+            return OFFSET * stride;
         Index here = index[AXIS], there = here + OFFSET;
         bool beyond = OFFSET < 0 ? there < 0 : there >= length;
         if constexpr (edge == HY_EDGE_FIXED || edge == HY_EDGE_CONSTANT) {

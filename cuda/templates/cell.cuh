@@ -22,8 +22,21 @@ typedef uint64_t hy_bits;
 #define HY_NOT(truth) !(truth)
 #define HY_SELECT(type, truth, a, b) ((truth) ? (a) : (b))
 #define HY_CAST(to, from, value) (hy_##to)(value)
-#define HY_CALL(function) function
+
+#define HY_PICK(function) function
 #define HY_UNIFORM(key, tick, cell, half) hy_uniform(key, tick, (int64_t)(cell), half)
+
+// Many calls of long functions, all inlined, would take minutes to compile.
+#if HY_LONG_CALLS > 24
+#define HY_APART(type, function, operands)                                                                   \
+    template <class... Operands> __noinline__ hy_##type apart_##function(Operands... values) {               \
+        return function(values...);                                                                          \
+    }
+HY_CALLS(HY_APART, HY_APART)
+#define HY_CALL(function) apart_##function
+#else
+#define HY_CALL(function) function
+#endif
 
 constexpr unsigned ALL_LANES = ~0u;
 

@@ -5,6 +5,13 @@
 #include "base/fold.h"
 #include "cuda/templates/cell.cuh"
 
+// Code for each of many folds is called, or it would take long to compile.
+#if HY_FOLD_TOTAL > 4
+#define HY_PER_FOLD __noinline__
+#else
+#define HY_PER_FOLD __forceinline__
+#endif
+
 // Shared memory has fast atomics only for 32 bits, so there is an integer for each sign and carries
 // are made at once. Each lane has a column of its own where there is room, and so its own bank.
 template <int COLUMNS> struct WideIntegers {
@@ -14,7 +21,7 @@ template <int COLUMNS> struct WideIntegers {
         for (int n = threadIdx.x; n < 2 * HY_LIMBS * COLUMNS; n += HY_THREADS) (&limb[0][0][0])[n] = 0;
     }
 
-    void add(double finite) {
+    HY_PER_FOLD void add(double finite) {
         hy_parts parts = hy_parts_of(finite);
         uint32_t *at = &limb[parts.negative][parts.position / 32][threadIdx.x % COLUMNS];
         uint32_t carry = 0;

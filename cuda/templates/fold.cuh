@@ -28,7 +28,7 @@ HY_INLINE void merge(int fold, hy_tally &into, hy_tally from) {
 }
 
 // Thread 0 gets the block's.
-HY_INLINE hy_tally merge_block(int fold, hy_tally tally) {
+HY_PER_FOLD hy_tally merge_block(int fold, hy_tally tally) {
     __shared__ hy_tally warps[WARPS];
     for (int distance = 1; distance < 32; distance *= 2)
         merge(fold, tally,

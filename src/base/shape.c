@@ -37,8 +37,8 @@ hy_phrase hy_shape_spell(const hy_shape *shape) {
     hy_phrase phrase = {"("};
     size_t used = 1;
     for (int axis = 0; axis < shape->axes; axis++)
-        used += (size_t)snprintf(phrase.text + used, sizeof phrase.text - used, "%s%" PRId64, axis ? ", " : "",
-                                 shape->length[axis]);
+        used += (size_t)snprintf(phrase.text + used, sizeof phrase.text - used, "%s%" PRId64,
+                                 axis ? ", " : "", shape->length[axis]);
     phrase.text[used] = ')';
     return phrase;
 }

@@ -40,7 +40,9 @@ static inline hy_range hy_range_meet(hy_range a, hy_range b) {
 }
 
 static inline int64_t hy_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
-static inline int64_t hy_round_up(int64_t a, int64_t multiple) { return hy_divide_up(a, multiple) * multiple; }
+static inline int64_t hy_round_up(int64_t a, int64_t multiple) {
+    return hy_divide_up(a, multiple) * multiple;
+}
 
 // One comma-separated part of a NumPy slice, as typed: negative numbers count from the end.
 typedef struct {

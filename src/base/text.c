@@ -87,9 +87,12 @@ hy_phrase hy_spell_bytes(double bytes) {
 
 hy_phrase hy_spell_seconds(double seconds) {
     hy_phrase phrase;
-    if (seconds < 100) snprintf(phrase.text, sizeof phrase.text, "%.0f s", seconds);
-    else if (seconds < 6000) snprintf(phrase.text, sizeof phrase.text, "%.0f min", seconds / 60);
-    else snprintf(phrase.text, sizeof phrase.text, "%.1f h", seconds / 3600);
+    if (seconds < 100)
+        snprintf(phrase.text, sizeof phrase.text, "%.0f s", seconds);
+    else if (seconds < 6000)
+        snprintf(phrase.text, sizeof phrase.text, "%.0f min", seconds / 60);
+    else
+        snprintf(phrase.text, sizeof phrase.text, "%.1f h", seconds / 3600);
     return phrase;
 }
 

@@ -30,10 +30,20 @@ hy_phrase hy_spell_literal(double value) {
     return phrase;
 }
 
+// Those that only pick among values and signs, which a back end always has.
+static bool is_pick(hy_opcode opcode) {
+    return opcode == HY_OP_CANONICAL || opcode == HY_OP_ABS ||
+           (opcode >= HY_OP_COPYSIGN && opcode <= HY_OP_MAXIMUM);
+}
+
+static bool is_libm(hy_opcode opcode) { return opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC; }
+
 static void spell_call(hy_text *text, const hy_op *op, hy_formula_needs *needs) {
     int function = (int)op->opcode - HY_OP_CANONICAL;
-    needs->called[op->type] |= (uint64_t)1 << function;
-    hy_text_print(text, "HY_CALL(%s%s)(", functions[function].name, op->type == HY_F32 ? "f" : "");
+    needs->calls += is_libm(op->opcode) || op->opcode == HY_OP_FMOD || op->opcode >= HY_OP_MODULO;
+    if (!is_pick(op->opcode)) needs->called[op->type] |= (uint64_t)1 << function;
+    hy_text_print(text, "HY_%s(%s%s)(", is_pick(op->opcode) ? "PICK" : "CALL", functions[function].name,
+                  op->type == HY_F32 ? "f" : "");
     for (int n = 0; n < functions[function].operands; n++)
         hy_text_print(text, "%sV(%d)", n ? ", " : "", op->operand[n]);
     hy_text_print(text, ")");
@@ -144,14 +154,12 @@ void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_fo
 }
 
 void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs) {
-    hy_text_print(text, "#define HY_HAS_F64 %d\n#define HY_CALLS(LIBM, EXACT)", needs->has_f64);
+    hy_text_print(text, "#define HY_HAS_F64 %d\n#define HY_LONG_CALLS %d\n#define HY_CALLS(LIBM, EXACT)",
+                  needs->has_f64, needs->calls);
     for (int type = HY_F32; type <= HY_F64; type++)
         for (int n = 0; n < HY_COUNT(functions); n++) {
-            hy_opcode opcode = (hy_opcode)(n + HY_OP_CANONICAL);
-            bool libm = opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC;
-            bool always_there = opcode == HY_OP_CANONICAL || opcode == HY_OP_ABS ||
-                                (opcode >= HY_OP_COPYSIGN && opcode <= HY_OP_MAXIMUM);
-            if (needs->called[type] >> n & 1 && !always_there)
+            bool libm = is_libm((hy_opcode)(n + HY_OP_CANONICAL));
+            if (needs->called[type] >> n & 1)
                 hy_text_print(text, " %s(%s, %s%s, %d)", libm ? "LIBM" : "EXACT", type_names[type],
                               functions[n].name, type == HY_F32 ? "f" : "", functions[n].operands);
         }

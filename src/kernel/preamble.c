@@ -117,12 +117,14 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     define(text, "OPERAND_TOTAL", sweep->operands.count);
     hy_text_print(text, "#define HY_OPERANDS");
     for (int n = 0; n < sweep->operands.count; n++) {
+        const hy_operand *operand = &sweep->operands.at[n];
         hy_layout layout = hy_tiling_operand(tiling, program, n);
         hy_text_print(text, " \\\n    {");
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
-        list_edges(text, sweep->operands.at[n].edge, HY_MAX_AXES);
-        hy_text_print(text, ", %d},", hy_layout_equal(&layout, &tiling->space));
+        list_edges(text, operand->edge, HY_MAX_AXES);
+        hy_text_print(text, ", %d, %d},", hy_layout_equal(&layout, &tiling->space),
+                      !operand->whole && operand->edge[0][HY_LOW] == HY_EDGE_PERIODIC);
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));

@@ -55,7 +55,7 @@ static void add_lanes(hy_run *run, hy_ready_pass *pass, const hy_sweep *sweep, c
 static void size_batch(hy_run *run, hy_ready_pass *pass) {
     const int64_t most_chunk_bytes = 64 << 20;
     double cost = 0;
-    int64_t bytes = 0, cells = 1, chunk = 1;
+    int64_t bytes = 1, cells = 1, chunk = 1;
     for (int n = 0; n < pass->sweep_count; n++) {
         const hy_tiling *tiling = &pass->sweeps[n].tiling;
         cells = hy_shape_row_cells(&tiling->sweep->shape);

@@ -5,9 +5,10 @@
 typedef enum { TO_HOST, TO_DEVICE } direction;
 
 // Whole lines go in one pitched copy, and a part of a line before and after them in one each.
-static void copy_cells(hy_run *run, const hy_held *held, uintptr_t origin, hy_range cells, char *values,
+static void copy_cells(hy_run *run, const hy_held *held, uintptr_t origin, hy_range cells, void *host,
                        direction way) {
     const hy_shape *shape = &held->array->shape;
+    char *values = host;
     int64_t size = hy_type_size(held->array->type), line = shape->length[shape->axes - 1];
     int64_t pitch = shape->axes == 1 ? line : hy_layout_of(held->array).stride[shape->axes - 2];
     for (int64_t cell = cells.first, left; (left = cells.end - cell) > 0;) {

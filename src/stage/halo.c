@@ -63,11 +63,6 @@ static int rows_to_spare(const hy_halos *halos, const hy_halo *halo) {
     return fresh - (halo->depth - halos->surplus);
 }
 
-// When one is used up, all are filled, so that they last equally long.
-static bool is_stale(const hy_halos *halos, const hy_halo *halo, bool any_used_up) {
-    return any_used_up && rows_to_spare(halos, halo) < halos->surplus;
-}
-
 static void pack(hy_run *run, const hy_halo *halo, hy_queue queue) {
     const hy_routes *routes = &halo->routes;
     for (const hy_parcel *parcel = routes->own.at; parcel < routes->own.at + routes->own.count; parcel++)
@@ -110,16 +105,17 @@ static void join_main(hy_run *run, hy_queue queue) {
     run->device->follow(run->device, HY_QUEUE_MAIN, run->after_halo);
 }
 
-#define EACH_STALE(halo)                                                                                     \
-    for (hy_halo **halo = halos->list.at; halo < halos->list.at + halos->list.count; halo++)                 \
-        if (is_stale(halos, *halo, extra < 0))
-
 int hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_parts, hy_rows_launch *launch,
                     const void *context) {
     hy_device *device = run->device;
     int extra = halos->surplus;
     for (int n = 0; n < halos->list.count; n++)
         extra = HY_MIN(extra, rows_to_spare(halos, halos->list.at[n]));
+    // When one is used up, all are filled, so that they last equally long.
+    hy_halo *stale[HY_WORDS];
+    int count = 0;
+    for (int n = 0; extra < 0 && n < halos->list.count; n++)
+        if (rows_to_spare(halos, halos->list.at[n]) < halos->surplus) stale[count++] = halos->list.at[n];
     bool travels = extra < 0 && run->world->size > 1, is_gpu = run->team->card.is_gpu;
     hy_range interior = {rows.first + halos->depth, rows.end - halos->depth};
     in_parts &= travels && hy_range_length(interior) >= 16 * (int64_t)halos->depth;
@@ -128,19 +124,19 @@ int hy_halos_launch(hy_run *run, const hy_halos *halos, hy_range rows, bool in_p
         device->record(device, HY_QUEUE_MAIN, run->before_halo);
         device->follow(device, queue, run->before_halo);
     }
-    EACH_STALE(halo) pack(run, *halo, queue);
+    for (int n = 0; n < count; n++) pack(run, stale[n], queue);
 
     // A GPU gets the interior before the host waits for anything. A CPU computes as it is asked.
     if (in_parts && is_gpu) launch(run, context, interior, HY_QUEUE_MAIN);
     if (travels) {
         device->finish(device, queue);
-        EACH_STALE(halo) post(run, *halo);
+        for (int n = 0; n < count; n++) post(run, stale[n]);
         if (in_parts && !is_gpu) launch(run, context, interior, HY_QUEUE_MAIN);
         double start = hy_clock();
         hy_traffic_wait(&run->traffic);
         run->halo_seconds += hy_clock() - start;
     }
-    EACH_STALE(halo) unpack(run, *halo, queue);
+    for (int n = 0; n < count; n++) unpack(run, stale[n], queue);
 
     if (extra < 0) extra = halos->surplus;
     if (extra && hy_range_length(rows))

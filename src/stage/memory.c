@@ -95,6 +95,6 @@ void hy_memory_allocate(hy_run *run) {
     run->before_halo = run->device->create_event(run->device);
     run->after_halo = run->device->create_event(run->device);
     for (int slot = 0; slot < HY_SLOTS; slot++)
-        for (int n = 0; n < HY_COUNT(run->slot_events[slot]); n++)
+        for (int n = 0; n < HY_SLOT_EVENTS; n++)
             run->slot_events[slot][n] = run->device->create_event(run->device);
 }

@@ -72,7 +72,7 @@ typedef struct {
     bool on_terminal;
 } hy_pace;
 
-enum { HY_STAGING_BYTES = 8 << 20, HY_SLOTS = 3 };
+enum { HY_STAGING_BYTES = 8 << 20, HY_SLOTS = 3, HY_SLOT_EVENTS = 5 };
 
 typedef struct {
     const hy_program *program;
@@ -103,7 +103,7 @@ typedef struct {
     char *staging; // pinned
     int64_t slot_bytes;
     char *slot_device[HY_SLOTS], *slot_host[HY_SLOTS + 1];
-    hy_event *slot_events[HY_SLOTS][5], *before_halo, *after_halo;
+    hy_event *slot_events[HY_SLOTS][HY_SLOT_EVENTS], *before_halo, *after_halo;
     hy_traffic traffic;
 
     bool touches_files; // false on all ranks but 0 with io = root

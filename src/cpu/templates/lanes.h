@@ -100,6 +100,7 @@ HY_INLINE void hy_widen_f32(double *wide, hy_f32 value) {
 #define hy_widen_f64(wide, value) *(hy_f64 *)(wide) = value
 
 #define HY_CALL(function) hy_lanes_##function
+#define HY_PICK HY_CALL
 
 // Those of arithmetic.h that only pick among values and signs. Where two are equal, only a zero's sign can
 // differ.

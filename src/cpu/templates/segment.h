@@ -41,10 +41,14 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
 // allocations have room for them. A fold has too much to do for the CPU to look far ahead by itself.
 #define HY_DEFINE_ACCESS(type)                                                                               \
     static __attribute__((noinline, unused))                                                                 \
-    hy_one_##type hy_read_##type(const hy_one_##type *line, int operand, int64_t x) {                        \
+    hy_##type hy_gather_##type(const hy_one_##type *line, int operand, int64_t x, int64_t count) {           \
         const hy_edge *edge = hy_operands[operand].edge[HY_LAST];                                            \
-        if (hy_edge_is_outside(edge[0], edge[1], x, hy_length[HY_LAST])) return (hy_one_##type)HY_OUTSIDE;   \
-        return line[hy_operand_index(operand, HY_LAST, x) * hy_operands[operand].stride[HY_LAST]];           \
+        hy_##type value = hy_##type##_of(HY_OUTSIDE);                                                        \
+        for (int lane = 0; lane < count && lane < HY_LANES; lane++)                                          \
+            if (!hy_edge_is_outside(edge[0], edge[1], x + lane, hy_length[HY_LAST]))                         \
+                value[lane] = line[hy_operand_index(operand, HY_LAST, x + lane) *                            \
+                                   hy_operands[operand].stride[HY_LAST]];                                    \
+        return value;                                                                                        \
     }                                                                                                        \
     HY_INLINE hy_##type hy_load_##type(const hy_word *words, const hy_cells *at, int way, int operand,       \
                                        const int offset[4]) {                                                \
@@ -57,9 +61,7 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
         if (HY_FOLD_TOTAL && !shift) __builtin_prefetch((const char *)(line + x) + 2048);                    \
         bool crosses = shift < 0 ? x < 0 : shift > 0 && x + HY_LANES > hy_length[HY_LAST];                   \
         if (at->near_rim && crosses && hy_operands[operand].edge[HY_LAST][shift > 0] != HY_EDGE_FIXED) {     \
-            hy_##type value;                                                                                 \
-            HY_EACH_LANE value[lane] = hy_read_##type(line, operand, x + lane);                              \
-            return value;                                                                                    \
+            return hy_gather_##type(line, operand, x, at->end + shift - x);                                  \
         }                                                                                                    \
         return hy_operands[operand].stride[HY_LAST] ? *(hy_##type *)(line + x) : hy_##type##_of(*line);      \
     }                                                                                                        \

@@ -7,7 +7,8 @@
 typedef struct {
     int64_t stride[4];
     hy_edge edge[4][2];
-    bool fills_space; // it is laid out as the threads are
+    bool fills_space;     // it is laid out as the threads are
+    bool wraps_into_halo; // beyond a periodic side of axis 0 lie its halo's rows
 } hy_operand;
 
 typedef struct {
@@ -49,10 +50,11 @@ HY_INLINE void hy_fold_merge_user(int fold, hy_tally *into, hy_tally from) {
         into->value = into->count ? hy_reduce(fold, true, into->value, from.value) : from.value;
 }
 
-// Beyond a periodic side of axis 0 lie the halo's rows.
 HY_INLINE int64_t hy_operand_index(int operand, int axis, int64_t index) {
     hy_edge low = hy_operands[operand].edge[axis][0], high = hy_operands[operand].edge[axis][1];
-    return axis == 0 && low == HY_EDGE_PERIODIC ? index : hy_edge_index(low, high, index, hy_length[axis]);
+    return axis == 0 && hy_operands[operand].wraps_into_halo
+               ? index
+               : hy_edge_index(low, high, index, hy_length[axis]);
 }
 
 #ifdef HY_OUTPUTS
