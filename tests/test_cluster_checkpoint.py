@@ -218,6 +218,7 @@ def test_walltime_stops_a_run(hyapp):
     job.assert_complete(job.attempt("--resume", "-s", "run.walltime=01:00:00"))
 
 
+@pytest.mark.host
 def test_a_dear_stage_after_a_cheap_one_stops_soon(hyapp):
     config = """
         [params]

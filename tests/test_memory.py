@@ -103,3 +103,16 @@ def test_ten_gibibytes_pass_through_under_one_a_rank(hyapp, io):
     run, peak = measure(hyapp, config, ranks=2, settings={"run.io": io}, timeout=1200)
     assert run.results["total"] == tasks**2 * length
     assert peak < 1024 * MIB
+
+
+@pytest.mark.host
+def test_memory_does_not_grow_with_stages(hyapp):
+    def planned(count):
+        stencil = "boundary = nearest\ndo =\n  was = u\n  u += 1\n  u = u[1,0] - was\n"
+        stages = [
+            f"[stencil s{n}]\n{stencil}[reduce r{n}]\naxis = 0\ndo = top = max(u)\n" for n in range(count)
+        ]
+        run = hyapp.run(["[field u]\nshape = 8, 1e6\n", *stages], "--check")
+        return re.search("memory per rank: (.*)", run.stdout)[1]
+
+    assert planned(12) == planned(1)

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20 };
@@ -202,6 +203,9 @@ static int64_t cache_of_a_core(void) {
 }
 
 hy_device *hy_cpu_open(int threads, hy_error *error) {
+    struct rlimit files; // each kernel holds one open
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     cpu *self = hy_allocate(1, sizeof *self);
     self->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : threads;
     self->device = (hy_device){

@@ -61,6 +61,7 @@ static void spell_value(hy_text *text, const hy_code *code, const hy_op *op, hy_
         break;
     case HY_OP_SCALAR: hy_text_print(text, "hy_%s_in(HY_SCALAR(%d))", type, op->id); break;
     case HY_OP_LOAD:
+        needs->loads++;
         hy_text_print(text, "HY_LOAD(%s, %d, %d, %d, %d, %d)", type, op->id, op->offset[0], op->offset[1],
                       op->offset[2], op->offset[3]);
         break;
@@ -154,6 +155,7 @@ void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_fo
 }
 
 void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs) {
+    hy_text_print(text, "#define HY_LOADS %d\n", needs->loads);
     hy_text_print(text, "#define HY_HAS_F64 %d\n#define HY_LONG_CALLS %d\n#define HY_CALLS(LIBM, EXACT)",
                   needs->has_f64, needs->calls);
     for (int type = HY_F32; type <= HY_F64; type++)

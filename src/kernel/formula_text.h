@@ -7,6 +7,7 @@
 // The functions that the spelt code calls, for a back end to define: a bit for each opcode, by type.
 typedef struct {
     uint64_t called[2];
+    int loads;
     int calls; // of functions that take many instructions
     bool has_f64;
 } hy_formula_needs;

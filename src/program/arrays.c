@@ -51,8 +51,7 @@ static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *arr
     const hy_entry *file = hy_ini_entry(symbol->section, "file");
     hy_source_info info;
     hy_error error = {0};
-    if (!b->request->describe(b->request->context, array->source, b->program->settings.root_io, &info,
-                              &error))
+    if (!b->request->describe(b->request->context, array->source, &info, &error))
         hy_reject(&b->reader, file->value, "%s", error.message);
     if (sized_by && !hy_shape_equal(&array->shape, &info.shape))
         hy_reject(&b->reader, sized_by->value, "this gives the shape %s, but '%s' in %s has the shape %s",

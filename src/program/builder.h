@@ -42,6 +42,7 @@ typedef struct {
     HY_LIST(hy_symbol *) arrays; // by id; a twin has its original's, and other hidden arrays NULL
     HY_LIST(hy_symbol *) stages; // by id
     const hy_reducer *product;
+    hy_ints transient_fields;
     int depth;   // of `like`s or repeats being followed
     double work; // in operations
 } hy_builder;

@@ -90,6 +90,7 @@ typedef struct {
     int initial, current, old; // versions; 0 for none yet
     int first_store;           // the phase
     bool in_where;
+    bool taken; // as a transient array
     hy_boundary boundary;
 } hy_array_state;
 
@@ -169,7 +170,9 @@ hy_array_state *hy_state_of(hy_lowering *l, int array);
 const hy_array *hy_version_array(const hy_lowering *l, int version);
 int hy_version_add(hy_lowering *l, hy_version version);
 int hy_version_current(hy_lowering *l, int array);
-int hy_hidden_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
+// Hidden arrays. The values of a transient one never outlive a step, a batch or a run of a reduce.
+int hy_lasting_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
+int hy_transient_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
 hy_value hy_load(hy_lowering *l, int version, const int8_t *offset); // NULL for no offset
 void hy_store(hy_lowering *l, int array, hy_value value, int phase);
 int hy_version_old(hy_lowering *l, int array);

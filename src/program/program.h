@@ -85,6 +85,10 @@ typedef struct {
     int first_writer, last_writer, last_reader;
 } hy_array;
 
+static inline const hy_sweep *hy_init_sweep(const hy_array *array) {
+    return array->init.count ? array->init.at[0].sweeps.at[0] : NULL;
+}
+
 typedef struct {
     const char *name;
     int slot;
@@ -148,7 +152,7 @@ typedef struct {
 } hy_program;
 
 // Looks into a data file. Every rank asks the same questions in the same order.
-typedef bool hy_describe_source(void *context, const hy_source *source, bool root_io, hy_source_info *info,
+typedef bool hy_describe_source(void *context, const hy_source *source, hy_source_info *info,
                                 hy_error *error);
 
 typedef struct {

@@ -65,8 +65,8 @@ static const hy_goal *fold_goal(const reduction *r, hy_fold_kind kind, hy_value 
         if (same_fold(&l->goals.at[n], &goal)) return &l->goals.at[n];
     goal.phase = phase_of(l, &goal);
     if (r->reduced_axes)
-        goal.version =
-            hy_version_add(l, (hy_version){hy_hidden_array(l, HY_F64, r->result_shape, false), goal.phase});
+        goal.version = hy_version_add(
+            l, (hy_version){hy_transient_array(l, HY_F64, r->result_shape, false), goal.phase});
     else
         goal.slot = l->b->program->slot_count++;
     int added = HY_APPEND(l->arena, l->goals, goal);

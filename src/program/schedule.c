@@ -123,9 +123,9 @@ static int copy_carried(schedule *s, int node) {
     hy_type type = hy_code_op(&l->graph, node)->type;
     int *version = entry_for(l->arena, &l->carriers, node), phase = s->life[node].until;
     if (!*version)
-        *version = hy_version_add(
-            l, (hy_version){hy_hidden_array(l, type == HY_F64 ? HY_F64 : HY_F32, l->shape, l->over_streams),
-                            phase});
+        *version = hy_version_add(l, (hy_version){hy_transient_array(l, type == HY_F64 ? HY_F64 : HY_F32,
+                                                                     l->shape, l->over_streams),
+                                                  phase});
     if (!*entry_for(l->arena, &s->loaded, *version))
         HY_APPEND(l->arena, s->goals,
                   (hy_goal){HY_GOAL_STORE,
@@ -215,8 +215,7 @@ static void add_outcome(schedule *s, const hy_goal *goal, hy_routine *afterwards
     fold.result = goal->reduced_axes ? array : goal->slot;
     if (goal->streams && goal->reduced_axes && !(goal->reduced_axes & 1)) {
         // Each task has results of its own, which leave the pass as a map's do.
-        fold.result = hy_hidden_array(l, HY_F64, hy_version_array(l, goal->version)->shape, true);
-        l->b->program->arrays.at[fold.result]->transient = false;
+        fold.result = hy_lasting_array(l, HY_F64, hy_version_array(l, goal->version)->shape, true);
         HY_APPEND(l->arena, *afterwards,
                   (hy_action){HY_ACTION_COLLECT, .array = fold.result, .target = array});
     }

@@ -27,9 +27,27 @@ int hy_version_current(hy_lowering *l, int array) {
     return state->current;
 }
 
-int hy_hidden_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream) {
-    hy_array array = {l->name, type, shape, .is_stream = is_stream, .hidden = true, .transient = true};
-    return hy_array_add(l->b, array, NULL);
+int hy_lasting_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream) {
+    return hy_array_add(l->b, (hy_array){l->name, type, shape, .is_stream = is_stream, .hidden = true}, NULL);
+}
+
+// Sections never run at the same time, so they share these fields.
+int hy_transient_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream) {
+    hy_ints *shared = &l->b->transient_fields;
+    int id = -1;
+    for (int n = 0; n < shared->count && id < 0 && !is_stream; n++) {
+        const hy_array *array = l->b->program->arrays.at[shared->at[n]];
+        if (array->type == type && hy_shape_equal(&array->shape, &shape) &&
+            !hy_state_of(l, shared->at[n])->taken)
+            id = shared->at[n];
+    }
+    if (id < 0) {
+        id = hy_lasting_array(l, type, shape, is_stream);
+        l->b->program->arrays.at[id]->transient = true;
+        if (!is_stream) HY_APPEND(l->b->arena, *shared, id);
+    }
+    hy_state_of(l, id)->taken = true;
+    return id;
 }
 
 hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
@@ -86,12 +104,9 @@ int hy_version_old(hy_lowering *l, int array) {
     if (state->old) return state->old;
 
     const hy_array *original = l->b->program->arrays.at[array];
-    int copy = hy_hidden_array(l, original->type, original->shape, false);
+    int copy = (in_repeat ? hy_lasting_array : hy_transient_array)(l, original->type, original->shape, false);
     hy_state_of(l, copy)->boundary = state->boundary;
-    if (in_repeat) {
-        l->b->program->arrays.at[copy]->transient = false;
-        return state->old = hy_version_current(l, copy);
-    }
+    if (in_repeat) return state->old = hy_version_current(l, copy);
     // The sweep that replaces the array copies it, unless the monitor is done in that same sweep.
     int value = hy_load(l, state->initial, NULL).node;
     state->old = hy_version_add(l, (hy_version){copy, state->first_store, .value = value});

@@ -4,10 +4,6 @@
 
 enum { BEGUN, UPLOADED, COMPUTING, COMPUTED, DOWNLOADED };
 
-static const hy_sweep *init_of(const hy_array *array) {
-    return array->init.count ? array->init.at[0].sweeps.at[0] : NULL;
-}
-
 static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
     HY_EACH_LANE(lane, pass) if (lane->held == held) return lane;
     return NULL;
@@ -16,7 +12,7 @@ static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
 static hy_lane *add_lane(hy_run *run, hy_ready_pass *pass, int array, bool read) {
     hy_lane lane = {&run->arrays[array]};
     if (!lane.held->array->is_stream || find_lane(pass, lane.held)) return find_lane(pass, lane.held);
-    const hy_sweep *init = read ? init_of(lane.held->array) : NULL;
+    const hy_sweep *init = read ? hy_init_sweep(lane.held->array) : NULL;
     for (int n = 0; init && n < init->operands.count; n++)
         if (init->operands.at[n].array != array) add_lane(run, pass, init->operands.at[n].array, true);
     if (init)
@@ -178,5 +174,5 @@ void hy_batch_finish(hy_run *run, const hy_ready_pass *pass, int slot, hy_report
     report->upload = device->seconds(device, events[BEGUN], events[UPLOADED]);
     report->compute = device->seconds(device, events[COMPUTING], events[COMPUTED]);
     report->download = device->seconds(device, events[COMPUTED], events[DOWNLOADED]);
-    hy_folds_absorb(&pass->sweeps[0].folds, slot);
+    hy_folds_absorb(run, &pass->sweeps[0].folds, slot);
 }

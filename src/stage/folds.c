@@ -18,8 +18,7 @@ static int64_t tallies_bytes(const hy_folds *folds) {
 
 void hy_folds_prepare(hy_run *run, hy_folds *folds, const hy_tiling *tiling) {
     *folds = (hy_folds){tiling, run->team->card.is_gpu ? 1 : run->device->info.threads};
-    if (tiling->carries)
-        hy_memory_reserve(run, &folds->partials, tiling->outputs * tallies_bytes(folds), false);
+    if (tiling->carries) run->tally_bytes = HY_MAX(run->tally_bytes, tiling->outputs * tallies_bytes(folds));
     if (tiling->sweep->reduced_axes || !count_of(folds)) return;
     hy_memory_reserve(run, &folds->partials, (int64_t)HY_SLOTS * folds->copies * totals_bytes(folds), true);
     folds->totals = HY_NEW(&run->arena, hy_total, count_of(folds));
@@ -27,7 +26,7 @@ void hy_folds_prepare(hy_run *run, hy_folds *folds, const hy_tiling *tiling) {
 
 void hy_folds_begin(hy_run *run, const hy_folds *folds) {
     if (folds->tiling->carries)
-        run->device->clear(run->device, HY_QUEUE_MAIN, folds->partials,
+        run->device->clear(run->device, HY_QUEUE_MAIN, run->tallies,
                            folds->tiling->outputs * tallies_bytes(folds));
     for (int n = 0; folds->totals && n < count_of(folds); n++) {
         const hy_fold *fold = &sweep_of(folds)->folds.at[n];
@@ -35,9 +34,9 @@ void hy_folds_begin(hy_run *run, const hy_folds *folds) {
     }
 }
 
-void *hy_folds_partials(const hy_folds *folds, int slot) {
+void *hy_folds_partials(const hy_run *run, const hy_folds *folds, int slot) {
     return folds->totals ? folds->partials + (int64_t)slot * folds->copies * totals_bytes(folds)
-                         : folds->partials;
+                         : run->tallies;
 }
 
 // Does what the shared merges leave: a tally of no cells may be all zeros, and a user has a formula.
@@ -76,9 +75,9 @@ static void merge_tallies(const void *context, void *into, const void *from, int
                     (const hy_axis_tally *)from + n);
 }
 
-void hy_folds_absorb(const hy_folds *folds, int slot) {
+void hy_folds_absorb(const hy_run *run, const hy_folds *folds, int slot) {
     for (int copy = 0; folds->totals && copy < folds->copies; copy++) {
-        hy_total *partial = (hy_total *)hy_folds_partials(folds, slot) + (int64_t)copy * count_of(folds);
+        hy_total *partial = (hy_total *)hy_folds_partials(run, folds, slot) + (int64_t)copy * count_of(folds);
         merge_totals(sweep_of(folds), folds->totals, partial, 0);
         for (int n = 0; n < count_of(folds); n++)
             partial[n].tally.count = 0; // the next launch may have fewer workers
@@ -96,8 +95,8 @@ static hy_axis_tally *gather_tallies(hy_run *run, const hy_folds *folds, hy_rang
     int64_t count = hy_range_length(outputs) * count_of(folds),
             bytes = hy_range_length(outputs) * tallies_bytes(folds);
     hy_axis_tally *tallies = hy_allocate((size_t)bytes, 1);
-    hy_device_copy(run->device, HY_QUEUE_MAIN, tallies,
-                   folds->partials + outputs.first * tallies_bytes(folds), bytes);
+    hy_device_copy(run->device, HY_QUEUE_MAIN, tallies, run->tallies + outputs.first * tallies_bytes(folds),
+                   bytes);
     run->device->finish(run->device, HY_QUEUE_MAIN);
     for (int64_t n = 0, parts = folds->tiling->parts; n < count; n++) {
         tallies[n] = tallies[n * parts];
@@ -167,7 +166,7 @@ void hy_folds_restore(hy_run *run, const hy_folds *folds) {
         memcpy(folds->totals, run->carried.data, (size_t)totals_bytes(folds));
     else
         run->device->copy(run->device, HY_QUEUE_MAIN,
-                          (hy_copy){folds->partials, run->carried.data, size,
+                          (hy_copy){run->tallies, run->carried.data, size,
                                     (int64_t)run->carried.length / size, size * folds->tiling->parts, size});
     run->device->finish(run->device, HY_QUEUE_MAIN);
     hy_text_free(&run->carried);

@@ -7,15 +7,15 @@
 typedef struct {
     const hy_tiling *tiling;
     int copies;       // totals that one launch may fill in, for each fold
-    char *partials;   // those of each slot, pinned; or the tallies of an axis, on the device
+    char *partials;   // those of each slot, pinned
     hy_total *totals; // this rank's so far
 } hy_folds;
 
 // These are not collective.
 void hy_folds_prepare(hy_run *run, hy_folds *folds, const hy_tiling *tiling);
 void hy_folds_begin(hy_run *run, const hy_folds *folds);
-void *hy_folds_partials(const hy_folds *folds, int slot);
-void hy_folds_absorb(const hy_folds *folds, int slot); // once the launch has ended
+void *hy_folds_partials(const hy_run *run, const hy_folds *folds, int slot);
+void hy_folds_absorb(const hy_run *run, const hy_folds *folds, int slot); // once the launch has ended
 
 void hy_folds_finish(hy_run *run, const hy_folds *folds);
 

@@ -12,9 +12,8 @@ typedef struct {
     hy_source_info last;
 } describer;
 
-static bool describe(void *context, const hy_source *source, bool root_io, hy_source_info *info,
-                     hy_error *error) {
-    (void)root_io;
+static bool describe(void *context, const hy_source *source, hy_source_info *info, hy_error *error) {
+
     describer *self = context;
     hy_input *input = self->world->rank == 0 ? hy_input_open(source, error) : NULL;
     if (input) *info = *hy_input_info(input);

@@ -52,6 +52,7 @@ static bool plan(hy_run *run) {
     }
     for (int n = 0; n < program->stages.count; n++) hy_stage_prepare(run, n);
     hy_memory_reserve(run, &run->staging, HY_STAGING_BYTES, true);
+    hy_memory_reserve(run, &run->tallies, run->tally_bytes, false);
     hy_slots_reserve(run);
 
     // The machine that checks a job is often not the one that runs it.
@@ -79,7 +80,7 @@ static void start_field(hy_run *run, int id, bool *started) {
     hy_held *held = &run->arrays[id];
     if (held->array->is_stream || started[id]) return;
     started[id] = true;
-    const hy_sweep *init = held->array->init.count ? held->array->init.at[0].sweeps.at[0] : NULL;
+    const hy_sweep *init = hy_init_sweep(held->array);
     for (int n = 0; init && n < init->operands.count; n++)
         start_field(run, init->operands.at[n].array, started);
     if (held->array->source)

@@ -101,7 +101,8 @@ typedef struct {
     hy_text carried;       // on rank 0, the folds of a pass that a checkpoint has interrupted
 
     char *staging; // pinned
-    int64_t slot_bytes;
+    char *tallies; // of the folds along axis 0 that are under way
+    int64_t tally_bytes, slot_bytes;
     char *slot_device[HY_SLOTS], *slot_host[HY_SLOTS + 1];
     hy_event *slot_events[HY_SLOTS][HY_SLOT_EVENTS], *before_halo, *after_halo;
     hy_traffic traffic;

@@ -31,7 +31,7 @@ void hy_sweep_launch(hy_run *run, const hy_ready_sweep *ready, hy_range rows, hy
     const hy_tiling *tiling = &ready->tiling;
     const hy_sweep *sweep = tiling->sweep;
     hy_arguments arguments = {rows.first * tiling->row, rows.end * tiling->row,
-                              .partials = hy_folds_partials(&ready->folds, slot)};
+                              .partials = hy_folds_partials(run, &ready->folds, slot)};
     hy_word *word = arguments.word;
     for (const hy_operand *operand = sweep->operands.at; operand < sweep->operands.at + sweep->operands.count;
          operand++) {
@@ -72,6 +72,6 @@ void hy_sweep_run(hy_run *run, const hy_ready_sweep *ready) {
     hy_sweep_note_writes(run, sweep);
     if (!sweep->folds.count) return;
     run->device->finish(run->device, HY_QUEUE_MAIN);
-    hy_folds_absorb(&ready->folds, 0);
+    hy_folds_absorb(run, &ready->folds, 0);
     hy_folds_finish(run, &ready->folds);
 }

@@ -7,6 +7,10 @@
 enum {
     HY_LAST = HY_AXES - 1,
     HY_STEP = HY_LANES * HY_WAYS,
+    // The checks at the rim are a small part of a heavy formula, so it is compiled once, with them. But
+    // with very many loads they would take minutes to compile, so then they are called.
+    HY_WIDE = HY_LOADS > 48,
+    HY_ALWAYS_CHECKS = HY_HEAVY && !HY_WIDE,
     HY_SEGMENT = HY_HEAVY        ? 64
                  : HY_FOLD_TOTAL ? 1024
                                  : 4096,
@@ -65,6 +69,10 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
         }                                                                                                    \
         return hy_operands[operand].stride[HY_LAST] ? *(hy_##type *)(line + x) : hy_##type##_of(*line);      \
     }                                                                                                        \
+    static __attribute__((noinline, unused)) hy_##type hy_load_apart_##type(                                 \
+        const hy_word *words, const hy_cells *at, int way, int operand, int i, int j, int k, int l) {        \
+        return hy_load_##type(words, at, way, operand, (int[]){i, j, k, l});                                 \
+    }                                                                                                        \
     static __attribute__((noinline, unused)) void hy_store_part_##type(hy_one_##type *cells, int64_t count,  \
                                                                        hy_##type value) {                    \
         if (count > 0) __builtin_memcpy(cells, &value, count * sizeof *cells);                               \
@@ -120,7 +128,9 @@ HY_DEFINE_FOLD(f32)
 HY_DEFINE_FOLD(f64)
 #endif
 
-#define HY_LOAD(type, operand, ...) hy_load_##type(words, &at, way, operand, (int[]){__VA_ARGS__})
+#define HY_LOAD(type, operand, ...)                                                                          \
+    (HY_WIDE && at.near_rim ? hy_load_apart_##type(words, &at, way, operand, __VA_ARGS__)                    \
+                            : hy_load_##type(words, &at, way, operand, (int[]){__VA_ARGS__}))
 #define HY_STORE(type, operand, value) hy_store_##type(words, &at, way, operand, value)
 #define HY_INDEX(axis)                                                                                       \
     (axis == HY_LAST ? hy_lanes_from(at.index[axis] + way * HY_LANES) : hy_f64_of(at.index[axis]))
@@ -142,9 +152,8 @@ HY_INLINE void hy_segment(const hy_word *restrict words, hy_cells at, hy_folded 
                                                              at.index[axis] >= hy_length[axis] - hy_rim[axis])
         inner_end = 0;
     for (at.index[HY_LAST] = at.first; at.index[HY_LAST] < at.end; at.index[HY_LAST] += HY_STEP) {
-        // A heavy formula hides the checks, so it is compiled only once.
         at.near_rim = false;
-        if (!HY_HEAVY && at.index[HY_LAST] >= inner_first)
+        if (!HY_ALWAYS_CHECKS && at.index[HY_LAST] >= inner_first)
             for (; at.index[HY_LAST] + HY_STEP <= inner_end; at.index[HY_LAST] += HY_STEP)
                 hy_formula(words, at, folded, sieves);
         at.near_rim = true;
