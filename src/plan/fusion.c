@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    MOST_LEVELS = 16,
+    MOST_GPU_LEVELS = 16,
+    MOST_CPU_LEVELS = 32,
     LONGEST_TURN = 1100, // instructions; longer ones outgrow a GPU's instruction cache, and compile slowly
 };
 
@@ -141,6 +142,7 @@ static double time_on_gpu(const hy_march *march, const step_work *work, const hy
     // Waits are hidden by other warps, and by loads under way.
     int warps = blocks_that_fit(march, card) * size->warps;
     double memory = bytes / size->depth * (1.04 + 60 / (warps * in_flight + 1));
+    if (size->warps > 1) memory *= 1 + 2.0 / (warps * size->depth); // short turns, with a barrier each
     return both(memory, (1 + 2.6 / warps) * spread * operation_time(work, card, moves / size->depth));
 }
 
@@ -226,8 +228,10 @@ hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, cons
     if (!stage->body.count || (wish.depth == 1 && !wish.width) || (!wish.depth && !is_worth_compiling(stage)))
         return march;
     search s = {card, wish, .best_time = HY_INFINITY};
-    int deepest = (int)HY_MIN(most_steps, wish.depth ? HY_MIN(wish.depth, 64)
-                                                     : HY_MAX(1, MOST_LEVELS / stage->body.count));
+    int deepest = (int)HY_MIN(
+        most_steps, wish.depth
+                        ? HY_MIN(wish.depth, 64)
+                        : HY_MAX(1, (card->is_gpu ? MOST_GPU_LEVELS : MOST_CPU_LEVELS) / stage->body.count));
     for (int depth = deepest; depth >= (exactly ? HY_MAX(deepest, 1) : 1) && !(wish.depth && s.best.depth);
          depth--) {
         hy_arena scratch = {0};
