@@ -32,6 +32,7 @@ LAUNCH_SETTINGS = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "PRTE_MCA_odls_base_sigkill_timeout": "0",
     "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_pml": "ob1",  # looking for fast networks takes most of a short run
     "OMP_WAIT_POLICY": "passive",
 }
 
