@@ -9,6 +9,14 @@ static volatile sig_atomic_t signalled;
 
 static void note_signal(int number) { signalled = number; }
 
+// A parent may have left the signal blocked, and that outlives exec.
+static void listen_for_signal(void) {
+    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
+    sigaddset(&action.sa_mask, SIGUSR1);
+    sigaction(SIGUSR1, &action, NULL);
+    pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+}
+
 static void run_config(hy_team *team, const hy_options *options, hy_arena *arena, double start_time) {
     const hy_program *program = hy_program_load(team->world, options, team->log, arena, team->error);
     if (program && hy_team_open(team, program->settings.device, options->check))
@@ -24,7 +32,7 @@ static void print_about(const hy_options *options) {
 }
 
 int main(int argc, char **argv) {
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    listen_for_signal();
     signal(SIGXFSZ, SIG_IGN); // the write then fails, with a cause to name
     double start_time = hy_clock();
     hy_arena arena = {0};
@@ -35,6 +43,7 @@ int main(int argc, char **argv) {
     hy_hdf5_start();
     if (works && options.device != HY_DEVICE_CPU) hy_gpu_bind_early();
     hy_world world = hy_world_start();
+    listen_for_signal(); // again, since some MPIs take it for themselves
     hy_log log = {.speaks = world.rank == 0, .quiet = options.quiet};
     hy_team team = {&world, &log, &error};
 

@@ -38,7 +38,7 @@ def with_enough_work(attempt):
 
     That keeps the tests short on a slow machine and sound on a fast one.
     """
-    for work in (4**power for power in range(2 if DEVICE == "gpu" else 0, 9)):
+    for work in (4**power for power in range(2 if DEVICE == "gpu" else 0, 8)):
         if result := attempt(work):
             return result
     pytest.fail("every run ended before it could be disturbed")

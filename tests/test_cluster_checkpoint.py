@@ -207,6 +207,18 @@ def test_sigusr1_stops_a_run_that_asked_for_no_checkpoints(hyapp, target):
     job.assert_complete(job.attempt("--resume", ranks=3))
 
 
+def test_sigusr1_stops_a_run_whose_parent_blocked_it(hyapp):
+    job = Job(hyapp, STENCIL, work=1e6)
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
+    try:
+        job.start()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    assert job.wait_for_part()
+    job.signal(signal.SIGUSR1)
+    assert hyapp.finish(job.process, timeout=30).status == STOPPED
+
+
 def test_walltime_stops_a_run(hyapp):
     def attempt(work):
         job = Job(hyapp, STENCIL, work)
