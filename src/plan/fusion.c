@@ -48,10 +48,13 @@ static double planes_walked(const hy_march *march, int64_t rows, int64_t chunk, 
 int64_t hy_fusion_chunk(const hy_march *march, int64_t rows, int resident) {
     if (march->size.chunk) return march->size.chunk;
     int64_t best = rows;
+    double fewest = planes_walked(march, rows, best, resident);
     for (int64_t count = 2; count <= rows / 4 && count < 16L * resident; count += 1 + count / 32) {
         int64_t chunk = hy_divide_up(rows, count);
-        if (planes_walked(march, rows, chunk, resident) < planes_walked(march, rows, best, resident))
-            best = chunk;
+        double planes = planes_walked(march, rows, chunk, resident);
+        if (planes >= fewest) continue;
+        best = chunk;
+        fewest = planes;
     }
     return best;
 }
@@ -216,7 +219,7 @@ static void search_sizes(search *s, hy_march *march, int ranks) {
                                  thickness);
 }
 
-// Compiling a march takes a second or so.
+// Compiling a march takes seconds.
 static bool is_worth_compiling(const hy_stage *stage) {
     double steps = (double)stage->stepping.steps * (stage->repeated ? 100 : 1);
     return (double)hy_shape_cells(&stage->shape) * steps >= 0x1p25;

@@ -77,7 +77,7 @@ void hy_pass_prepare(hy_run *run, hy_ready_pass *pass, const hy_action *action, 
                             action->sweeps.at[0]->rows};
     bool *written = HY_NEW(&run->arena, bool, run->program->arrays.count);
     for (int n = 0; n < pass->sweep_count; n++) {
-        hy_sweep_prepare(run, &pass->sweeps[n], action->sweeps.at[n], stage->name ? stage->name : "saving");
+        hy_sweep_prepare(run, &pass->sweeps[n], action->sweeps.at[n], hy_stage_label(stage));
         add_lanes(run, pass, action->sweeps.at[n], stage, written);
     }
     size_batch(run, pass);

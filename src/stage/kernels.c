@@ -3,6 +3,7 @@
 #include "kernel/cache.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 const hy_kernel_order *hy_kernel_order_of(hy_run *run, const char *name, hy_text *preamble, hy_template kind,
                                           int64_t shared_bytes) {
@@ -39,11 +40,10 @@ bool hy_kernels_build(hy_run *run) {
     int first = 0, end = run->kernels.count;
     while (first < end && run->kernels.at[first]->built) first++;
     if (first == end) return true;
-    hy_phrase identity = {{0}};
-    snprintf(identity.text, sizeof identity.text, "%s", run->device->identify(run->device).text);
+    hy_phrase identity = run->device->identify(run->device);
     if (!hy_run_agree(run)) return false;
 
-    hy_hash target = hy_hash_of(&identity, sizeof identity);
+    hy_hash target = hy_hash_of(identity.text, strlen(identity.text));
     hy_world alike = hy_world_split(run->world, (int)(target.low >> 33));
     hy_text *binaries = hy_allocate((size_t)end, sizeof *binaries);
 #pragma omp parallel for num_threads(run->team->threads) schedule(dynamic)

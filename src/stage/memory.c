@@ -58,16 +58,16 @@ bool hy_memory_fits(const hy_run *run, hy_error *error) {
     return false;
 }
 
-static uintptr_t allocate_slab(hy_run *run, hy_held *held, int which) {
+static uintptr_t allocate_slab(hy_run *run, const hy_held *held) {
     int64_t before = hy_round_up(held->halo * held->row_bytes, ALIGNMENT);
-    held->memory[which] = run->device->allocate(
+    void *memory = run->device->allocate(
         run->device, before + (hy_range_length(held->slab) + held->halo) * held->row_bytes, false);
-    return (uintptr_t)held->memory[which] + (uintptr_t)(before - held->slab.first * held->row_bytes);
+    return (uintptr_t)memory + (uintptr_t)(before - held->slab.first * held->row_bytes);
 }
 
 static void allocate_field(hy_run *run, hy_held *held) {
-    if (hy_range_length(held->slab)) held->origin = allocate_slab(run, held, 0);
-    if (hy_range_length(held->slab) && held->has_spare) held->spare = allocate_slab(run, held, 1);
+    if (hy_range_length(held->slab)) held->origin = allocate_slab(run, held);
+    if (hy_range_length(held->slab) && held->has_spare) held->spare = allocate_slab(run, held);
     if (held->has_replica && run->world->size > 1)
         held->replica =
             run->device->allocate(run->device, held->array->shape.length[0] * held->row_bytes, false);

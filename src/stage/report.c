@@ -78,8 +78,8 @@ static void show_progress(hy_run *run, const hy_stage *stage, double done, doubl
     char bar[] = " [                    ]";
     memset(bar + 2, '#', (size_t)(20 * done / all));
     hy_log_clear_bar(run->log);
-    fprintf(stderr, "%.30s%s %.0f of %.0f %s, %.3g a second, %s%s left%s",
-            stage->name ? stage->name : "saving", pace->on_terminal ? bar : ":", done, all, unit, rate,
+    fprintf(stderr, "%.30s%s %.0f of %.0f %s, %.3g a second, %s%s left%s", hy_stage_label(stage),
+            pace->on_terminal ? bar : ":", done, all, unit, rate,
             stage->stepping.until.ops.count ? "at most " : "", hy_spell_seconds((all - done) / rate).text,
             pace->on_terminal ? "" : "\n");
     run->log->bar = pace->on_terminal;
@@ -123,8 +123,7 @@ void hy_report_timings(hy_run *run) {
         hy_phrase all = spell_spread(run, p->seconds), halo = spell_spread(run, p->halo_seconds),
                   io = spell_spread(run, p->io_seconds);
         hy_phrase compute = spell_spread(run, fmax(0, p->seconds - p->halo_seconds - p->io_seconds));
-        hy_log_note(run->log, "%-*s%*s%*s%*s%*s", name,
-                    program->stages.at[n]->name ? program->stages.at[n]->name : "saving", cell, all.text,
+        hy_log_note(run->log, "%-*s%*s%*s%*s%*s", name, hy_stage_label(program->stages.at[n]), cell, all.text,
                     cell, compute.text, cell, halo.text, cell, io.text);
     }
     hy_log_note(run->log, "wrote %s after %s, on %d rank%s (%s)", program->settings.output,

@@ -35,7 +35,7 @@ void hy_stage_run(hy_run *run, hy_ready_stage *ready) {
         progress->converged = progress->steps = progress->part = progress->monitors = progress->frames = 0;
         ready->row_count = 0;
     }
-    run->device->mark(stage->name ? stage->name : "saving");
+    run->device->mark(hy_stage_label(stage));
     mark_time(run, ready);
     run->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
     switch (stage->kind) {

@@ -33,7 +33,7 @@ typedef struct {
     hy_range slab;
     int halo;
     bool has_spare, has_replica;
-    char *memory[2], *replica;
+    char *replica;
     int fresh_halo; // rows that are up to date
     bool fresh_wrapped, fresh_replica;
     // A stream:
@@ -123,6 +123,11 @@ typedef struct {
 static inline bool hy_run_agree(hy_run *run) {
     run->ended = !hy_world_agree(run->world, run->error);
     return !run->ended;
+}
+
+// Only the maps that hyapp adds have no name.
+static inline const char *hy_stage_label(const hy_stage *stage) {
+    return stage->name ? stage->name : "saving";
 }
 
 static inline bool hy_run_leads(const hy_run *run) { return run->world->rank == 0; }
