@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import h5py
 import pytest
-from harness import DEVICE, TIMEOUT, assert_same_bits
+from harness import TIMEOUT, assert_same_bits
 
 STOPPED = 75
 
@@ -38,7 +38,7 @@ def with_enough_work(attempt):
 
     That keeps the tests short on a slow machine and sound on a fast one.
     """
-    for work in (4**power for power in range(2 if DEVICE == "gpu" else 0, 8)):
+    for work in (4**power for power in range(8)):
         if result := attempt(work):
             return result
     pytest.fail("every run ended before it could be disturbed")

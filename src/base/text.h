@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 #include <stddef.h>
+#include <stdint.h>
 
 // A growing buffer, always ended by a NUL once anything was added. A zeroed one is empty and ready.
 typedef struct {
@@ -28,6 +29,7 @@ typedef struct {
 hy_phrase hy_spell_number(double value); // the shortest digits that read back exactly
 hy_phrase hy_spell_bytes(double bytes);
 hy_phrase hy_spell_seconds(double seconds);
+static inline const char *hy_plural(int64_t count) { return count == 1 ? "" : "s"; }
 
 // Finds the known word nearest to a misspelt one: set `word`, offer each candidate, read `best`.
 typedef struct {

@@ -16,4 +16,3 @@ int hy_fusion_surplus(const hy_march *march, int ranks);
 
 // The rows of each tile along axis 0, where `resident` tiles run at once.
 int64_t hy_fusion_chunk(const hy_march *march, int64_t rows, int resident);
-int64_t hy_fusion_tiles(const hy_march *march); // in one chunk

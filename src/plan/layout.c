@@ -43,8 +43,3 @@ int64_t hy_row_bytes(const hy_array *array) {
 bool hy_operand_needs_spare(const hy_operand *operand) {
     return operand->written && !hy_reach_is_none(&operand->reach);
 }
-
-// The same on both sides, since a reflecting boundary turns a read around.
-int hy_operand_halo(const hy_operand *operand) {
-    return operand->whole ? 0 : HY_MAX(operand->reach.cells[0][HY_LOW], operand->reach.cells[0][HY_HIGH]);
-}

@@ -19,4 +19,3 @@ int64_t hy_row_bytes(const hy_array *array); // of one index along axis 0
 
 // Neighbours must see the old values, so such an array is written into a spare buffer.
 bool hy_operand_needs_spare(const hy_operand *operand);
-int hy_operand_halo(const hy_operand *operand); // rows on each side

@@ -238,3 +238,8 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
     }
     return march->tile[HY_X] > 0 && march->tile[HY_Y] > 0 && march->fast_bytes <= INT32_MAX;
 }
+
+int64_t hy_march_tiles(const hy_march *march) {
+    return hy_divide_up(march->length[HY_Y], march->tile[HY_Y]) *
+           hy_divide_up(march->length[HY_X], march->tile[HY_X]);
+}

@@ -42,3 +42,4 @@ bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_s
 
 // False if a tile of this size would be all margin. The depth stays.
 bool hy_march_resize(hy_march *march, hy_march_size size);
+int64_t hy_march_tiles(const hy_march *march); // in one chunk

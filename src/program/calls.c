@@ -134,7 +134,7 @@ void hy_require_arguments(hy_lowering *l, const hy_formula *formula, int least, 
     int count = hy_formula_count(formula->child);
     if (count < least || count > most)
         hy_lowering_reject(l, formula->at, "%s() takes %d%s argument%s, not %d", formula->name, least,
-                           most > least ? " or more" : "", most == 1 ? "" : "s", count);
+                           most > least ? " or more" : "", hy_plural(most), count);
 }
 
 static hy_value call_builtin(hy_lowering *l, const hy_formula *formula, const struct builtin *builtin) {

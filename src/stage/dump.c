@@ -1,6 +1,7 @@
 #include "stage/dump.h"
 
 #include "stage/field.h"
+#include "stage/kernels.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -46,8 +47,10 @@ void hy_dump_kernels(hy_run *run) {
         const hy_kernel_order *order = run->kernels.at[n];
         const char *path = hy_arena_print(&run->arena, "%s/kernel-%d-%.100s.%s", run->options->dump, n,
                                           order->name, run->device->suffix);
-        if (!hy_text_save(&order->source, path))
+        hy_text source = hy_kernel_source(run->device, order);
+        if (!hy_text_save(&source, path))
             hy_log_warn(run->log, "cannot write '%s': %s", path, strerror(errno));
+        hy_text_free(&source);
     }
 }
 

@@ -51,9 +51,12 @@ static hy_halo *halo_for(hy_run *run, hy_held *held, int depth, bool periodic) {
     return halo;
 }
 
-void hy_halos_add(hy_run *run, hy_halos *halos, int array, int depth, bool periodic) {
-    if (!(depth + halos->surplus) || (run->world->size == 1 && !periodic)) return;
-    HY_APPEND(&run->arena, halos->list, halo_for(run, &run->arrays[array], depth + halos->surplus, periodic));
+void hy_halos_add(hy_run *run, hy_halos *halos, const hy_operand *operand, int below, int above,
+                  bool periodic) {
+    int depth = HY_MAX(below, above); // on both sides, since a reflecting boundary turns a read around
+    if (operand->whole || !(depth + halos->surplus) || (run->world->size == 1 && !periodic)) return;
+    HY_APPEND(&run->arena, halos->list,
+              halo_for(run, &run->arrays[operand->array], depth + halos->surplus, periodic));
     halos->depth = HY_MAX(halos->depth, depth);
 }
 

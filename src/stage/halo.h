@@ -15,8 +15,9 @@ typedef struct {
     hy_range existing;
 } hy_halos;
 
-// Not collective.
-void hy_halos_add(hy_run *run, hy_halos *halos, int array, int depth, bool periodic);
+// Not collective. The kernel reads the operand up to so many rows below and above its own.
+void hy_halos_add(hy_run *run, hy_halos *halos, const hy_operand *operand, int below, int above,
+                  bool periodic);
 
 typedef void hy_rows_launch(hy_run *run, const void *context, hy_range rows, hy_queue queue);
 

@@ -7,24 +7,32 @@
 
 const hy_kernel_order *hy_kernel_order_of(hy_run *run, const char *name, hy_text *preamble, hy_template kind,
                                           int64_t shared_bytes) {
-    hy_text_print(preamble, "\n%s", run->device->templates[kind]);
     hy_hash hash = hy_hash_of(preamble->data, preamble->length);
     for (int n = 0; n < run->kernels.count; n++) {
-        if (!hy_hash_equal(run->kernels.at[n]->hash, hash)) continue;
+        if (run->kernels.at[n]->kind != kind || !hy_hash_equal(run->kernels.at[n]->hash, hash)) continue;
         hy_text_free(preamble);
         return run->kernels.at[n];
     }
     hy_kernel_order *order = HY_NEW(&run->arena, hy_kernel_order, 1);
-    *order = (hy_kernel_order){name, *preamble, hash, shared_bytes};
+    *order = (hy_kernel_order){name, kind, *preamble, hash, shared_bytes};
     HY_APPEND(&run->arena, run->kernels, order);
     return order;
 }
 
+hy_text hy_kernel_source(const hy_device *device, const hy_kernel_order *order) {
+    hy_text source = {0};
+    hy_text_print(&source, "%s\n%s", order->preamble.data, device->templates[order->kind]);
+    return source;
+}
+
 static void obtain(const hy_device *device, hy_hash target, const hy_kernel_order *order, hy_text *binary,
                    hy_error *error) {
-    hy_hash key = hy_hash_of((hy_hash[]){target, order->hash}, 2 * sizeof(hy_hash));
-    if (!hy_cache_read(key, binary) && device->compile(device, order->source.data, binary, error))
+    hy_text source = hy_kernel_source(device, order);
+    hy_hash key =
+        hy_hash_of((hy_hash[]){target, hy_hash_of(source.data, source.length)}, 2 * sizeof(hy_hash));
+    if (!hy_cache_read(key, binary) && device->compile(device, source.data, binary, error))
         hy_cache_write(key, binary);
+    hy_text_free(&source);
 }
 
 static void load(hy_run *run, hy_kernel_order *order, const hy_text *binary) {
@@ -66,5 +74,5 @@ bool hy_kernels_build(hy_run *run) {
 }
 
 void hy_kernels_free(hy_run *run) {
-    for (int n = 0; n < run->kernels.count; n++) hy_text_free(&run->kernels.at[n]->source);
+    for (int n = 0; n < run->kernels.count; n++) hy_text_free(&run->kernels.at[n]->preamble);
 }

@@ -23,11 +23,9 @@ static void add_halos(hy_run *run, hy_ready_march *ready) {
     for (int n = 0; n < plan->arrays.count; n++) {
         const hy_operand *operand = plan->operands.at[n];
         const hy_march_version *loaded = find_version(plan, n, false);
-        // The same on both sides, as for a single sweep.
-        if (loaded && !operand->whole)
-            hy_halos_add(run, &ready->halos, operand->array,
-                         HY_MAX(loaded->margin[HY_Z][HY_LOW], loaded->margin[HY_Z][HY_HIGH]),
-                         plan->periodic[HY_Z]);
+        if (loaded)
+            hy_halos_add(run, &ready->halos, operand, loaded->margin[HY_Z][HY_LOW],
+                         loaded->margin[HY_Z][HY_HIGH], plan->periodic[HY_Z]);
         if (!find_version(plan, n, true)) continue;
         hy_held *held = &run->arrays[operand->array];
         held->has_spare = true; // tiles read each other's cells
@@ -94,7 +92,7 @@ static void launch_rows(hy_run *run, const void *context, hy_range rows, hy_queu
     arguments->first = rows.first;
     arguments->end = rows.end;
     arguments->chunk = hy_fusion_chunk(plan, hy_range_length(rows), kernel->resident);
-    int64_t blocks = hy_fusion_tiles(plan) * hy_divide_up(hy_range_length(rows), arguments->chunk);
+    int64_t blocks = hy_march_tiles(plan) * hy_divide_up(hy_range_length(rows), arguments->chunk);
     run->device->launch(run->device, queue, kernel, blocks, arguments);
 }
 

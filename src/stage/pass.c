@@ -1,7 +1,7 @@
 #include "stage/pass.h"
 
+#include "stage/meter.h"
 #include "stage/pause.h"
-#include "stage/report.h"
 #include "stage/storage.h"
 
 #include <sched.h>
@@ -73,7 +73,7 @@ static bool wants_pause(const pipeline *p) {
 static bool answer_reports(const pipeline *p, bool wait) {
     if (!hy_run_leads(p->run)) return false;
     if (wants_pause(p)) hy_dealer_stop(p->dealer);
-    if (p->may_pause) hy_report_tasks(p->run, hy_dealer_dealt(p->dealer), p->pass->tasks.end);
+    if (p->may_pause) hy_meter_show_tasks(p->run, hy_dealer_dealt(p->dealer), p->pass->tasks.end);
     hy_report report;
     if (!hy_dealer_hear(p->dealer, &report, wait)) return false;
     if (p->run->program->settings.root_io) serve(p, &report);

@@ -1,7 +1,7 @@
 #include "stage/pause.h"
 
 #include "stage/checkpoint.h"
-#include "stage/report.h"
+#include "stage/meter.h"
 
 static bool is_out_of_time(const hy_run *run) {
     const double slow_disk_rate = 2e8;
@@ -60,5 +60,5 @@ void hy_pause_now_and_then(hy_run *run, hy_beat *beat) {
     hy_world_broadcast(run->world, 0, &interval, sizeof interval);
     hy_pause(run);
     *beat = (hy_beat){.interval = interval, .last_time = hy_clock()};
-    hy_report_steps(run);
+    hy_meter_show_steps(run);
 }

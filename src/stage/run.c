@@ -7,6 +7,7 @@
 #include "stage/files.h"
 #include "stage/kernels.h"
 #include "stage/memory.h"
+#include "stage/outline.h"
 #include "stage/pause.h"
 #include "stage/report.h"
 #include "stage/save.h"
@@ -107,7 +108,7 @@ static bool run_stages(hy_run *run) {
     while (run->position < order->count && !run->ended) {
         int id = order->at[run->position];
         run->pace.last_time = hy_clock();
-        run->pace.first_shown_time = 0;
+        run->meter = (hy_meter){0};
         hy_stage_run(run, &run->stages[id]);
         hy_dump_stage(run, id);
         if (++run->position < order->count && !run->ended) hy_pause(run);
@@ -126,7 +127,7 @@ void hy_run_program(const hy_run_request *request) {
         plan(run) && hy_files_check(run) && ((run->options->check && !team->can_compile) || build(run));
     hy_dump_kernels(run);
     if (ready && run->options->check) {
-        hy_report_plan(run);
+        hy_outline_print(run);
     } else if (ready && start(run) && run_stages(run) && hy_save_all(run) && hy_files_publish(run)) {
         hy_report_results(run);
         hy_report_timings(run);

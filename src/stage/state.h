@@ -58,8 +58,9 @@ typedef struct {
 
 typedef struct {
     const char *name; // of the stage or array that it is for
-    hy_text source;
-    hy_hash hash;
+    hy_template kind;
+    hy_text preamble;
+    hy_hash hash; // of the preamble
     int64_t shared_bytes;
     bool built;
     hy_kernel kernel;
@@ -67,10 +68,14 @@ typedef struct {
 
 typedef struct {
     double last_time, longest_gap;
-    double checkpoint_time, checkpoint_seconds;             // when the last one ended, and how long it took
-    double shown_time, first_shown_time, first_shown_count; // of the progress line
-    bool on_terminal;
+    double checkpoint_time, checkpoint_seconds; // when the last one ended, and how long it took
 } hy_pace;
+
+typedef struct {
+    double first_time, first_count; // where the rate is measured from
+    double shown_time;
+    bool on_terminal;
+} hy_meter;
 
 enum { HY_STAGING_BYTES = 8 << 20, HY_SLOTS = 3, HY_SLOT_EVENTS = 5 };
 
@@ -117,6 +122,7 @@ typedef struct {
     struct hy_dump *dump;
 
     hy_pace pace;
+    hy_meter meter;
     double halo_seconds, io_seconds; // so far
 } hy_run;
 

@@ -17,8 +17,8 @@ void hy_sweep_prepare(hy_run *run, hy_ready_sweep *ready, const hy_sweep *sweep,
         hy_held *held = &run->arrays[operand->array];
         held->has_spare |= hy_operand_needs_spare(operand);
         held->has_replica |= operand->whole;
-        hy_halos_add(run, &ready->halos, operand->array, hy_operand_halo(operand),
-                     operand->edge[0][HY_LOW] == HY_EDGE_PERIODIC);
+        hy_halos_add(run, &ready->halos, operand, operand->reach.cells[0][HY_LOW],
+                     operand->reach.cells[0][HY_HIGH], operand->edge[0][HY_LOW] == HY_EDGE_PERIODIC);
     }
 }
 
