@@ -4,6 +4,7 @@ project(hyapp VERSION 0.1.0 LANGUAGES C)
 option(HYAPP_CUDA "Build the GPU back end, if CUDA 12 or newer is found" ON)
 option(HYAPP_PNG "Draw pictures, if libpng is found" ON)
 option(HYAPP_SANITIZE "Build with ASan and UBSan" OFF)
+option(HYAPP_WERROR "Treat warnings as errors" ON)
 option(BUILD_TESTING "Build the tests" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -25,7 +26,10 @@ if(HYAPP_CUDA)
 endif()
 
 # Host and kernels must round alike, so nothing may be contracted into an FMA.
-set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -Werror -ffp-contract=off)
+set(c_flags -Wall -Wextra -Wshadow -Wconversion -Wno-missing-field-initializers -ffp-contract=off)
+if(HYAPP_WERROR)
+    list(APPEND c_flags -Werror)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>")
 add_compile_definitions(_GNU_SOURCE HYAPP_VERSION="${PROJECT_VERSION}")
 if(HYAPP_SANITIZE)
@@ -93,7 +97,7 @@ if(HYAPP_CUDA AND CUDAToolkit_FOUND)
         set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90-real) # only for the probe; kernels are compiled for the card
     endif()
     enable_language(CUDA)
-    add_layer(cuda SOURCES cuda/cumain.c cuda/kernels.c cuda/nvrtc.c cuda/queues.c cuda/probe.cu
+    add_layer(cuda SOURCES cuda/card.c cuda/cumain.c cuda/kernels.c cuda/nvrtc.c cuda/queues.c cuda/probe.cu
               USES device LIBRARIES CUDA::cudart_static ${CMAKE_DL_LIBS})
     target_compile_definitions(hy_cuda PRIVATE HYAPP_CUDA_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}")
     embed_templates(hy_cuda hy_gpu cuda/templates/%.cuh)

@@ -9,9 +9,9 @@ hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_error *why_not) {
     return NULL;
 }
 
-hy_device *hy_gpu_imagine(const char *architecture, hy_error *error) {
-    (void)architecture, (void)error;
-    return NULL;
+hy_device *hy_gpu_imagine(const char *architecture, hy_error *error, hy_error *why_not) {
+    (void)architecture;
+    return hy_gpu_open(0, error, why_not);
 }
 
 hy_phrase hy_gpu_version(void) { return (hy_phrase){"no CUDA"}; }

@@ -11,6 +11,6 @@ void hy_gpu_bind_early(void);
 hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_error *why_not);
 
 // A device that can only plan and compile, for an architecture such as "sm_90".
-hy_device *hy_gpu_imagine(const char *architecture, hy_error *error);
+hy_device *hy_gpu_imagine(const char *architecture, hy_error *error, hy_error *why_not);
 
 hy_phrase hy_gpu_version(void); // "CUDA 13.0", or "no CUDA"

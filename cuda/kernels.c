@@ -8,7 +8,7 @@ static bool check(hy_gpu *gpu, CUresult status, const char *doing) {
     const char *reason = "unknown";
     if (status == CUDA_SUCCESS) return true;
     gpu->cuGetErrorString(status, &reason);
-    return hy_fail(gpu->device.error, HY_FAILED, "the GPU failed while %s: %s", doing, reason);
+    return hy_gpu_fail(&gpu->device, doing, reason);
 }
 
 static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_bytes) {
@@ -17,7 +17,7 @@ static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_b
     CUmodule module;
     CUfunction function;
     if (!hy_ok(device->error) || !check(gpu, gpu->cuModuleLoadData(&module, binary->data), doing) ||
-        !check(gpu, gpu->cuModuleGetFunction(&function, module, "hy_kernel"), doing))
+        !check(gpu, gpu->cuModuleGetFunction(&function, module, "hy_entry_point"), doing))
         return (hy_kernel){0};
     hy_kernel kernel = {function, .shared_bytes = shared_bytes};
     gpu->cuFuncGetAttribute(&kernel.threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function);
@@ -57,8 +57,7 @@ static void probe(hy_device *device, const hy_probe_launch *launch) {
 bool hy_gpu_add_launcher(hy_gpu *gpu, hy_error *error) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
     if (!library) return hy_fail(error, HY_REFUSED, "%s", dlerror());
-#define LOOK_UP(function) gpu->function = dlsym(library, #function);
-    HY_DRIVER_CALLS(LOOK_UP)
+    HY_DRIVER_CALLS(HY_LOOK_UP)
     gpu->device.load = load;
     gpu->device.launch = launch;
     gpu->device.probe = probe;

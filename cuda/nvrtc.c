@@ -49,8 +49,7 @@ bool hy_gpu_add_compiler(hy_gpu *gpu, hy_error *error) {
     if (!library)
         library = dlopen(hy_arena_print(&gpu->arena, "%s/%s", HYAPP_CUDA_LIBRARIES, name), RTLD_NOW);
     if (!library) return hy_fail(error, HY_REFUSED, "%s; put CUDA's libraries in LD_LIBRARY_PATH", dlerror());
-#define LOOK_UP(function) gpu->function = dlsym(library, #function);
-    HY_NVRTC_CALLS(LOOK_UP)
+    HY_NVRTC_CALLS(HY_LOOK_UP)
     gpu->device.identify = identify;
     gpu->device.compile = compile;
     return true;

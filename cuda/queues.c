@@ -6,11 +6,6 @@
 
 #define TRY(device, call, doing) (hy_ok((device)->error) && hy_gpu_check(device, call, doing))
 
-bool hy_gpu_check(hy_device *device, cudaError_t status, const char *doing) {
-    return status == cudaSuccess || hy_fail(device->error, HY_FAILED, "the GPU failed while %s: %s", doing,
-                                            cudaGetErrorString(status));
-}
-
 static cudaStream_t stream_of(hy_device *device, hy_queue queue) { return ((hy_gpu *)device)->queues[queue]; }
 
 static void finish(hy_device *device, hy_queue queue) {

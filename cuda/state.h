@@ -19,6 +19,7 @@
     X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
 // clang-format on
 #define HY_POINTER_TO(function) __typeof__(function) *(function);
+#define HY_LOOK_UP(function) gpu->function = dlsym(library, #function);
 
 typedef struct {
     hy_device device;
@@ -30,9 +31,15 @@ typedef struct {
     HY_NVRTC_CALLS(HY_POINTER_TO)
 } hy_gpu;
 
-// Records a failure. Use it as `if (hy_ok(error)) hy_gpu_check(...)`.
-bool hy_gpu_check(hy_device *device, cudaError_t status, const char *doing);
+static inline bool hy_gpu_fail(hy_device *device, const char *doing, const char *reason) {
+    return hy_fail(device->error, HY_FAILED, "the GPU failed while %s: %s", doing, reason);
+}
 
+static inline bool hy_gpu_check(hy_device *device, cudaError_t status, const char *doing) {
+    return status == cudaSuccess || hy_gpu_fail(device, doing, cudaGetErrorString(status));
+}
+
+void hy_gpu_describe(hy_gpu *gpu);                      // card.c
 void hy_gpu_add_queues(hy_gpu *gpu);                    // queues.c: memory, copies and events
 bool hy_gpu_add_compiler(hy_gpu *gpu, hy_error *error); // nvrtc.c
 bool hy_gpu_add_launcher(hy_gpu *gpu, hy_error *error); // kernels.c

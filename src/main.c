@@ -34,6 +34,7 @@ static void print_about(const hy_options *options) {
 int main(int argc, char **argv) {
     listen_for_signal();
     signal(SIGXFSZ, SIG_IGN); // the write then fails, with a cause to name
+    signal(SIGCHLD, SIG_DFL); // if a parent ignored it, the compiler's status would be lost
     double start_time = hy_clock();
     hy_arena arena = {0};
     hy_error error = {0};

@@ -91,3 +91,19 @@ def test_later_stages_read_the_results_as_fields(runs):
     for run in runs:
         assert_same_bits(run["anomaly"], CUBE - run["down_mean"] - run["along_sum"])
         assert run.results == {"most": run["share"].max()}
+
+
+@pytest.mark.parametrize(("kind", "ranks"), [("field", 3), ("stream", 2)])
+def test_every_number_of_axes_and_a_cut_in_each_place(hyapp, kind, ranks):
+    """No value is 0, so a cell read beyond a slab or a batch shows."""
+    cases = [((2050,), (0,)), ((7, 1), (0, 1)), ((1, 9), (1,)), ((5, 2, 1, 3), (0, 3))]
+    arrays = {f"a{n}": random.integers(1, 1000, shape).astype(float) for n, (shape, _) in enumerate(cases)}
+    hyapp.write_arrays(**arrays)
+    config = from_file(kind, arrays)
+    for name, (_, axes) in zip(arrays, cases, strict=True):
+        config += f"[reduce of_{name}]\naxis = {', '.join(map(str, axes))}\nkeepdims = yes\n"
+        config += block("do", [f"{name}_{how} = {how}({name})" for how in ("mean", "min")])
+    run = hyapp.run(config, ranks=ranks)
+    for (name, values), (_, axes) in zip(arrays.items(), cases, strict=True):
+        assert_same_bits(run[f"{name}_mean"], values.mean(axes, keepdims=True))
+        assert_same_bits(run[f"{name}_min"], values.min(axes, keepdims=True))

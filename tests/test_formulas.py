@@ -204,3 +204,41 @@ def test_indices_are_exact_beyond_float32(hyapp):
             place = argmax(hit)
     """
     assert hyapp.run(config, ranks=2).results == {"hits": 1, "place": 16777217}
+
+
+def test_while_waits_only_for_cells_that_count(hyapp):
+    """These loops never end on 0: not past a line's end, at a fixed side, or after an outer loop is left."""
+    start = np.random.default_rng(3).integers(1, 200, (5, 67))
+    hyapp.write_arrays(u=start.astype(f64))
+    config = """
+        [field ones, doublings]
+        like = u
+        [loop count_bits]
+        do =
+            x = u
+            c = 0
+            for m = 1 to 1e15 while x != 0
+                for q = 1 to 1e15 while x % 2 == 0
+                    x /= 2
+                end
+                x -= 1
+                c += 1
+            end
+            ones = c
+        [stencil double]
+        steps    = 2
+        boundary = fixed
+        do =
+            x = u[0,1] * u[-1,0]
+            c = 0
+            for m = 1 to 1e15 while x < 1e6
+                x *= 2
+                c += 1
+            end
+            doublings = c
+    """
+    run = hyapp.run([from_file("field", "u"), config], ranks=3, env={"HYAPP_FUSE": 2})
+    assert run["ones"].tolist() == [[value.bit_count() for value in row] for row in start.tolist()]
+    doublings = np.zeros(start.shape)
+    doublings[1:, :-1] = np.ceil(np.log2(1e6 / (start[1:, 1:] * start[:-1, :-1])))
+    assert_same_bits(run["doublings"], doublings)

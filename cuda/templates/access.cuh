@@ -65,5 +65,6 @@ struct Cell {
 #define HY_STORE(type, operand, value) cells[way].store<hy_##type, operand>(arguments.word, value)
 #define HY_INDEX(axis) (double)cells[way].index[axis]
 #define HY_FLAT (double)cells[way].flat()
+#define HY_EXISTS cells[way].exists
 #define HY_INSIDE(axis, low, high)                                                                           \
     (cells[way].index[axis] >= low && cells[way].index[axis] < Index(hy_length[axis] - high))

@@ -2,18 +2,18 @@
 #pragma once
 
 #include "cuda/templates/access.cuh"
+#include "kernel/templates/axis_folds.h"
 
 constexpr int TEAMS = HY_THREADS / HY_TEAM;
-constexpr bool LAST_KEPT = hy_kept_stride[HY_AXES - 1] != 0;
 
 #define HY_FOLD(type, fold, value, selected)                                                                 \
     if (selected) hy_axis_take(fold, &tallies[fold], value, along)
 
-extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_kernel(const hy_arguments arguments) {
+extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_entry_point(const hy_arguments arguments) {
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     // Threads next to each other read cells next to each other.
-    const int team = LAST_KEPT ? threadIdx.x % TEAMS : threadIdx.x / HY_TEAM;
-    const int member = LAST_KEPT ? threadIdx.x / TEAMS : threadIdx.x % HY_TEAM;
+    const int team = HY_LAST_KEPT ? threadIdx.x % TEAMS : threadIdx.x / HY_TEAM;
+    const int member = HY_LAST_KEPT ? threadIdx.x / TEAMS : threadIdx.x % HY_TEAM;
     const int part = blockIdx.x % HY_PARTS;
     const int64_t output =
         arguments.first * hy_kept_stride[0] + (int64_t)(blockIdx.x / HY_PARTS) * TEAMS + team;

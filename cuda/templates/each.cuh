@@ -20,7 +20,7 @@ HY_INLINE Cell locate(int64_t start, int count, int step) {
     return cell;
 }
 
-extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_kernel(const hy_arguments arguments) {
+extern "C" __global__ void __launch_bounds__(HY_THREADS) hy_entry_point(const hy_arguments arguments) {
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
 #if HY_FOLD_TOTAL
     Folds folds;

@@ -103,7 +103,7 @@ template <int AXIS> HY_INLINE bool touches_side(int first, int end) {
 }
 
 extern "C" __global__ void __launch_bounds__(32 * HY_WARPS, HY_BLOCKS)
-    hy_kernel(const __grid_constant__ hy_arguments arguments) {
+    hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     constexpr int across = HY_TILES_ALONG(HY_X), in_chunk = across * HY_TILES_ALONG(HY_Y);
     // Tiles at the sides are slower, so the last chunk and the last column start first.
     const int chunks = gridDim.x / in_chunk, tile = blockIdx.x % in_chunk;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/shape.h"
 #include "cpu/compiler.h"
+#include "cpu/host.h"
 #include "device/probe_row.h"
 
 #include <dlfcn.h>
@@ -94,7 +95,7 @@ static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_b
         self->scratch_bytes = hy_round_up(HY_MAX(scratch_bytes, 2 * self->scratch_bytes), PAGE);
         self->scratch = allocate(device, self->scratch_bytes * self->threads, false);
     }
-    return (hy_kernel){dlsym(library, "hy_kernel"), .resident = self->threads};
+    return (hy_kernel){dlsym(library, "hy_entry_point"), .resident = self->threads};
 }
 
 static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, int64_t blocks,
@@ -169,39 +170,6 @@ static void close_cpu(hy_device *device) {
     free(self);
 }
 
-// The number in a file, after a label; 0 if there is none.
-static int64_t number_in(const char *path, const char *label) {
-    hy_text text = {0};
-    const char *found = hy_text_load(&text, path, PAGE) && text.data ? strstr(text.data, label) : NULL;
-    int64_t number = found ? strtoll(found + strlen(label), NULL, 10) : 0;
-    hy_text_free(&text);
-    return number;
-}
-
-// A container or a batch job may be given less than the machine has.
-static int64_t free_memory(void) {
-    int64_t bytes = number_in("/proc/meminfo", "MemAvailable:") * 1024;
-    hy_text groups = {0}, path = {0};
-    char *group =
-        hy_text_load(&groups, "/proc/self/cgroup", PAGE) && groups.data ? strstr(groups.data, "0::/") : NULL;
-    for (char *end = group ? strchr(group, '\n') : NULL; end; end = strrchr(group, '/')) {
-        *end = '\0';
-        path.length = 0;
-        hy_text_print(&path, "/sys/fs/cgroup%s/memory.max", group + strlen("0::"));
-        int64_t limit = number_in(path.data, "");
-        if (limit) bytes = HY_MIN(bytes, limit);
-    }
-    hy_text_free(&groups);
-    hy_text_free(&path);
-    return bytes;
-}
-
-// With its share of the last level, as far as that is still close by.
-static int64_t cache_of_a_core(void) {
-    int64_t shared = sysconf(_SC_LEVEL3_CACHE_SIZE) / sysconf(_SC_NPROCESSORS_ONLN);
-    return HY_MAX(sysconf(_SC_LEVEL2_CACHE_SIZE) + HY_MIN(shared, 3 << 20), 1 << 20);
-}
-
 hy_device *hy_cpu_open(int threads, hy_error *error) {
     struct rlimit files; // each kernel holds one open
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
@@ -209,7 +177,10 @@ hy_device *hy_cpu_open(int threads, hy_error *error) {
     cpu *self = hy_allocate(1, sizeof *self);
     self->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : threads;
     self->device = (hy_device){
-        .info = {{false, cache_of_a_core(), {4, 2}}, free_memory(), self->threads, .ordinal = -1},
+        .info = {{false, hy_host_core_cache_bytes(), {4, 2}},
+                 hy_host_free_bytes(),
+                 self->threads,
+                 .ordinal = -1},
         error,
         "c",
         {hy_cpu_each, hy_cpu_axis, hy_cpu_march},
@@ -231,6 +202,6 @@ hy_device *hy_cpu_open(int threads, hy_error *error) {
         close_cpu,
     };
     snprintf(self->device.info.name, sizeof self->device.info.name, "CPU, %d thread%s", self->threads,
-             self->threads > 1 ? "s" : "");
+             hy_plural(self->threads));
     return &self->device;
 }

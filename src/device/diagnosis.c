@@ -35,7 +35,7 @@ static bool crowds_cores(const hy_seat *seats, int count, hy_log *log) {
         if (hy_seat_core_share(&seats[n], seats, count) >= 1) continue;
         hy_log_warn(log,
                     "on %s, rank %d shares its cores (%s) with other ranks; use mpirun --bind-to none or "
-                    "--map-by slot:PE=N, or srun --cpus-per-task=N",
+                    "--map-by slot:PE=N, srun --cpus-per-task=N, or fewer ranks",
                     seats->host, seats[n].rank, seats[n].cpus);
         return true;
     }

@@ -40,7 +40,7 @@ static bool is_libm(hy_opcode opcode) { return opcode >= HY_OP_SIN && opcode <= 
 
 static void spell_call(hy_text *text, const hy_op *op, hy_formula_needs *needs) {
     int function = (int)op->opcode - HY_OP_CANONICAL;
-    needs->calls += is_libm(op->opcode) || op->opcode == HY_OP_FMOD || op->opcode >= HY_OP_MODULO;
+    needs->long_calls += is_libm(op->opcode) || op->opcode == HY_OP_FMOD || op->opcode >= HY_OP_MODULO;
     if (!is_pick(op->opcode)) needs->called[op->type] |= (uint64_t)1 << function;
     hy_text_print(text, "HY_%s(%s%s)(", is_pick(op->opcode) ? "PICK" : "CALL", functions[function].name,
                   op->type == HY_F32 ? "f" : "");
@@ -140,6 +140,7 @@ static void spell_statement(hy_text *text, const hy_code *code, int n, bool is_r
 }
 
 void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_formula_needs *needs) {
+    if (hy_code_uses(code, HY_OP_WHILE)) hy_text_print(text, "    HY_BEFORE_WHILES \\\n");
     // A variable that a loop is first to assign outlives the loop, so all stand at the top.
     for (int n = 1; n < code->ops.count; n++)
         if (code->ops.at[n].opcode == HY_OP_VARIABLE)
@@ -157,7 +158,7 @@ void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_fo
 void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs) {
     hy_text_print(text, "#define HY_LOADS %d\n", needs->loads);
     hy_text_print(text, "#define HY_HAS_F64 %d\n#define HY_LONG_CALLS %d\n#define HY_CALLS(LIBM, EXACT)",
-                  needs->has_f64, needs->calls);
+                  needs->has_f64, needs->long_calls);
     for (int type = HY_F32; type <= HY_F64; type++)
         for (int n = 0; n < HY_COUNT(functions); n++) {
             bool libm = is_libm((hy_opcode)(n + HY_OP_CANONICAL));

@@ -8,7 +8,7 @@
 typedef struct {
     uint64_t called[2];
     int loads;
-    int calls; // of functions that take many instructions
+    int long_calls; // of functions that take many instructions
     bool has_f64;
 } hy_formula_needs;
 

@@ -130,7 +130,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));
     define(text, "THREADS", HY_SWEEP_THREADS);
     define(text, "WAYS", tiling->ways);
-    define(text, "HEAVY", tiling->cost > 150);
+    define(text, "HEAVY", tiling->heavy);
     define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
     if (sweep->reduced_axes) define_axis(text, program, tiling);
 }

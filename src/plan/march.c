@@ -44,6 +44,7 @@ static bool can_march(hy_march *march) {
     for (int s = 0; s < march->sweeps.count; s++) {
         const hy_sweep *sweep = march->sweeps.at[s];
         operations += sweep->code.ops.count;
+        if (hy_code_uses(&sweep->code, HY_OP_WHILE)) return false; // it might never end on a margin's garbage
         for (int n = 0; n < sweep->operands.count; n++)
             for (int axis = HY_Z; axis <= HY_X; axis++)
                 for (int side = HY_LOW, own = own_axis(march, axis); own >= 0 && side <= HY_HIGH; side++) {

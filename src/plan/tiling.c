@@ -63,6 +63,7 @@ hy_tiling hy_tiling_of(const hy_program *program, const hy_sweep *sweep, const h
     for (int n = 0; n < sweep->operands.count; n++)
         if (program->arrays.at[sweep->operands.at[n].array]->is_stream)
             tiling.space = hy_layout_dense(&tiling.shape);
+    tiling.heavy = tiling.cost > 150;
     tiling.ways = choose_ways(&tiling);
     if (sweep->reduced_axes) share_outputs(&tiling);
     return tiling;

@@ -14,6 +14,7 @@ typedef struct {
     hy_layout space; // the layout that threads are laid over
     int ways;        // cells (on a CPU, vectors) that a thread takes side by side
     double cost;     // instructions a cell
+    bool heavy;      // so dear that checks at the rim and uneven shares of memory do not matter
     // Along an axis:
     bool carries;    // axis 0 is reduced, so results pass through tallies
     int64_t outputs; // in all if it carries, else in a row

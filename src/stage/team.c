@@ -11,10 +11,9 @@ static void open_gpu(hy_team *team, hy_device_choice choice, bool only_planning)
     hy_error why_not = {0};
     if (!architecture) team->device = hy_gpu_open(team->seat.local_rank, team->error, &why_not);
     if (only_planning && !team->device && (architecture || choice == HY_DEVICE_GPU)) {
-        team->device = hy_gpu_imagine(architecture, team->error);
+        team->device = hy_gpu_imagine(architecture, team->error, &why_not);
         team->imaginary = team->device;
         team->can_compile = team->device && architecture;
-        if (!team->device) hy_fail(&why_not, HY_REFUSED, "hyapp was built without CUDA");
     }
     double some_have = team->device != NULL;
     hy_world_maximum(team->world, &some_have, 1);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/templates/segment.h"
+#include "kernel/templates/axis_folds.h"
 
 enum { HY_GROUP = 256 < HY_SEGMENT ? 256 : HY_SEGMENT };
 
@@ -11,8 +12,6 @@ typedef struct {
 } hy_workspace;
 
 const int64_t hy_scratch_bytes = sizeof(hy_workspace);
-
-#define HY_LAST_KEPT (hy_kept_stride[HY_LAST] != 0)
 
 // `count` outputs that lie side by side in one line, or one output if lines are reduced.
 static void hy_fold_group(const hy_arguments *arguments, hy_workspace *space, int64_t output, int count) {
@@ -24,7 +23,7 @@ static void hy_fold_group(const hy_arguments *arguments, hy_workspace *space, in
         HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) at.index[axis] =
             hy_axis_index(axis, output, along);
         at.first = at.index[HY_LAST];
-        at.end = HY_LAST_KEPT ? at.first + count : hy_least(hy_length[HY_LAST], at.first + HY_SEGMENT);
+        at.end = HY_LAST_KEPT ? at.first + count : hy_least(hy_line_end(arguments), at.first + HY_SEGMENT);
         hy_segment(arguments->word, at, &space->folded, 0);
         HY_EACH_FOLD(fold) for (int n = 0; n < at.end - at.first; n++) {
             if (hy_folds[fold].masked && !space->folded.taken[fold][n]) continue;
@@ -37,7 +36,7 @@ static void hy_fold_group(const hy_arguments *arguments, hy_workspace *space, in
     for (int n = 0; n < count; n++) hy_axis_finish(arguments, fold, 0, output + n, space->tally[fold][n]);
 }
 
-void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
+void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
     int64_t first = arguments->first * hy_kept_stride[0];
     int64_t outputs = HY_CARRIES ? HY_OUTPUTS : arguments->end * hy_kept_stride[0] - first;
     int64_t end = first + outputs * (worker + 1) / workers;

@@ -43,9 +43,8 @@ HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int
             hy_fold_take(fold, &total->tally, values[n], flat + n);
 }
 
-void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
-    int64_t first = HY_AXES == 1 ? arguments->first : 0,
-            end = HY_AXES == 1 ? arguments->end : hy_length[HY_LAST];
+void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
+    int64_t first = HY_AXES == 1 ? arguments->first : 0, end = hy_line_end(arguments);
     int64_t lines =
         HY_AXES == 1 ? 1 : (arguments->end - arguments->first) * (hy_dense_stride[0] / hy_length[HY_LAST]);
     int64_t segments = (end - first + HY_SEGMENT - 1) / HY_SEGMENT, items = lines * segments;

@@ -215,7 +215,7 @@ static void hy_walk_tile(const hy_walk *walk) {
     }
 }
 
-void hy_kernel(const hy_arguments *arguments, int worker, int workers, void *scratch) {
+void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
     double *wide = (double *)((char *)scratch + HY_FAST_BYTES);
     for (int64_t n = 0; n < HY_PLANE_CELLS; n++) {
         wide[n] = HY_OUTSIDE;

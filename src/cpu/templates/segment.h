@@ -27,6 +27,11 @@ typedef struct {
     bool near_rim; // a constant: without it nothing is checked
 } hy_cells;
 
+// With one axis, the line is the one that slabs and batches cut.
+HY_INLINE int64_t hy_line_end(const hy_arguments *arguments) {
+    return HY_AXES == 1 ? arguments->end : hy_length[HY_LAST];
+}
+
 HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4], bool *outside) {
     int64_t place = 0;
     HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) {
@@ -136,6 +141,8 @@ HY_DEFINE_FOLD(f64)
     (axis == HY_LAST ? hy_lanes_from(at.index[axis] + way * HY_LANES) : hy_f64_of(at.index[axis]))
 #define HY_FLAT hy_lanes_from(hy_flat(&at) + way * HY_LANES)
 #define HY_INSIDE(axis, low, high) hy_inside(&at, way, axis, low, high)
+#define HY_EXISTS                                                                                            \
+    (at.near_rim ? hy_lanes_within(at.index[HY_LAST] + way * HY_LANES, 0, at.end) : hy_truth_of(1))
 #define HY_FOLD(type, fold, x, selected) hy_fold_##type(&at, way, fold, folded, sieves, x, selected)
 
 HY_INLINE void hy_formula(const hy_word *restrict words, hy_cells at, hy_folded *restrict folded,

@@ -35,14 +35,17 @@ enum { way };
 #define HY_SCALAR(n) scalars[n]
 #define HY_RETURN(value) HY_EACH_WAY return HY_FIRST(value);
 
-// A cell whose `while` has failed rides along, unchanged, until all have.
+// A cell whose `while` has failed rides along, unchanged, until all have. One that does not exist, or that
+// has left an outer loop, might never fail it, so `going` names those that count in each scope.
+#define HY_BEFORE_WHILES HY_LET(truth, going, HY_EXISTS)
 #define HY_LOOP(n, counter_type, first, last)                                                                \
     {                                                                                                        \
         HY_LET(truth, live##n, hy_truth_of(1))                                                               \
         for (counter_type count##n = first; count##n <= last; count##n++) {                                  \
             HY_LET(f64, n, hy_f64_of((double)count##n))
 #define HY_WHILE(n, condition)                                                                               \
-    HY_SET(live##n, V(live##n) & condition)                                                                  \
+    HY_SET(live##n, V(live##n) & V(going) & condition)                                                       \
+    HY_LET(truth, going, V(live##n))                                                                         \
     hy_truth some##n = hy_truth_of(0);                                                                       \
     HY_EACH_WAY some##n |= V(live##n);                                                                       \
     if (!hy_any(some##n)) break;

@@ -1,0 +1,51 @@
+// Folds along axes, for both back ends.
+#pragma once
+
+#include "kernel/templates/sweep.h"
+
+// Of the first two strides, an axis has one and 0 for the other.
+HY_TABLE int64_t hy_kept_stride[] = HY_KEPT_STRIDES;
+HY_TABLE int64_t hy_along_stride[] = HY_ALONG_STRIDES;
+HY_TABLE int64_t hy_result_stride[] = HY_RESULT_STRIDES;
+
+#define HY_CARRIES (hy_along_stride[0] != 0)
+#define HY_LAST_KEPT (hy_kept_stride[HY_AXES - 1] != 0)
+
+HY_INLINE int64_t hy_axis_index(int axis, int64_t output, int64_t along) {
+    int64_t stride = hy_kept_stride[axis] + hy_along_stride[axis];
+    return (hy_kept_stride[axis] ? output : along) / stride % hy_length[axis];
+}
+
+HY_INLINE hy_axis_tally hy_axis_start(int fold) {
+    hy_axis_tally tally = {hy_fold_start(fold)};
+    return tally;
+}
+
+HY_INLINE void hy_axis_take(int fold, hy_axis_tally *tally, double value, int64_t along) {
+    hy_fold_take(fold, &tally->tally, value, along);
+    if (hy_fold_adds(hy_folds[fold].kind) && isfinite(value)) hy_digits_add(tally, value);
+}
+
+HY_INLINE void hy_axis_merge(int fold, hy_axis_tally *into, hy_axis_tally from) {
+    hy_fold_merge_user(fold, &into->tally, from.tally);
+    hy_axis_tally_merge(hy_folds[fold].kind, into, from);
+}
+
+// Writes the result, or leaves the tally for other batches and ranks to add to. Those start as zeros.
+HY_INLINE void hy_axis_finish(const hy_arguments *arguments, int fold, int part, int64_t output,
+                              hy_axis_tally tally) {
+    if (HY_CARRIES) {
+        hy_axis_tally *kept =
+            (hy_axis_tally *)arguments->partials + (output * HY_FOLD_TOTAL + fold) * HY_PARTS + part;
+        if (kept->tally.count)
+            hy_axis_merge(fold, kept, tally);
+        else
+            *kept = tally;
+        return;
+    }
+    int64_t place = 0;
+    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) place +=
+        hy_axis_index(axis, output, 0) * hy_result_stride[axis];
+    ((double *)arguments->word[HY_RESULT_WORDS + fold].bits)[place] =
+        hy_axis_tally_result(hy_folds[fold].kind, tally);
+}
