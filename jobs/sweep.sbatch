@@ -15,5 +15,6 @@ export SLURM_MPI_TYPE=pmix       # SITE: see srun --mpi=list
 config=$1 name=$2
 values=("" "${@:3}")
 value=${values[${SLURM_ARRAY_TASK_ID:?submit with --array=1-N for N values}]:?no value for this task}
+output=$name-${value//\//_}.h5 # a value such as 1/3 must not name a folder
 
-srun --cpus-per-task="$SLURM_CPUS_PER_TASK" hyapp "$config" --resume -s "$name=$value" -o "$name-$value.h5"
+srun --cpus-per-task="$SLURM_CPUS_PER_TASK" hyapp "$config" --resume -s "$name=$value" -o "$output"

@@ -102,11 +102,11 @@ def test_a_job_stops_on_its_signal_and_a_second_finishes_it(hyapp, slurm, script
 
 def test_a_sweep_writes_one_output_for_each_value(hyapp, slurm):
     config = hyapp.write_config(STENCIL)
-    run = slurm.finish(slurm.submit("sweep", config, "work", 0.1, 0.2, 0.5, options=["--array=1-3"]))
+    run = slurm.finish(slurm.submit("sweep", config, "work", 0.1, 0.2, "1/2", options=["--array=1-3"]))
     assert run.status == 0, run.stderr
-    for work in (0.1, 0.2, 0.5):
+    for work, name in ((0.1, "0.1"), (0.2, "0.2"), (0.5, "1_2")):
         assert_same_output(
-            hyapp.folder / f"work-{work}.h5", hyapp.run(config, settings={"work": work}).output
+            hyapp.folder / f"work-{name}.h5", hyapp.run(config, settings={"work": work}).output
         )
 
 

@@ -40,7 +40,7 @@ def test_example(hyapp, place):
     # Stands in for the reader's own data.
     hyapp.write_arrays("ostia_monthly.nc", surface_temperature=np.full((54, 18, 432), 290, np.float32))
     run = hyapp.run(config.encode())
-    assert [line for line in run.stdout.splitlines() if line in shown] == shown, run.stdout
+    assert not shown or run.stdout.splitlines() == shown
     assert not [warning for warning in run.warnings if "until" in warning]
 
 

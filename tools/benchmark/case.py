@@ -13,6 +13,10 @@ from .runner import Run, Runner
 Array = NDArray[Any]
 
 
+def random_values(run: Run, shape: tuple[int, ...] | None = None) -> Array:
+    return numpy.random.default_rng(1).random(shape or run.shape).astype(run.dtype)
+
+
 class Unavailable(Exception):
     """This machine lacks a peer or a resource."""
 

@@ -8,7 +8,7 @@ from functools import partial
 import numpy
 
 from . import yardstick
-from .case import Array, Case, Figure, require_close, require_equal
+from .case import Array, Case, Figure, random_values, require_close, require_equal
 from .runner import Run, Runner
 
 
@@ -17,10 +17,6 @@ def numexpr_into(runner: Runner, formula: str, out: Array, **arrays: Array) -> N
 
     numexpr.set_num_threads(min(runner.threads, numexpr.MAX_THREADS))
     numexpr.evaluate(formula, local_dict=arrays, out=out)
-
-
-def random_values(run: Run) -> Array:
-    return numpy.random.default_rng(1).random(run.shape).astype(run.dtype)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import h5py
 import numpy
 
-from .case import Array, Case, Figure, Unavailable, WrongResult, require_close
+from .case import Array, Case, Figure, Unavailable, WrongResult, random_values, require_close
 from .loops import numexpr_into
 from .runner import Run, Runner, execute
 
@@ -100,7 +100,7 @@ class FileMap(Case):
         """Done in `measure`, while the files are there."""
 
     def _write_input(self, path: Path) -> None:
-        frame = numpy.random.default_rng(1).random(self.frames[1:]).astype(self.run.dtype)
+        frame = random_values(self.run, self.frames[1:])
         with h5py.File(path, "w") as file:
             x = file.create_dataset("x", self.frames, self.run.dtype)
             for task in range(self.frames[0]):

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy
 
-from .case import Array
+from .case import Array, random_values
 from .peer import StencilPeer
 from .runner import Run, Runner
 
@@ -31,7 +31,7 @@ class Devito(StencilPeer):
         return numpy.array(u.data[run.steps % 2])
 
     def cell_rate(self, runner: Runner, run: Run) -> float:
-        operator, _ = _operator(run, numpy.random.default_rng(1).random(run.shape).astype(run.dtype))
+        operator, _ = _operator(run, random_values(run))
 
         def kernel_seconds() -> float:
             # Devito's own timers leave out compiling and tuning.

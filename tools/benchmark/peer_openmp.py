@@ -5,9 +5,7 @@ import os
 import shutil
 from collections.abc import Callable
 
-import numpy
-
-from .case import Array, Unavailable
+from .case import Array, Unavailable, random_values
 from .peer import StencilPeer
 from .runner import HERE, Run, Runner, execute
 
@@ -40,5 +38,5 @@ class PlainOpenMP(StencilPeer):
         return _stepper(runner, run, arrays[0])()
 
     def cell_rate(self, runner: Runner, run: Run) -> float:
-        start = numpy.random.default_rng(1).random(run.shape).astype(run.dtype)
+        start = random_values(run)
         return run.cell_steps / runner.time(_stepper(runner, run, start)) * 1e-9

@@ -1,4 +1,4 @@
-"""Builds and runs yardstick.cu: the GPU's ceilings, and the hand-written kernel to beat."""
+"""Builds and runs yardstick.cu: the GPU's ceilings, and the specialised kernel to beat."""
 
 import functools
 import shutil
