@@ -41,7 +41,7 @@ static void deal(hy_dealer *dealer, int rank) {
     to->tickets[slot] = next_ticket(dealer);
     to->dismissed = !hy_range_length(to->tickets[slot].tasks);
     dealer->unreported += !to->dismissed;
-    MPI_Isend(&to->tickets[slot], sizeof(hy_ticket), MPI_BYTE, rank, HY_TAG_TICKET, hy_handle(dealer->world),
+    MPI_Isend(&to->tickets[slot], sizeof(hy_ticket), MPI_BYTE, rank, HY_TAG_TICKET, hy_mpi_of(dealer->world),
               &to->sends[slot]);
 }
 
@@ -72,9 +72,9 @@ static bool receive(const hy_dealer *dealer, int tag, void *message, int bytes, 
     int arrived = wait;
     // The first probe may only set a message moving.
     for (int tries = 0; tries < 2 && !arrived; tries++)
-        MPI_Iprobe(MPI_ANY_SOURCE, tag, hy_handle(dealer->world), &arrived, MPI_STATUS_IGNORE);
+        MPI_Iprobe(MPI_ANY_SOURCE, tag, hy_mpi_of(dealer->world), &arrived, MPI_STATUS_IGNORE);
     if (arrived)
-        MPI_Recv(message, bytes, MPI_BYTE, MPI_ANY_SOURCE, tag, hy_handle(dealer->world), MPI_STATUS_IGNORE);
+        MPI_Recv(message, bytes, MPI_BYTE, MPI_ANY_SOURCE, tag, hy_mpi_of(dealer->world), MPI_STATUS_IGNORE);
     return arrived;
 }
 
@@ -91,7 +91,7 @@ bool hy_dealer_take(hy_dealer *dealer, hy_ticket *ticket, bool wait) {
 }
 
 void hy_dealer_report(hy_dealer *dealer, const hy_report *report) {
-    MPI_Send(report, sizeof *report, MPI_BYTE, 0, HY_TAG_REPORT, hy_handle(dealer->world));
+    MPI_Send(report, sizeof *report, MPI_BYTE, 0, HY_TAG_REPORT, hy_mpi_of(dealer->world));
 }
 
 bool hy_dealer_hear(hy_dealer *dealer, hy_report *report, bool wait) {

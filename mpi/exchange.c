@@ -44,12 +44,12 @@ static MPI_Request *next_request(hy_traffic *traffic) {
 void hy_traffic_send(hy_traffic *traffic, const hy_world *world, int to, const void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
         MPI_Isend((const char *)data + done, hy_piece(bytes, done), MPI_BYTE, to, HY_TAG_HALO,
-                  hy_handle(world), next_request(traffic));
+                  hy_mpi_of(world), next_request(traffic));
 }
 
 void hy_traffic_receive(hy_traffic *traffic, const hy_world *world, int from, void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Irecv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_HALO, hy_handle(world),
+        MPI_Irecv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_HALO, hy_mpi_of(world),
                   next_request(traffic));
 }
 

@@ -26,7 +26,7 @@ hy_world hy_world_start(void) {
 void hy_world_end(hy_world *world) {
     // Once a rank has left with a status, the launcher kills the rest, so all must be said by then.
     fflush(NULL);
-    MPI_Barrier(hy_handle(world));
+    MPI_Barrier(hy_mpi_of(world));
     free(world->communicator);
     MPI_Finalize();
 }
@@ -50,13 +50,13 @@ bool hy_world_takes_gpu_memory(void) {
 
 hy_world hy_world_of_host(const hy_world *world) {
     MPI_Comm part;
-    MPI_Comm_split_type(hy_handle(world), MPI_COMM_TYPE_SHARED, world->rank, MPI_INFO_NULL, &part);
+    MPI_Comm_split_type(hy_mpi_of(world), MPI_COMM_TYPE_SHARED, world->rank, MPI_INFO_NULL, &part);
     return world_of(part);
 }
 
 hy_world hy_world_split(const hy_world *world, int colour) {
     MPI_Comm part;
-    MPI_Comm_split(hy_handle(world), colour, world->rank, &part);
+    MPI_Comm_split(hy_mpi_of(world), colour, world->rank, &part);
     return world_of(part);
 }
 
@@ -67,14 +67,14 @@ void hy_world_leave(hy_world *part) {
 
 bool hy_world_agree(const hy_world *world, hy_error *error) {
     int first = hy_ok(error) ? world->size : world->rank;
-    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, hy_handle(world));
+    MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, hy_mpi_of(world));
     if (first < world->size) hy_world_broadcast(world, first, error, sizeof *error);
     return first == world->size;
 }
 
 void hy_world_broadcast(const hy_world *world, int from, void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Bcast((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, hy_handle(world));
+        MPI_Bcast((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, hy_mpi_of(world));
 }
 
 void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text) {
@@ -88,19 +88,21 @@ void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text) {
 }
 
 void hy_world_maximum(const hy_world *world, double *values, int count) {
-    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, hy_handle(world));
+    MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_DOUBLE, MPI_MAX, hy_mpi_of(world));
 }
 
+void hy_world_wait(const hy_world *world) { MPI_Barrier(hy_mpi_of(world)); }
+
 uint64_t hy_world_sum(const hy_world *world, uint64_t value) {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, hy_handle(world));
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, hy_mpi_of(world));
     return value;
 }
 
 void hy_world_gather(const hy_world *world, const void *own, void *all, int bytes, bool everywhere) {
     if (everywhere)
-        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, hy_handle(world));
+        MPI_Allgather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, hy_mpi_of(world));
     else
-        MPI_Gather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, 0, hy_handle(world));
+        MPI_Gather(own, bytes, MPI_BYTE, all, bytes, MPI_BYTE, 0, hy_mpi_of(world));
 }
 
 // A binomial tree and a broadcast. MPI_Allreduce has no room for a context, and with a user's reducer
@@ -123,11 +125,11 @@ void hy_world_combine(const hy_world *world, void *data, int64_t bytes, hy_merge
 void hy_world_send(const hy_world *world, int to, const void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
         MPI_Send((const char *)data + done, hy_piece(bytes, done), MPI_BYTE, to, HY_TAG_DATA,
-                 hy_handle(world));
+                 hy_mpi_of(world));
 }
 
 void hy_world_receive(const hy_world *world, int from, void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Recv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_DATA, hy_handle(world),
+        MPI_Recv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_DATA, hy_mpi_of(world),
                  MPI_STATUS_IGNORE);
 }

@@ -24,6 +24,7 @@ void hy_world_leave(hy_world *part);
 // Gives every rank the error of the lowest rank that has one. True if none has.
 bool hy_world_agree(const hy_world *world, hy_error *error);
 
+void hy_world_wait(const hy_world *world); // for every rank to get here
 void hy_world_broadcast(const hy_world *world, int from, void *data, int64_t bytes);
 void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text);
 void hy_world_maximum(const hy_world *world, double *values, int count);

@@ -18,9 +18,10 @@ static void listen_for_signal(void) {
 }
 
 static void run_config(hy_team *team, const hy_options *options, hy_arena *arena, double start_time) {
-    const hy_program *program = hy_program_load(team->world, options, team->log, arena, team->error);
+    hy_manifest inputs = {.arena = arena};
+    const hy_program *program = hy_program_load(team->world, options, team->log, &inputs, arena, team->error);
     if (program && hy_team_open(team, program->settings.device, options->check))
-        hy_run_program(&(hy_run_request){program, options, team, start_time, &signalled});
+        hy_run_program(&(hy_run_request){program, &inputs, options, team, start_time, &signalled});
 }
 
 static void print_about(const hy_options *options) {

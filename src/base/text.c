@@ -69,8 +69,11 @@ hy_phrase hy_spell_number(double value) {
         snprintf(phrase.text, sizeof phrase.text, "%.0f", value);
         return phrase;
     }
-    for (int digits = 1; digits <= 17; digits++) {
-        snprintf(phrase.text, sizeof phrase.text, "%.*g", digits, value);
+    // Floats lie closer below a power of two, so there the nearest digits may miss while higher ones hit.
+    long double middle =
+        value + ((long double)nextafter(value, 2 * value) - 2.0L * value + nextafter(value, 0)) / 4;
+    for (int attempt = 2; attempt < 2 * 18; attempt++) {
+        snprintf(phrase.text, sizeof phrase.text, "%.*Lg", attempt / 2, attempt % 2 ? middle : value);
         if (strtod(phrase.text, NULL) == value) break;
     }
     return phrase;

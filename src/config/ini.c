@@ -75,14 +75,25 @@ static bool looks_like_statement(const char *text) {
     return after[0] == '=' && after[1] != '=';
 }
 
-void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path) {
+// Whether this begins as `KEY:`.
+static bool starts_with_key(hy_span text, const char *const *keys) {
+    hy_span word = hy_span_trim(text);
+    word.end = (int)(past_word(hy_span_text(word)) - word.document->code);
+    for (; keys && *keys && word.document->code[word.end] == ':'; keys++)
+        if (hy_span_is_word(hy_span_trim(word), *keys)) return true;
+    return false;
+}
+
+void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path,
+                          const char *const *colon_keys) {
     char *code = rest_of_line.document->code;
     hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
     for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
         if (code[at] != '#' && code[at] != ';') continue;
         bool in_name = is_path && !isblank((unsigned char)code[at - 1]);
         if (in_name && !isblank((unsigned char)code[at + 1])) continue;
-        if (code[at] == ';' && looks_like_statement(code + at + 1))
+        hy_span after = {rest_of_line.document, at + 1, rest_of_line.end};
+        if (code[at] == ';' && (looks_like_statement(code + at + 1) || starts_with_key(after, colon_keys)))
             hy_reject(reader, (hy_span){rest_of_line.document, at, at + 1},
                       "two statements on one line: give each its own line, or start a comment with '#'");
         if (!in_name) memset(code + at, ' ', (size_t)(rest_of_line.end - at));
@@ -114,6 +125,14 @@ const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key
     hy_reject(reader, key, "unknown key '%.100s' in [%s]%s\n  (its keys are %s%s)", name, schema->name,
               hy_guess_hint(&guess).text, list,
               has_statements ? "; a statement must be indented deeper than its key" : "");
+}
+
+hy_entry *hy_ini_add_entry(hy_reader *reader, hy_section *section, const char *key, hy_span at) {
+    hy_entry *entry = HY_NEW(reader->arena, hy_entry, 1);
+    *entry = (hy_entry){.key = key, .key_at = at};
+    HY_APPEND(reader->arena, section->entries, entry);
+    hy_names_put(reader->arena, &section->by_key, key, entry);
+    return entry;
 }
 
 const hy_entry *hy_ini_entry(const hy_section *section, const char *key) {
@@ -214,17 +233,16 @@ static void scan_entry(scanner *s, hy_span line) {
     if (earlier)
         hy_reject(s->reader, key, "'%.100s' is repeated; it was set on line %d", name,
                   hy_span_line(earlier->key_at));
-    hy_ini_blank_comment(s->reader, value, hy_schema_is_path(s->section->kind, name));
+    hy_ini_blank_comment(s->reader, value, hy_schema_is_path(s->section->kind, name),
+                         separator == ':' ? hy_schema_of(s->section->kind)->keys : NULL);
 
-    s->entry = HY_NEW(s->reader->arena, hy_entry, 1);
-    *s->entry = (hy_entry){.key = name, .key_at = key, .typed = hy_span_trim(value)};
+    s->entry = hy_ini_add_entry(s->reader, s->section, name, key);
+    s->entry->typed = hy_span_trim(value);
     s->entry->value = hy_ini_unquote(s->entry->typed);
-    HY_APPEND(s->reader->arena, s->section->entries, s->entry);
-    hy_names_put(s->reader->arena, &s->section->by_key, name, s->entry);
 }
 
 static void continue_entry(scanner *s, hy_span line) {
-    hy_ini_blank_comment(s->reader, line, hy_schema_is_path(s->section->kind, s->entry->key));
+    hy_ini_blank_comment(s->reader, line, hy_schema_is_path(s->section->kind, s->entry->key), NULL);
     hy_span *typed = &s->entry->typed;
     if (typed->first == typed->end) typed->first = line.first;
     typed->end = hy_span_trim(line).end;

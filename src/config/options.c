@@ -8,6 +8,9 @@
 
 enum { DEVICE = 256, CHECK, RESUME, FORCE, DUMP, PROBE, VERSION };
 
+const char *const hy_device_words[] = {
+    [HY_DEVICE_AUTO] = "auto", [HY_DEVICE_GPU] = "gpu", [HY_DEVICE_CPU] = "cpu", NULL};
+
 static const struct option known[] = {
     {"output", required_argument, NULL, 'o'},    {"set", required_argument, NULL, 's'},
     {"device", required_argument, NULL, DEVICE}, {"check", no_argument, NULL, CHECK},
@@ -38,10 +41,8 @@ const char *hy_options_help(void) {
 }
 
 static bool choose_device(hy_options *options, const char *word, hy_error *error) {
-    static const char *const words[] = {
-        [HY_DEVICE_AUTO] = "auto", [HY_DEVICE_GPU] = "gpu", [HY_DEVICE_CPU] = "cpu"};
-    for (int n = 0; n < HY_COUNT(words); n++)
-        if (!strcasecmp(word, words[n])) {
+    for (int n = 0; hy_device_words[n]; n++)
+        if (!strcasecmp(word, hy_device_words[n])) {
             options->device = (hy_device_choice)n;
             return options->has_device = true;
         }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 
 typedef enum { HY_DEVICE_AUTO, HY_DEVICE_GPU, HY_DEVICE_CPU } hy_device_choice;
+extern const char *const hy_device_words[]; // by choice, and then NULL
 
 typedef struct {
     const char *config, *output, *dump; // or NULL

@@ -16,9 +16,12 @@ static hy_section *section_named(hy_reader *reader, hy_ini *ini, hy_span at) {
     hy_guess_offer(&guess, "run");
     if (!hy_span_is_word(at, "run"))
         hy_reject(reader, at, "no section is named '%.100s'%s", guess.word, hy_guess_hint(&guess).text);
-    if (!hy_ini_section(ini, HY_SECTION_RUN))
-        HY_APPEND(reader->arena, ini->sections, HY_NEW(reader->arena, hy_section, 1));
-    return hy_ini_section(ini, HY_SECTION_RUN);
+    hy_section *run = hy_ini_section(ini, HY_SECTION_RUN);
+    if (run) return run;
+    run = HY_NEW(reader->arena, hy_section, 1);
+    run->kind = HY_SECTION_RUN;
+    HY_APPEND(reader->arena, ini->sections, run);
+    return run;
 }
 
 static hy_entry *entry_to_set(hy_reader *reader, hy_section *section, hy_span key) {
@@ -31,13 +34,7 @@ static hy_entry *entry_to_set(hy_reader *reader, hy_section *section, hy_span ke
     }
     const char *name = hy_ini_key(reader, section, key);
     hy_entry *entry = hy_names_find(&section->by_key, name);
-    if (!entry) {
-        entry = HY_NEW(reader->arena, hy_entry, 1);
-        *entry = (hy_entry){.key = name, .key_at = key};
-        HY_APPEND(reader->arena, section->entries, entry);
-        hy_names_put(reader->arena, &section->by_key, name, entry);
-    }
-    return entry;
+    return entry ? entry : hy_ini_add_entry(reader, section, name, key);
 }
 
 void hy_override_apply(hy_reader *reader, hy_ini *ini, const char *setting) {
@@ -56,7 +53,7 @@ void hy_override_apply(hy_reader *reader, hy_ini *ini, const char *setting) {
     bool is_path = hy_schema_is_path(section->kind, entry->key);
     for (int first = equals + 1, end; !is_path && first < document->length; first = end + 1) {
         end = first + (int)strcspn(document->code + first, "\n");
-        hy_ini_blank_comment(reader, (hy_span){document, first, end}, false);
+        hy_ini_blank_comment(reader, (hy_span){document, first, end}, false, NULL);
     }
     entry->override = hy_span_trim((hy_span){document, equals + 1, document->length});
     entry->value = hy_ini_unquote(entry->override);

@@ -1,5 +1,6 @@
 #include "formula/code.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 _Static_assert(sizeof(hy_op) == 48, "hy_op must have no padding");
@@ -9,6 +10,13 @@ void hy_reach_widen(hy_reach *reach, const hy_reach *other) {
         for (int side = 0; side < 2; side++)
             if (other->cells[axis][side] > reach->cells[axis][side])
                 reach->cells[axis][side] = other->cells[axis][side];
+}
+
+hy_reach hy_reach_of(const int8_t offset[HY_MAX_AXES]) {
+    hy_reach reach = {0};
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        reach.cells[axis][offset[axis] < 0 ? HY_LOW : HY_HIGH] = (int8_t)abs(offset[axis]);
+    return reach;
 }
 
 bool hy_reach_is_none(const hy_reach *reach) { return !memcmp(reach, &(hy_reach){0}, sizeof *reach); }
@@ -58,7 +66,7 @@ static int intern(hy_code *code, const hy_op *op) {
     }
     if (op->opcode == HY_OP_END) close_scope(code);
     if (code->index->in_scope.count >= code->index->chains) add_chains(code);
-    bool unique = op->opcode == HY_OP_VARIABLE || op->opcode == HY_OP_LOOP;
+    bool unique = op->opcode == HY_OP_VARIABLE || op->opcode == HY_OP_LOOP || op->opcode == HY_OP_STORE;
     for (int value = *chain_of(code, op); value && !unique; value = code->index->older.at[value])
         if (!memcmp((const char *)hy_code_op(code, value), (const char *)op, sizeof *op)) return value;
     int value = HY_APPEND(code->arena, code->ops, *op);
@@ -168,32 +176,4 @@ bool hy_code_uses(const hy_code *code, hy_opcode opcode) {
     for (int n = 1; n < code->ops.count; n++)
         if (code->ops.at[n].opcode == opcode) return true;
     return false;
-}
-
-static double op_cost(hy_opcode opcode) {
-    if (opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC) return 25;
-    switch (opcode) {
-    case HY_OP_UNIFORM:
-    case HY_OP_FMOD:
-    case HY_OP_MODULO:
-    case HY_OP_FLOOR_DIVIDE: return 60;
-    case HY_OP_DIVIDE:
-    case HY_OP_SQRT: return 8;
-    default: return opcode >= HY_OP_CAST;
-    }
-}
-
-double hy_code_cost(const hy_code *code) {
-    enum { DEEPEST = 256 };
-    double cost = 0, passes[DEEPEST] = {1};
-    for (int n = 1, depth = 0; n < code->ops.count; n++) {
-        const hy_op *op = hy_code_op(code, n);
-        if (op->opcode == HY_OP_LOOP) {
-            passes[depth + 1] = fmin(1e30, passes[depth] * ((double)op->last - op->value.f64 + 1));
-            depth++;
-        }
-        if (op->opcode == HY_OP_END) depth--;
-        cost += passes[depth] * op_cost(op->opcode);
-    }
-    return cost;
 }

@@ -104,6 +104,7 @@ typedef struct {
     int8_t cells[HY_MAX_AXES][2];
 } hy_reach;
 
+hy_reach hy_reach_of(const int8_t offset[HY_MAX_AXES]);
 void hy_reach_widen(hy_reach *reach, const hy_reach *other);
 bool hy_reach_is_none(const hy_reach *reach);
 
@@ -138,8 +139,6 @@ int hy_code_cast(hy_code *code, int value, hy_type type);
 
 static inline const hy_op *hy_code_op(const hy_code *code, int value) { return &code->ops.at[value]; }
 bool hy_code_uses(const hy_code *code, hy_opcode opcode);
-// Roughly the instructions that one cell takes, loops counted out.
-double hy_code_cost(const hy_code *code);
 
 // Runs finished code of scalars on the host. `outputs` may be `inputs`.
 void hy_code_finish(hy_code *code);

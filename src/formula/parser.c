@@ -72,10 +72,12 @@ static void close_bracket(parser *p, hy_token open) {
     expect(p, round ? HY_TOKEN_CLOSE : HY_TOKEN_CLOSE_BRACKET, round ? "')'" : "']'");
 }
 
-static void descend(parser *p) {
-    if (p->depth++ > HY_NESTING_LIMIT)
-        hy_reject(p->reader, p->token.at, "this is nested deeper than the limit of %d", HY_NESTING_LIMIT);
+void hy_check_nesting(hy_reader *reader, hy_span at, int depth) {
+    if (depth > HY_NESTING_LIMIT)
+        hy_reject(reader, at, "this is nested deeper than the limit of %d", HY_NESTING_LIMIT);
 }
+
+static void descend(parser *p) { hy_check_nesting(p->reader, p->token.at, p->depth++); }
 
 static hy_formula *make(const parser *p, hy_formula formula) {
     return memcpy(HY_NEW(p->reader->arena, hy_formula, 1), &formula, sizeof formula);

@@ -51,3 +51,5 @@ struct hy_slice_formula {
 };
 
 hy_slice_formula *hy_parse_slice(hy_reader *reader, hy_span text);
+
+void hy_check_nesting(hy_reader *reader, hy_span at, int depth); // rejects one past the limit

@@ -1,5 +1,7 @@
 #include "io/coordinates.h"
 
+#include "base/arithmetic.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "io/attribute.h"
 #include "io/source.h"
@@ -16,11 +18,34 @@ static herr_t keep_scale(hid_t dataset, unsigned axis, hid_t scale, void *kept) 
     return 1;
 }
 
+// H5DS trusts these attributes with its heap, but people copy them onto datasets with other axes.
+static bool has_one_for_each_axis(hid_t dataset, const char *name, bool has_type(hid_t)) {
+    hsize_t extent[H5S_MAX_RANK];
+    HY_HANDLE attribute = H5Aopen(dataset, name, H5P_DEFAULT);
+    HY_HANDLE type = H5Aget_type(attribute);
+    HY_HANDLE space = H5Aget_space(attribute);
+    return attribute >= 0 && has_type(type) &&
+           H5Sget_simple_extent_npoints(space) == hy_dataset_extent(dataset, extent);
+}
+
+static bool is_label(hid_t type) { return H5Tis_variable_str(type) > 0; }
+
+static bool is_list_of_references(hid_t type) {
+    HY_HANDLE item = H5Tget_super(type);
+    return H5Tget_class(type) == H5T_VLEN && H5Tget_class(item) == H5T_REFERENCE;
+}
+
+static bool is_scale(hid_t dataset) {
+    char class[32];
+    return hy_attribute_read_text(dataset, "CLASS", class, sizeof class) && !strcmp(class, "DIMENSION_SCALE");
+}
+
 static hid_t open_scale(hid_t dataset, int axis) {
     hid_t scale = H5I_INVALID_HID;
-    if (axis == 0 && H5DSis_scale(dataset) > 0)
+    if (axis == 0 && is_scale(dataset))
         keep_scale(dataset, 0, dataset, &scale);
-    else if (H5DSget_num_scales(dataset, (unsigned)axis) > 0)
+    else if (has_one_for_each_axis(dataset, "DIMENSION_LIST", is_list_of_references) &&
+             H5DSget_num_scales(dataset, (unsigned)axis) > 0)
         H5DSiterate_scales(dataset, (unsigned)axis, NULL, keep_scale, &scale);
     return scale;
 }
@@ -41,7 +66,7 @@ hy_dimension hy_dimension_find(hid_t dataset, const hy_selection *selection, int
     char path[PATH_MAX] = "";
     if (scale >= 0)
         H5Iget_name(scale, path, sizeof path);
-    else
+    else if (has_one_for_each_axis(dataset, "DIMENSION_LABELS", is_label))
         H5DSget_label(dataset, (unsigned)axis, path, sizeof path);
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     if (strlen(name) < sizeof found.name && strcmp(name, ".") != 0)
@@ -78,8 +103,8 @@ static bool visit_values(const hy_dimension *dimension, hid_t type, bool visit(c
     return done;
 }
 
-static void mix(uint64_t *hash, const void *bytes, size_t count) { // FNV-1a
-    for (size_t i = 0; i < count; i++) *hash = (*hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+static void mix(uint64_t *hash, const void *bytes, size_t count) {
+    *hash = hy_mix(*hash, hy_hash_of(bytes, count).low);
 }
 
 static void mix_text(uint64_t *hash, const char *text) {
@@ -100,7 +125,7 @@ uint64_t hy_dimension_fingerprint(const hy_dimension *dimension) {
     HY_HANDLE type = H5Dget_type(dimension->coordinates);
     H5T_class_t class = H5Tget_class(type);
     bool as_stored = class == H5T_STRING || (class == H5T_INTEGER && H5Tget_size(type) >= 8);
-    uint64_t hash = 0xcbf29ce484222325;
+    uint64_t hash = 0;
     if (!visit_values(dimension, as_stored ? type : H5T_NATIVE_DOUBLE, mix_piece, &hash)) return 0;
     static const char *const meanings[] = {"units", "calendar", "scale_factor", "add_offset", "_Unsigned"};
     for (int i = 0; i < HY_COUNT(meanings); i++) {

@@ -138,26 +138,28 @@ static bool choose_format(hy_decoder *decoder, const hy_source *source, hid_t da
 }
 
 // Turns a marker into the stored value that it means. False if no stored value can equal it.
-static bool fit_marker(long double *marker, const struct hy_number_format *format, bool made_unsigned) {
+static bool fit_marker(long double *marker, const struct hy_number_format *format, bool other_sign) {
     if (isnan(*marker)) return false;
     if (format->family == REAL) {
         if (format->size == 2 && isnormal(*marker)) { // C has no cast that rounds to 11 bits
             int last_place = HY_MAX(ilogbl(*marker), -14) - 10;
             *marker = ldexpl(rintl(ldexpl(*marker, -last_place)), last_place);
         }
-        return true;
+        return format->size != 4 || isinf(*marker) || !isinf((float)*marker);
     }
     long double span = ldexpl(1, 8 * (int)format->size), least = format->family == SIGNED ? -span / 2 : 0;
-    if (made_unsigned && *marker < 0 && *marker >= -span / 2) *marker += span;
+    if (other_sign && *marker < least && *marker >= least - span / 2) *marker += span;
+    if (other_sign && *marker >= least + span && *marker < span) *marker -= span;
     return *marker == truncl(*marker) && *marker >= least && *marker < least + span;
 }
 
 static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_error *error) {
     char flag[8];
-    bool made_unsigned = decoder->format->family == SIGNED &&
-                         hy_attribute_read_text(dataset, "_Unsigned", flag, sizeof flag) &&
-                         !strcasecmp(flag, "true");
-    if (made_unsigned) decoder->format = find_format(UNSIGNED, decoder->format->size);
+    family stored = decoder->format->family;
+    bool other_sign = stored != REAL && hy_attribute_read_text(dataset, "_Unsigned", flag, sizeof flag) &&
+                      !strcasecmp(flag, stored == SIGNED ? "true" : "false");
+    if (other_sign)
+        decoder->format = find_format(stored == SIGNED ? UNSIGNED : SIGNED, decoder->format->size);
 
     long double scale = 1, offset = -0.0L, markers[HY_MOST_MARKERS]; // adding +0 would change -0
     int scales = hy_attribute_read_numbers(dataset, "scale_factor", &scale, 1);
@@ -177,7 +179,7 @@ static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t
     decoder->scale = (double)scale;
     decoder->offset = (double)offset;
     for (int m = 0; m < fills + missing; m++)
-        if (fit_marker(&markers[m], decoder->format, made_unsigned))
+        if (fit_marker(&markers[m], decoder->format, other_sign))
             decoder->markers[decoder->marker_count++] = markers[m];
     return true;
 }

@@ -2,7 +2,7 @@
 // slow, and do not all round as C does.
 #pragma once
 
-#include "base/shape.h"
+#include "base/source.h"
 #include "io/handle.h"
 
 enum { HY_MOST_MARKERS = 64 };

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "io/attribute.h"
+#include "io/chunking.h"
 #include "io/decode.h"
 #include "io/source.h"
 #include "io/storage.h"
@@ -17,6 +18,7 @@ struct hy_input {
     hy_selection selection;
     hy_decoder decoder;
     hy_source_info info;
+    hy_text files;
     void *staging; // stored values on their way to the decoder; allocated when first needed
 };
 
@@ -46,7 +48,7 @@ static void describe(hy_input *input, const hy_chunking *chunking) {
                  input->source->dataset);
 }
 
-hy_input *hy_input_open(const hy_source *source, hy_error *error) {
+hy_input *hy_input_open(const hy_source *source, int readers, hy_error *error) {
     HY_HANDLE file = hy_source_open_file(source->path, error);
     hid_t dataset = file < 0 ? file : hy_source_open_dataset(source, file, error);
     if (dataset < 0) return NULL;
@@ -55,17 +57,18 @@ hy_input *hy_input_open(const hy_source *source, hy_error *error) {
     input->dataset = dataset;
     if (!hy_decoder_open(&input->decoder, source, dataset, error) ||
         !hy_selection_make(&input->selection, source, dataset, error) ||
-        !hy_storage_check(source, dataset, &input->selection, error)) {
+        !hy_storage_check(source, dataset, &input->selection, &input->files, error)) {
         hy_input_close(input);
         return NULL;
     }
-    hy_chunking chunking = hy_storage_chunking(dataset, &input->selection);
+    hy_chunking chunking = hy_chunking_of(dataset, &input->selection, readers);
     describe(input, &chunking);
     if (chunking.chunked) reopen_with_cache(input, file, &chunking);
     return input;
 }
 
 const hy_source_info *hy_input_info(const hy_input *input) { return &input->info; }
+const hy_text *hy_input_files(const hy_input *input) { return &input->files; }
 
 static bool read_stored(hy_input *input, hy_range cells, void *stored, hy_error *error) {
     hy_phrase reason;
@@ -92,6 +95,7 @@ void hy_input_close(hy_input *input) {
     if (!input) return;
     hy_decoder_close(&input->decoder);
     hy_handle_close(&input->dataset);
+    hy_text_free(&input->files);
     free(input->staging);
     free(input);
 }

@@ -2,14 +2,17 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/shape.h"
+#include "base/source.h"
 
 typedef struct hy_input hy_input;
 
 // Fails with HY_REFUSED, naming the cause and the way out, for whatever cannot be read as an array
-// of 1 to 4 axes with at least one element. The source must outlive the input.
-hy_input *hy_input_open(const hy_source *source, hy_error *error);
+// of 1 to 4 axes with at least one element. The source must outlive the input. `readers` is how many
+// will have this dataset open at once.
+hy_input *hy_input_open(const hy_source *source, int readers, hy_error *error);
 const hy_source_info *hy_input_info(const hy_input *input);
+// The files that hold its values, also behind links: paths, each ended by a NUL.
+const hy_text *hy_input_files(const hy_input *input);
 
 // Reads these cells of the sliced array, counted flat in C order, decoded and rounded once to `type`.
 // Reading in ascending pieces decompresses each chunk once. Needs a bounded amount of memory of its own.

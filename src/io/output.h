@@ -8,13 +8,17 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/shape.h"
+#include "base/source.h"
 
 typedef struct hy_output hy_output;
 
+// In the group of a stage.
+#define HY_SNAPSHOTS "snapshots"
+#define HY_TASKS "tasks"
+
 // Refuses (HY_REFUSED) an output that must not or cannot be written, and changes nothing on disk:
-// a folder or other special file, a missing or unwritable folder, one of the `inputs` (also as
-// OUTPUT.part, .ckpt or .scratch, or through a link), or without `force` a file that hyapp did not write.
+// a folder or other special file, a missing or unwritable folder, one of the `inputs` (also under
+// the names in io/paths.h, or through a link), or without `force` a file that hyapp did not write.
 bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force,
                      hy_error *error);
 

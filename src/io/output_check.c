@@ -1,37 +1,23 @@
 // Whether a path may become the output.
-#include "base/memory.h"
 #include "io/attribute.h"
 #include "io/output.h"
+#include "io/paths.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool check_folder(const char *path, hy_error *error) {
-    hy_text copy = {0};
-    hy_text_print(&copy, "%s", path);
-    const char *folder = dirname(copy.data);
-    bool writable = access(folder, W_OK | X_OK) == 0;
-    if (!writable && errno == ENOENT)
-        hy_fail(error, HY_REFUSED, "cannot write '%s': there is no folder '%s'; create it first", path,
-                folder);
-    else if (!writable)
-        hy_fail(error, HY_REFUSED, "cannot write '%s': %s", path, strerror(errno));
-    hy_text_free(&copy);
-    return writable;
-}
-
 static bool check_name(const char *path, const char *const *inputs, int input_count, hy_error *error) {
-    struct stat status, input;
+    struct stat status;
     if (stat(path, &status) != 0)
         return errno == ENOENT || hy_fail(error, HY_REFUSED, "cannot write '%s': %s", path, strerror(errno));
     if (!S_ISREG(status.st_mode))
         return hy_fail(error, HY_REFUSED, "cannot write '%s': it is a %s; name a file", path,
                        S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+    hy_identity own = hy_identity_of(path);
     for (int i = 0; i < input_count; i++)
-        if (stat(inputs[i], &input) == 0 && input.st_dev == status.st_dev && input.st_ino == status.st_ino)
+        if (hy_identity_equal(own, hy_identity_of(inputs[i])))
             return hy_fail(error, HY_REFUSED,
                            "writing '%s' would overwrite the input '%s'; choose another output", path,
                            inputs[i]);
@@ -53,13 +39,12 @@ bool hy_output_check(const char *path, const char *const *inputs, int input_coun
                      hy_error *error) {
     if (!path[0] || path[strlen(path) - 1] == '/')
         return hy_fail(error, HY_REFUSED, "cannot write '%s': the output needs a file name", path);
-    static const char *const endings[] = {"", ".part", ".ckpt", ".scratch"};
-    bool allowed = check_folder(path, error);
-    for (int i = 0; allowed && i < HY_COUNT(endings); i++) {
-        hy_text name = {0};
-        hy_text_print(&name, "%s%s", path, endings[i]);
-        allowed = check_name(name.data, inputs, input_count, error);
-        hy_text_free(&name);
-    }
+    hy_arena arena = {0};
+    hy_paths paths = hy_paths_of(&arena, path);
+    const char *names[] = HY_ALL_PATHS(paths);
+    bool allowed = hy_path_check_folder(path, error);
+    for (int i = 0; allowed && i < HY_COUNT(names); i++)
+        allowed = check_name(names[i], inputs, input_count, error);
+    hy_arena_free(&arena);
     return allowed && (force || check_replaceable(path, error));
 }

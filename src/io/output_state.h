@@ -53,6 +53,7 @@ bool hy_output_expect_system(hy_output *output, bool done);
 const char *hy_output_keep(hy_output *output, const char *text); // a copy that lives as long as the output
 void hy_output_reopen(hy_output *output);
 bool hy_output_has(hy_output *output, const char *path);
+hid_t hy_output_link_properties(void); // that make the groups on the way
 // Creates a dataset and the groups on the way to it.
 hid_t hy_output_create(hy_output *output, const char *path, hid_t type, hid_t space, hid_t creation);
 

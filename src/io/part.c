@@ -1,6 +1,7 @@
 // OUTPUT.part as a plain file: its lock, its bytes, and its last name.
 #include "io/file.h"
 #include "io/output_state.h"
+#include "io/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +11,9 @@
 #include <unistd.h>
 
 static bool still_named(const hy_output *output) {
-    struct stat held, named;
-    return fstat(output->descriptor, &held) == 0 && stat(output->part, &named) == 0 &&
-           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    struct stat held;
+    return fstat(output->descriptor, &held) == 0 &&
+           hy_identity_equal((hy_identity){held.st_dev, held.st_ino, ""}, hy_identity_of(output->part));
 }
 
 // The run that holds the lock may rename or remove the file between any two of our calls; then we try again.
@@ -42,11 +43,9 @@ hy_output *hy_output_claim(const char *path, hy_error *error) {
     if (!hy_ok(error)) return NULL;
     hy_output *output = hy_allocate(1, sizeof *output);
     *output = (hy_output){.error = error, .descriptor = -1, .file = H5I_INVALID_HID};
-    hy_text part = {0};
-    hy_text_print(&part, "%s.part", path);
-    output->path = hy_output_keep(output, path);
-    output->part = hy_output_keep(output, part.data);
-    hy_text_free(&part);
+    hy_paths paths = hy_paths_of(&output->arena, path);
+    output->path = paths.output;
+    output->part = paths.part;
     if (lock_part(output)) return output;
     hy_output_close(output, true);
     return NULL;

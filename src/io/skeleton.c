@@ -7,6 +7,7 @@
 //     the number of trims put off; for each, the final length, the length of the path, and the path
 //     the bytes of the file before, between and after the places
 #include "io/output_state.h"
+#include "io/paths.h"
 
 #include <endian.h>
 #include <string.h>
@@ -130,8 +131,7 @@ void hy_output_restore(hy_output *output, const void *skeleton, size_t bytes) {
     int64_t length = take_lists(output, &from);
     const char *mismatch = from.damaged ? "has a damaged checkpoint" : find_mismatch(output, length);
     if (mismatch) {
-        hy_fail(output->error, HY_REFUSED, "cannot resume: '%s' %s; run without --resume to start again",
-                output->part, mismatch);
+        hy_refuse_to_resume(output->error, output->part, mismatch);
         return;
     }
     output->phase = HY_OUTPUT_BEGUN;

@@ -1,13 +1,15 @@
 // NumPy's slices on HDF5 datasets.
 #pragma once
 
-#include "base/shape.h"
+#include "base/source.h"
 #include "io/handle.h"
 
 // The indices start, start + step, ... that are taken along one axis of a dataset.
 typedef struct {
     int64_t start, step, count;
 } hy_stride;
+
+static inline int64_t hy_stride_last(hy_stride along) { return along.start + (along.count - 1) * along.step; }
 
 typedef struct {
     int rank; // of the dataset

@@ -1,7 +1,7 @@
 // From a source's two names to an open dataset, with a refusal that helps wherever that fails.
 #pragma once
 
-#include "base/shape.h"
+#include "base/source.h"
 #include "io/handle.h"
 
 // Fails with HY_REFUSED and "dataset 'NAME' in 'FILE' " before the text. Returns false.

@@ -5,9 +5,9 @@
 
 #include <libgen.h>
 #include <limits.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static bool check_filters(const hy_source *source, hid_t creation, hy_error *error) {
     for (int i = 0; i < H5Pget_nfilters(creation); i++) {
@@ -24,12 +24,41 @@ static bool check_filters(const hy_source *source, hid_t creation, hy_error *err
     return true;
 }
 
+static void note_file(hy_text *files, const char *path) { hy_text_append(files, path, strlen(path) + 1); }
+
+static void note_holder(hy_text *files, hid_t dataset) {
+    char path[PATH_MAX] = "";
+    H5Fget_name(dataset, path, sizeof path);
+    note_file(files, path);
+}
+
+// HDF5 reads past the end of a raw file as zeros.
+static bool check_raw_files(const hy_source *source, hid_t dataset, hid_t creation, hy_text *files,
+                            hy_error *error) {
+    if (getenv("HDF5_EXTFILE_PREFIX")) return true; // the files are wherever that says
+    HY_HANDLE type = H5Dget_type(dataset);
+    HY_HANDLE space = H5Dget_space(dataset);
+    hsize_t left = (hsize_t)H5Sget_simple_extent_npoints(space) * H5Tget_size(type), bytes = 0;
+    for (int i = 0; left && i < H5Pget_external_count(creation); i++, left -= bytes) {
+        char path[PATH_MAX] = "";
+        off_t offset = 0;
+        struct stat status;
+        H5Pget_external(creation, (unsigned)i, sizeof path - 1, path, &offset, &bytes);
+        bytes = HY_MIN(bytes, left);
+        if (stat(path, &status) != 0 || status.st_size < offset + (off_t)bytes)
+            return hy_source_refuse(source, error, "keeps its values in '%s', which is missing or cut short",
+                                    path);
+        note_file(files, path);
+    }
+    return true;
+}
+
 static bool touches_selection(hid_t region, const hy_selection *selection) {
     hsize_t low[H5S_MAX_RANK], high[H5S_MAX_RANK];
     if (H5Sget_select_bounds(region, low, high) < 0) return true;
     for (int axis = 0; axis < selection->rank; axis++) {
         hy_stride along = selection->along[axis];
-        int64_t last = along.start + (along.count - 1) * along.step;
+        int64_t last = hy_stride_last(along);
         if (high[axis] < (hsize_t)HY_MIN(along.start, last) || low[axis] > (hsize_t)HY_MAX(along.start, last))
             return false;
     }
@@ -56,7 +85,7 @@ static hid_t open_mapped_file(hid_t dataset, const char *name) {
 
 // HDF5 reads a missing source of a virtual dataset as fill values, without a word.
 static bool check_mappings(const hy_source *source, hid_t dataset, hid_t creation,
-                           const hy_selection *selection, hy_error *error) {
+                           const hy_selection *selection, hy_text *files, hy_error *error) {
     size_t count = 0;
     if (getenv("HDF5_VDS_PREFIX")) return true; // the sources are wherever that says
     H5Pget_virtual_count(creation, &count);
@@ -75,64 +104,18 @@ static bool check_mappings(const hy_source *source, hid_t dataset, hid_t creatio
                 "is virtual, and its source '%s' in '%s' cannot be opened; put that back, or "
                 "slice around it",
                 name, file_name);
+        note_holder(files, mapped);
         HY_HANDLE mapped_creation = H5Dget_create_plist(mapped);
         if (!check_filters(source, mapped_creation, error)) return false;
     }
     return true;
 }
 
-bool hy_storage_check(const hy_source *source, hid_t dataset, const hy_selection *selection,
+bool hy_storage_check(const hy_source *source, hid_t dataset, const hy_selection *selection, hy_text *files,
                       hy_error *error) {
     HY_HANDLE creation = H5Dget_create_plist(dataset);
+    note_holder(files, dataset);
     if (H5Pget_layout(creation) == H5D_VIRTUAL)
-        return check_mappings(source, dataset, creation, selection, error);
-    return check_filters(source, creation, error);
-}
-
-enum { MOST_CACHE_BYTES = 512 << 20, MOST_CACHE_SLOTS = 1048573 /* a prime */ };
-
-static int64_t chunks_touched(hy_stride along, int64_t chunk) {
-    int64_t last = along.start + (along.count - 1) * along.step;
-    return HY_MIN(along.count, llabs(last / chunk - along.start / chunk) + 1);
-}
-
-hy_chunking hy_storage_chunking(hid_t dataset, const hy_selection *selection) {
-    HY_HANDLE creation = H5Dget_create_plist(dataset);
-    HY_HANDLE type = H5Dget_type(dataset);
-    hsize_t chunk[H5S_MAX_RANK];
-    hy_chunking chunking = {.chunk_rows = 1};
-    if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, H5S_MAX_RANK, chunk) < 0)
-        return chunking;
-
-    // A read in order keeps returning to one layer of chunks: those across the axes that follow the
-    // first along which a chunk holds several of our indices.
-    double chunk_bytes = (double)H5Tget_size(type), layer = 1, slots = 2;
-    bool within_layer = false;
-    for (int axis = 0; axis < selection->rank; axis++) {
-        hy_stride along = selection->along[axis];
-        int64_t touched = chunks_touched(along, (int64_t)chunk[axis]);
-        chunk_bytes *= (double)chunk[axis];
-        if (within_layer) {
-            layer *= (double)touched;
-            // HDF5 hashes a chunk by packing the bits of its coordinates, and evicts on a collision.
-            slots *= exp2(ceil(log2(ceil((double)selection->extent[axis] / (double)chunk[axis]))));
-        } else if (touched < along.count) {
-            within_layer = true;
-            if (along.step < 0 && touched > 1) layer = 2; // HDF5 meets the next layer before it ends this one
-        }
-    }
-
-    bool filtered = H5Pget_nfilters(creation) > 0, fits = layer * chunk_bytes <= MOST_CACHE_BYTES;
-    chunking.chunked = true;
-    chunking.cache_slots = (size_t)fmin(slots + 1, MOST_CACHE_SLOTS);
-    // Plain chunks that are not cached are read in just the parts asked for.
-    chunking.cache_bytes = (size_t)(fits       ? layer * chunk_bytes
-                                    : filtered ? fmax(chunk_bytes, MOST_CACHE_BYTES)
-                                               : 0);
-    chunking.thrashes = filtered && !fits && layer > 1;
-    int rows = selection->dataset_axis[0];
-    if (filtered && rows >= 0)
-        chunking.chunk_rows = HY_MIN(hy_divide_up((int64_t)chunk[rows], llabs(selection->along[rows].step)),
-                                     selection->along[rows].count);
-    return chunking;
+        return check_mappings(source, dataset, creation, selection, files, error);
+    return check_filters(source, creation, error) && check_raw_files(source, dataset, creation, files, error);
 }

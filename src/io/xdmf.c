@@ -4,6 +4,7 @@
 #include "base/shape.h"
 #include "io/draft.h"
 #include "io/handle.h"
+#include "io/output.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -65,7 +66,7 @@ static void put_escaped(FILE *xml, const char *text) {
 
 static hid_t open_dataset(hid_t file, const char *stage, const char *name) {
     hy_text path = {0};
-    if (stage) hy_text_print(&path, "%s/snapshots/", stage);
+    if (stage) hy_text_print(&path, "%s/" HY_SNAPSHOTS "/", stage);
     hy_text_print(&path, "%s", name);
     hid_t dataset = H5Dopen2(file, path.data, H5P_DEFAULT);
     hy_text_free(&path);
@@ -122,7 +123,7 @@ static void put_values(const description *all, const array *of, int64_t frame) {
     fputs(":/", xml);
     if (of->stage) {
         put_escaped(xml, of->stage);
-        fputs("/snapshots/", xml);
+        fputs("/" HY_SNAPSHOTS "/", xml);
     }
     put_escaped(xml, of->name);
     fputs(of->stage ? "</DataItem>\n</DataItem>\n" : "</DataItem>\n", xml);

@@ -1,5 +1,7 @@
 #include "plan/march_cost.h"
 
+#include "plan/code_cost.h"
+
 enum { LONGEST_TURN = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
 
 hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program) {

@@ -1,5 +1,7 @@
 #include "plan/tiling.h"
 
+#include "plan/code_cost.h"
+
 static bool is_flat(const hy_program *program, const hy_sweep *sweep) {
     if (sweep->reduced_axes || hy_code_uses(&sweep->code, HY_OP_INDEX) ||
         hy_code_uses(&sweep->code, HY_OP_INSIDE))

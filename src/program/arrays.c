@@ -30,7 +30,7 @@ static const char *beside_config(hy_builder *b, const char *path) {
                : hy_arena_print(b->arena, "%.*s/%s", (int)(slash - config), config, path);
 }
 
-static const hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
+static hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
     const hy_section *section = symbol->section;
     const hy_entry *slice = hy_ini_entry(section, "slice");
     HY_LIST(hy_slice_part) parts = {0};
@@ -39,20 +39,28 @@ static const hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
         HY_APPEND(b->arena, parts, read_slice_part(b, part));
     const char *dataset = hy_key_text(b, hy_ini_entry(section, "dataset"));
     hy_source *source = HY_NEW(b->arena, hy_source, 1);
-    *source = (hy_source){beside_config(b, hy_key_text(b, hy_ini_entry(section, "file"))),
-                          dataset ? dataset : symbol->name, parts.at, parts.count,
-                          hy_key_flag(b, hy_ini_entry(section, "decode"), true)};
+    *source = (hy_source){hy_key_text(b, hy_ini_entry(section, "file")), dataset ? dataset : symbol->name,
+                          parts.at, parts.count, hy_key_flag(b, hy_ini_entry(section, "decode"), true)};
     return source;
+}
+
+// A path from the command line starts in the working folder, and only failing that beside the config.
+static hy_source_info locate(hy_builder *b, const hy_entry *file, hy_source *source) {
+    const hy_program_request *request = b->request;
+    hy_source_info info;
+    hy_error as_given = {0}, beside = {0};
+    if (file->override.document && request->describe(request->context, source, &info, &as_given)) return info;
+    source->path = beside_config(b, source->path);
+    if (request->describe(request->context, source, &info, &beside)) return info;
+    hy_reject(&b->reader, file->value, "%s", hy_ok(&as_given) ? beside.message : as_given.message);
 }
 
 static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *array,
                            const hy_entry *sized_by) {
-    array->source = array->origin = read_source(b, symbol);
+    hy_source *source = read_source(b, symbol);
+    array->source = array->origin = source;
     const hy_entry *file = hy_ini_entry(symbol->section, "file");
-    hy_source_info info;
-    hy_error error = {0};
-    if (!b->request->describe(b->request->context, array->source, &info, &error))
-        hy_reject(&b->reader, file->value, "%s", error.message);
+    hy_source_info info = locate(b, file, source);
     if (sized_by && !hy_shape_equal(&array->shape, &info.shape))
         hy_reject(&b->reader, sized_by->value, "this gives the shape %s, but '%s' in %s has the shape %s",
                   hy_shape_spell(&array->shape).text, array->source->dataset, array->source->path,
@@ -117,9 +125,7 @@ hy_array *hy_array_of(hy_builder *b, hy_symbol *symbol) {
     if (like) take_from_model(b, array, like);
     if (hy_ini_entry(section, "file")) take_from_file(b, symbol, array, like ? like : shape);
 
-    double cells = 1;
-    for (int axis = 0; axis < array->shape.axes; axis++) cells *= (double)array->shape.length[axis];
-    if (cells >= HY_CELL_LIMIT)
+    if (hy_passes_cell_limit(&array->shape))
         hy_reject(&b->reader, shape ? shape->value : section->header,
                   "'%s' is too large for the memory of any number of ranks: the shape %s passes the limit of "
                   "2^50 elements",
@@ -153,7 +159,7 @@ static void lower_init(hy_builder *b, int id, const hy_symbol *symbol) {
     hy_array *array = b->program->arrays.at[id];
     const hy_entry *init = hy_ini_entry(symbol->section, "init");
     if (!init) return;
-    hy_lowering l = hy_lowering_start(b, HY_IN_INIT, array->name, init->value);
+    hy_lowering l = hy_lowering_start(b, b->arena, HY_IN_INIT, array->name, init->value);
     l.own = symbol;
     l.shape = array->shape;
     l.over_streams = array->is_stream;

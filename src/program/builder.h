@@ -9,6 +9,9 @@
 enum { HY_WORK_LIMIT = 1000000 };
 #define HY_GLANCE (1.0 / 64) // the work of passing over an item of a list, in operations
 
+// No array has this many cells, so indices and their sums are exact in float64.
+#define HY_CELL_LIMIT 0x1p50
+
 typedef struct {
     enum { HY_SYMBOL_PARAMETER, HY_SYMBOL_ARRAY, HY_SYMBOL_RESULT, HY_SYMBOL_STAGE } kind;
     const char *name;
@@ -56,6 +59,7 @@ hy_symbol *hy_symbol_array(hy_builder *b, hy_span at, const char *name); // or r
 // limits.c
 void hy_builder_descend(hy_builder *b, hy_span at);
 void hy_builder_spend(hy_builder *b, hy_span at, double work);
+bool hy_passes_cell_limit(const hy_shape *shape);
 
 // keys.c: each reads a key's value or rejects it. An absent key gives `otherwise`, or NULL.
 const hy_entry *hy_key_required(hy_builder *b, const hy_section *section, const char *key);
@@ -67,15 +71,19 @@ double hy_key_number(hy_builder *b, const hy_entry *entry, double otherwise);
 int64_t hy_key_count(hy_builder *b, const hy_entry *entry, int64_t least, int64_t otherwise);
 int hy_key_counts(hy_builder *b, const hy_entry *entry, int64_t least, int64_t *counts, int most);
 double hy_key_duration(hy_builder *b, const hy_entry *entry);
-double hy_constant(hy_builder *b, const hy_formula *formula);
 int64_t hy_whole(hy_builder *b, hy_span at, const char *what, double value);
 // Takes the text up to the next `separator` off the front of `rest`; false once it is used up.
 bool hy_next_item(hy_span *rest, char separator, hy_span *item);
+
+// expressions.c
+double hy_constant(hy_builder *b, const hy_formula *formula);
 
 // declarations.c
 void hy_declare_functions(hy_builder *b);
 void hy_declare_parameters(hy_builder *b);
 void hy_declare_reducers(hy_builder *b);
+
+// settings.c
 void hy_read_settings(hy_builder *b);
 
 // arrays.c
@@ -85,5 +93,9 @@ void hy_check_arrays(hy_builder *b);
 
 // stages.c
 void hy_declare_stage(hy_builder *b, const hy_section *section, int position);
+int hy_stage_add(hy_builder *b, hy_stage stage, hy_symbol *symbol);
+void hy_check_stage(hy_builder *b, const hy_symbol *symbol); // after the stages in it
+
+// order.c
 void hy_check_stages(hy_builder *b);
 void hy_add_saving_maps(hy_builder *b);

@@ -1,4 +1,4 @@
-// [functions], [params], [reducer] and [run].
+// [functions], [params] and [reducer].
 #include "program/lowering.h"
 
 #include <string.h>
@@ -51,7 +51,7 @@ void hy_declare_parameters(hy_builder *b) {
 
 // Host code for a formula of `acc` and one other name.
 static hy_code lower_combiner(hy_builder *b, const hy_formula *formula, const char *other) {
-    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, "reducer", formula->at);
+    hy_lowering l = hy_lowering_start(b, b->arena, HY_IN_CONSTANT, NULL, formula->at);
     hy_binding acc = {"acc", hy_value_cast(&l, hy_value_scalar(&l, 0, 0), HY_F64)};
     hy_binding second = {other, hy_value_cast(&l, hy_value_scalar(&l, 1, 0), HY_F64), .next = &acc};
     int node = hy_value_as(&l, hy_lower_body(&l, formula, &second), HY_F64);
@@ -87,30 +87,4 @@ void hy_declare_reducers(hy_builder *b) {
         }
         *declare_function(b, section->names.at[0]) = reducer;
     }
-}
-
-// The config's name, without its folder, with .h5 for its extension.
-static const char *default_output(hy_builder *b) {
-    const char *config = b->request->options->config, *slash = strrchr(config, '/');
-    const char *name = slash ? slash + 1 : config, *dot = strrchr(name, '.');
-    return hy_arena_print(b->arena, "%.*s.h5",
-                          (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
-}
-
-void hy_read_settings(hy_builder *b) {
-    const hy_section *run = hy_ini_section(b->ini, HY_SECTION_RUN);
-    const hy_options *options = b->request->options;
-    hy_settings *settings = &b->program->settings;
-    const char *output = hy_key_text(b, hy_ini_entry(run, "output"));
-    settings->output = options->output ? options->output : output ? output : default_output(b);
-    int device =
-        hy_key_choice(b, hy_ini_entry(run, "device"), (const char *const[]){"auto", "gpu", "cpu", NULL}, 0);
-    settings->device = options->has_device ? options->device : (hy_device_choice)device;
-    settings->root_io = hy_key_choice(b, hy_ini_entry(run, "io"),
-                                      (const char *const[]){"auto", "parallel", "root", NULL}, 0) == 2;
-    settings->device_transport =
-        hy_key_choice(b, hy_ini_entry(run, "transport"), (const char *const[]){"host", "device", NULL}, 0);
-    settings->seed = (uint64_t)hy_key_count(b, hy_ini_entry(run, "seed"), INT64_MIN, 0);
-    settings->checkpoint_every = hy_key_duration(b, hy_ini_entry(run, "checkpoint_every"));
-    settings->walltime = hy_key_duration(b, hy_ini_entry(run, "walltime"));
 }

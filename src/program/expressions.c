@@ -16,6 +16,10 @@ static bool shape_comes_later(const hy_lowering *l) {
     return !l->shape.axes && (l->context == HY_IN_REDUCTIONS || l->context == HY_IN_WHERE);
 }
 
+static bool is_elementwise(const hy_lowering *l) {
+    return l->context == HY_IN_INIT || l->context == HY_IN_STATEMENTS;
+}
+
 bool hy_is_builtin_variable(const hy_lowering *l, const char *name) {
     int axes = axes_needed_for(name);
     return axes ? axes <= l->shape.axes : l->step && !strcmp(name, "step");
@@ -60,8 +64,7 @@ static int readable_array(hy_lowering *l, hy_span at, hy_symbol *symbol) {
         hy_lowering_reject(l, at, "'%s' is an array, but only %s can stand here", symbol->name,
                            l->context == HY_IN_UNTIL ? "results and parameters" : "numbers and parameters");
     const hy_array *array = hy_array_of(l->b, symbol);
-    bool elementwise = l->context == HY_IN_INIT || l->context == HY_IN_STATEMENTS;
-    if (elementwise && array->is_stream && !l->over_streams)
+    if (is_elementwise(l) && array->is_stream && !l->over_streams)
         hy_lowering_reject(l, at,
                            "'%s' is a stream, which only a map, a reduction or another stream can read",
                            symbol->name);
@@ -117,8 +120,7 @@ bool hy_lower_array(hy_lowering *l, const hy_formula *formula, hy_array_use *use
 static hy_value read_array(hy_lowering *l, hy_span at, hy_array_use use, const int8_t *offset) {
     const hy_array *array = hy_version_array(l, use.version);
     hy_shape both = l->shape;
-    bool elementwise = l->context == HY_IN_INIT || l->context == HY_IN_STATEMENTS;
-    if (elementwise && (!hy_shape_broadcast(&both, &array->shape) || !hy_shape_equal(&both, &l->shape)))
+    if (is_elementwise(l) && (!hy_shape_broadcast(&both, &array->shape) || !hy_shape_equal(&both, &l->shape)))
         hy_lowering_reject(l, at, "'%s' has the shape %s, which does not broadcast to %s", use.name,
                            hy_shape_spell(&array->shape).text, hy_shape_spell(&l->shape).text);
     hy_value value = hy_load(l, use.version, offset);
@@ -199,11 +201,11 @@ int64_t hy_lower_whole(hy_lowering *l, const hy_formula *formula, const char *wh
     hy_value value = hy_lower(l, formula);
     const hy_op *op = hy_code_op(&l->graph, hy_value_as(l, value, HY_F64));
     if (op->opcode == HY_OP_CONSTANT) return hy_whole(l->b, formula->at, what, op->value.f64);
-    if (!value.counter)
+    hy_loop *loop = l->loop;
+    while (loop && loop->depth > value.counter) loop = loop->outer;
+    if (!loop || loop->unrolling)
         hy_lowering_reject(l, formula->at, "this %s must be constant: a formula of numbers and parameters%s",
                            what, strcmp(what, "offset") ? "" : "; the cell at i-1, j is written [-1, 0]");
-    hy_loop *loop = l->loop;
-    while (loop->depth > value.counter) loop = loop->outer;
     if (loop->has_while)
         hy_lowering_reject(l, formula->at, "the counter of a loop with 'while' cannot stand in this %s",
                            what);
@@ -304,5 +306,12 @@ hy_value hy_lower_body(hy_lowering *l, const hy_formula *body, const hy_binding 
     hy_value value = hy_lower(l, body);
     l->in_function--;
     l->bindings = outer;
+    return value;
+}
+
+double hy_constant(hy_builder *b, const hy_formula *formula) {
+    hy_lowering l = hy_lowering_start(b, &b->scratch, HY_IN_CONSTANT, NULL, formula->at);
+    double value = hy_code_op(&l.graph, hy_value_as(&l, hy_lower(&l, formula), HY_F64))->value.f64;
+    hy_arena_free(&b->scratch);
     return value;
 }

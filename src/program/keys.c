@@ -1,5 +1,5 @@
 // Reading the value of a key as a word, a path, a number or a list.
-#include "program/lowering.h"
+#include "program/builder.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -58,13 +58,6 @@ bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise) {
     for (int n = 0; entry && n < HY_COUNT(others); n++)
         if (hy_span_is_word(entry->value, others[n])) return n % 2;
     return !hy_key_choice(b, entry, (const char *const[]){"yes", "no", NULL}, !otherwise);
-}
-
-double hy_constant(hy_builder *b, const hy_formula *formula) {
-    hy_lowering l = hy_lowering_start(b, HY_IN_CONSTANT, NULL, formula->at);
-    double value = hy_code_op(&l.graph, hy_value_as(&l, hy_lower(&l, formula), HY_F64))->value.f64;
-    hy_arena_free(&b->scratch);
-    return value;
 }
 
 double hy_key_number(hy_builder *b, const hy_entry *entry, double otherwise) {

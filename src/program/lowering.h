@@ -7,9 +7,6 @@
 
 enum { HY_FOREVER = INT32_MAX };
 
-// No array has this many cells, so indices and their sums are exact in float64.
-#define HY_CELL_LIMIT 0x1p50
-
 // A formula's value, and what is known of it beyond its operation.
 typedef struct {
     int node;
@@ -70,13 +67,13 @@ typedef struct {
     hy_span at;
     hy_value value; // no node while it is unassigned
     bool read, is_counter;
-    int carrier; // the number of the last loop that took it on
+    int last_loop; // the number of the last that took it on
 } hy_local;
 
 typedef struct hy_loop {
     struct hy_loop *outer;
     int depth;
-    bool has_while, must_unroll;
+    bool has_while, must_unroll, unrolling;
 } hy_loop;
 
 typedef struct {
@@ -147,8 +144,8 @@ typedef struct {
 #define hy_lowering_reject(l, ...) hy_reject(&(l)->b->reader, __VA_ARGS__)
 
 // values.c
-hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name,
-                              hy_span at); // a constant has no name
+hy_lowering hy_lowering_start(hy_builder *b, hy_arena *arena, hy_context context, const char *name,
+                              hy_span at);
 void hy_lowering_spend(hy_lowering *l, hy_span at, int operations);
 hy_value hy_value_number(hy_lowering *l, double number);
 hy_value hy_value_scalar(hy_lowering *l, int slot, double whole_below);
@@ -174,6 +171,7 @@ int hy_version_current(hy_lowering *l, int array);
 int hy_lasting_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
 int hy_transient_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
 hy_value hy_load(hy_lowering *l, int version, const int8_t *offset); // NULL for no offset
+hy_goal hy_store_goal(const hy_lowering *l, int version, int value);
 void hy_store(hy_lowering *l, int array, hy_value value, int phase);
 int hy_version_old(hy_lowering *l, int array);
 
@@ -198,6 +196,11 @@ void hy_require_arguments(hy_lowering *l, const hy_formula *formula, int least, 
 bool hy_lower_reduction(hy_lowering *l, const hy_formula *call, hy_value *result); // false if it is none
 hy_value hy_lower_reducer(hy_lowering *l, const hy_formula *call, const hy_function *reducer);
 void hy_offer_reductions(hy_guess *guess);
+
+// stepping.c
+hy_lowering hy_stage_lowering(hy_builder *b, const hy_symbol *symbol, hy_context context);
+void hy_check_stepping(hy_lowering *l, const hy_symbol *symbol); // after the stage's own statements
+void hy_find_snapshots(hy_builder *b, hy_span at, hy_stage *stage);
 
 // statements.c
 void hy_lower_statements(hy_lowering *l, const hy_statement *first);

@@ -4,6 +4,7 @@
 
 #include "base/edge.h"
 #include "base/fold.h"
+#include "base/source.h"
 #include "config/options.h"
 #include "formula/code.h"
 

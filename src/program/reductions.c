@@ -205,9 +205,7 @@ static void check_shape(const reduction *r) {
         hy_lowering_reject(l, r->call->at,
                            "%s() has offsets or indices, so it must run over the stencil's shape %s",
                            r->call->name, hy_shape_spell(&l->shape).text);
-    double count = 1;
-    for (int axis = 0; axis < cells->shape.axes; axis++) count *= (double)cells->shape.length[axis];
-    if (count >= HY_CELL_LIMIT)
+    if (hy_passes_cell_limit(&cells->shape))
         hy_lowering_reject(l, r->call->at, "%s() runs over more than the limit of 2^50 elements",
                            r->call->name);
 }

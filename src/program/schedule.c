@@ -108,12 +108,8 @@ static int copy_load(schedule *s, int version_id, const int8_t *offset) {
                   .id = operand_for(s, version->array, version->skipped_axes)};
     hy_operand *operand = &s->sweep->operands.at[load.id];
     operand->read = true;
-    hy_reach reach = {0};
-    for (int axis = 0; offset && axis < HY_MAX_AXES; axis++) {
-        load.offset[axis] = offset[axis];
-        reach.cells[axis][offset[axis] < 0 ? HY_LOW : HY_HIGH] =
-            (int8_t)(offset[axis] < 0 ? -offset[axis] : offset[axis]);
-    }
+    if (offset) memcpy(load.offset, offset, sizeof load.offset);
+    hy_reach reach = hy_reach_of(load.offset);
     hy_reach_widen(&operand->reach, &reach);
     return hy_code_add(&s->sweep->code, load);
 }
@@ -127,14 +123,7 @@ static int copy_carried(schedule *s, int node) {
                                                                      l->shape, l->over_streams),
                                                   phase});
     if (!*entry_for(l->arena, &s->loaded, *version))
-        HY_APPEND(l->arena, s->goals,
-                  (hy_goal){HY_GOAL_STORE,
-                            phase,
-                            l->shape,
-                            {0, l->shape.length[0]},
-                            l->over_streams,
-                            .value = node,
-                            .version = *version});
+        HY_APPEND(l->arena, s->goals, hy_store_goal(l, *version, node));
     return hy_code_cast(&s->sweep->code, copy_load(s, *version, NULL), type);
 }
 
@@ -167,31 +156,34 @@ hy_code hy_schedule_scalars(hy_lowering *l, const hy_shape *shape, const int *no
     return code;
 }
 
+static int copy_node(schedule *s, int node, hy_ints *arguments) {
+    hy_op op = *hy_code_op(&s->l->graph, node);
+    if (is_carried(s, node)) return copy_carried(s, node);
+    if (forwarded(s, &op)) return s->copy[forwarded(s, &op)];
+    if (op.opcode == HY_OP_LOAD) return copy_load(s, op.id, op.offset);
+    if (!s->life[node].uniform || op.opcode == HY_OP_CONSTANT)
+        return copy_op(&s->sweep->code, op, s->copy, &s->sweep->shape);
+    return hy_code_add(&s->sweep->code,
+                       (hy_op){HY_OP_SCALAR, op.type, .id = HY_APPEND(s->l->arena, *arguments, node),
+                               .whole_below = op.whole_below});
+}
+
 // Copies into the sweep every node that is marked as needed, and all that those need.
 static void copy_needed(schedule *s) {
     hy_lowering *l = s->l;
-    hy_code *code = &s->sweep->code;
     for (int n = s->nodes - 1; n > 0; n--) {
         if (!s->copy[n] || s->life[n].uniform || is_carried(s, n)) continue;
         need_operands(hy_code_op(&l->graph, n), s->copy);
         s->copy[forwarded(s, hy_code_op(&l->graph, n))] = 1;
     }
     hy_ints arguments = {0};
-    for (int n = 1; n < s->nodes; n++) {
-        if (!s->copy[n]) continue;
-        hy_op op = *hy_code_op(&l->graph, n);
-        if (is_carried(s, n))
-            s->copy[n] = copy_carried(s, n);
-        else if (forwarded(s, &op))
-            s->copy[n] = s->copy[forwarded(s, &op)];
-        else if (op.opcode == HY_OP_LOAD)
-            s->copy[n] = copy_load(s, op.id, op.offset);
-        else if (!s->life[n].uniform || op.opcode == HY_OP_CONSTANT)
-            s->copy[n] = copy_op(code, op, s->copy, &s->sweep->shape);
-        else
-            s->copy[n] =
-                hy_code_add(code, (hy_op){HY_OP_SCALAR, op.type, .id = HY_APPEND(l->arena, arguments, n),
-                                          .whole_below = op.whole_below});
+    // A loop waits for its first result, so that what it merely mentioned stands before it and outlives it.
+    for (int n = 1, waiting = 1; n < s->nodes; n++) {
+        if (s->life[n].in_loop) continue;
+        for (; hy_code_op(&l->graph, n)->opcode == HY_OP_FINAL && waiting < n; waiting++)
+            if (s->life[waiting].in_loop && s->copy[waiting])
+                s->copy[waiting] = copy_node(s, waiting, &arguments);
+        if (s->copy[n]) s->copy[n] = copy_node(s, n, &arguments);
     }
     s->sweep->argument_count = arguments.count;
     s->sweep->arguments = hy_schedule_scalars(l, &s->sweep->shape, arguments.at, NULL, arguments.count);

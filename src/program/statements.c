@@ -72,8 +72,8 @@ static void find_carried(hy_lowering *l, loop *lp, const hy_statement *statement
             continue;
         }
         hy_local *local = declare_local(l, statement);
-        if (local->carrier == l->loops) continue;
-        local->carrier = l->loops;
+        if (local->last_loop == l->loops) continue;
+        local->last_loop = l->loops;
         HY_APPEND(l->arena, lp->carried, (carried){local, local->value, local->value});
     }
 }
@@ -100,6 +100,13 @@ static bool widen(hy_lowering *l, hy_span at, hy_value *within, hy_value left) {
     *within = hy_binary(l, at, HY_OP_ADD, was, left);
     return within->weak != was.weak || real_type(l, *within) != real_type(l, was) ||
            memcmp(&within->fixed, &was.fixed, sizeof was.fixed) != 0;
+}
+
+// Then its bounds may be mere stand-ins.
+static bool is_within_failed_try(const loop *lp) {
+    for (const hy_loop *outer = lp->frame.outer; outer; outer = outer->outer)
+        if (outer->must_unroll && !outer->unrolling) return true;
+    return false;
 }
 
 // Lowers the loop as a loop. False if it must be tried again.
@@ -152,7 +159,7 @@ static bool try_rolled(hy_lowering *l, loop *lp) {
                                hy_value_as(l, left, hy_code_op(graph, c->variable)->type), effect);
     }
     int end = hy_code_apply(graph, HY_OP_END, effect, 0, 0);
-    bool surely_runs = !statement->condition && lp->first <= lp->last;
+    bool surely_runs = !statement->condition && (lp->first <= lp->last || is_within_failed_try(lp));
     for (int n = 0; n < lp->carried.count; n++) {
         carried *c = &lp->carried.at[n];
         bool assigned = c->before.node || (surely_runs && c->local->value.node);
@@ -181,6 +188,7 @@ static void lower_loop(hy_lowering *l, const hy_statement *statement) {
 
     l->loop = &lp.frame;
     while (!lp.frame.must_unroll && !try_rolled(l, &lp)) start_over(l, &lp);
+    lp.frame.unrolling = lp.frame.must_unroll;
     for (int64_t count = lp.first; lp.frame.must_unroll && count <= lp.last; count++) {
         begin_pass(l, &lp, hy_value_number(l, (double)count));
         lower_block(l, statement->body);

@@ -1,8 +1,8 @@
 // The type rules.
 #include "program/lowering.h"
 
-hy_lowering hy_lowering_start(hy_builder *b, hy_context context, const char *name, hy_span at) {
-    hy_arena *arena = name ? b->arena : &b->scratch;
+hy_lowering hy_lowering_start(hy_builder *b, hy_arena *arena, hy_context context, const char *name,
+                              hy_span at) {
     hy_lowering l = {b, arena, context, at, name, .graph = {.arena = arena}};
     hy_builder_spend(b, at, 4);
     HY_APPEND(arena, l.versions, (hy_version){0});
@@ -13,7 +13,8 @@ void hy_lowering_spend(hy_lowering *l, hy_span at, int operations) {
     l->operations += operations;
     if (l->operations > HY_OPERATION_LIMIT)
         hy_lowering_reject(
-            l, at, "with functions and loops expanded, this section passes the limit of 20,000 operations");
+            l, at, "with functions and loops expanded, this section passes the limit of %d,000 operations",
+            HY_OPERATION_LIMIT / 1000);
 }
 
 hy_value hy_value_number(hy_lowering *l, double number) {

@@ -1,6 +1,8 @@
 // Loads and stores, and the phases that keep whole-array statements in order.
 #include "program/lowering.h"
 
+#include <string.h>
+
 hy_array_state *hy_state_of(hy_lowering *l, int array) {
     hy_builder_spend(l->b, l->at, HY_GLANCE * l->arrays.count);
     for (int n = 0; n < l->arrays.count; n++)
@@ -55,14 +57,14 @@ hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
     const hy_version *contents = &l->versions.at[version];
     hy_op load = {HY_OP_LOAD, array->type, .id = version};
     hy_value value = {.shape = array->shape, .streams = array->is_stream};
-    for (int axis = 0; offset && axis < HY_MAX_AXES; axis++) {
-        if (!offset[axis]) continue;
-        load.offset[axis] = offset[axis];
-        value.positional = true;
-        int side = offset[axis] < 0 ? HY_LOW : HY_HIGH;
-        if (hy_boundary_of(l, contents->array)->edge[axis][side] == HY_EDGE_FIXED)
-            value.fixed.cells[axis][side] = (int8_t)(side == HY_LOW ? -offset[axis] : offset[axis]);
-    }
+    if (offset) memcpy(load.offset, offset, sizeof load.offset);
+    value.fixed = hy_reach_of(load.offset);
+    value.positional = !hy_reach_is_none(&value.fixed);
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++)
+            if (value.fixed.cells[axis][side] &&
+                hy_boundary_of(l, contents->array)->edge[axis][side] != HY_EDGE_FIXED)
+                value.fixed.cells[axis][side] = 0;
     // A cell can use the value that it has just computed, but its neighbours' must come from memory.
     value.phase = HY_MAX(0, contents->phase + (value.positional || !contents->value));
     if (l->context == HY_IN_STATEMENTS) l->phase = HY_MAX(l->phase, value.phase);
@@ -70,7 +72,7 @@ hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
     return value;
 }
 
-static hy_goal store_goal(const hy_lowering *l, int version, int value) {
+hy_goal hy_store_goal(const hy_lowering *l, int version, int value) {
     const hy_array *array = hy_version_array(l, version);
     return (hy_goal){HY_GOAL_STORE,     l->versions.at[version].phase,
                      array->shape,      {0, array->shape.length[0]},
@@ -93,7 +95,7 @@ void hy_store(hy_lowering *l, int array, hy_value value, int phase) {
     // Streams go straight from a kernel to the file.
     if (target->is_stream && l->context == HY_IN_STATEMENTS)
         node = hy_code_apply(&l->graph, HY_OP_CANONICAL, node, 0, 0);
-    HY_APPEND(l->arena, l->goals, store_goal(l, state->current, node));
+    HY_APPEND(l->arena, l->goals, hy_store_goal(l, state->current, node));
 }
 
 int hy_version_old(hy_lowering *l, int array) {
@@ -110,7 +112,7 @@ int hy_version_old(hy_lowering *l, int array) {
     // The sweep that replaces the array copies it, unless the monitor is done in that same sweep.
     int value = hy_load(l, state->initial, NULL).node;
     state->old = hy_version_add(l, (hy_version){copy, state->first_store, .value = value});
-    hy_goal goal = store_goal(l, state->old, value);
+    hy_goal goal = hy_store_goal(l, state->old, value);
     goal.if_loaded = true;
     HY_APPEND(l->arena, l->goals, goal);
     return state->old;

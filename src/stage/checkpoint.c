@@ -3,17 +3,18 @@
 // stages and actions, so a change to that is a new version too, and the old one must still be read.
 #include "stage/checkpoint.h"
 
-#include "io/fingerprint.h"
 #include "stage/field.h"
+#include "stage/scratch.h"
 #include "stage/stage.h"
-#include "stage/storage.h"
+#include "stage/streams.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { FORMAT_VERSION = 1 };
+// Version 1 knows no linked inputs, and its scratch file has no header. A run that resumes one keeps to it.
+enum { FORMAT_VERSION = 2 };
 enum { STATE, CARRIED, SKELETON, SECTIONS };
 
 static const char magic[8] = "hyappckp";
@@ -46,12 +47,26 @@ static int64_t fields_offset(const header *head) {
     return offset;
 }
 
-// On rank 0.
+static hy_hash fingerprint_by(const hy_run *run, hy_evidence evidence) {
+    return hy_manifest_fingerprint(run->inputs, run->program->essence, evidence);
+}
+
+// On rank 0. The contents of an input that has changed since the start say nothing of this run.
 static hy_hash fingerprint(hy_run *run) {
-    const hy_program *program = run->program;
-    if (hy_hash_equal(run->fingerprint, (hy_hash){0}))
-        run->fingerprint = hy_fingerprint_of(program->essence, program->inputs.at, program->inputs.count);
+    if (!hy_hash_equal(run->fingerprint, (hy_hash){0})) return run->fingerprint;
+    run->fingerprint = fingerprint_by(run, HY_BY_CONTENTS);
+    if (hy_manifest_find_changed(run->inputs, NULL)) run->fingerprint = fingerprint_by(run, HY_BY_STAMPS);
     return run->fingerprint;
+}
+
+static bool is_of_this_run(const hy_run *run, const header *head) {
+    return hy_hash_equal(head->fingerprint, fingerprint_by(run, HY_BY_STAMPS)) ||
+           hy_hash_equal(head->fingerprint,
+                         fingerprint_by(run, head->version == 1 ? HY_BY_NAMED_CONTENTS : HY_BY_CONTENTS));
+}
+
+static bool ties_scratch(const hy_run *run, const header *head) {
+    return run->needs_scratch && head->version > 1;
 }
 
 // Appends the state to `saved`, or with `from` takes it from there. Gives its size.
@@ -116,7 +131,8 @@ static void write_sections(hy_run *run, const hy_file *file, header *head) {
     }
     transfer_state(run, &sections[STATE], NULL);
     hy_output_save_skeleton(run->output, &sections[SKELETON]);
-    *head = (header){.version = FORMAT_VERSION, fingerprint(run)};
+    *head = (header){.version = run->checkpoint_version ? run->checkpoint_version : FORMAT_VERSION,
+                     fingerprint(run)};
     memcpy(head->magic, magic, sizeof magic);
     for (int n = 0; n < SECTIONS; n++) {
         hy_file_write(file, fields_offset(head), sections[n].data, (int64_t)sections[n].length);
@@ -128,8 +144,15 @@ static void write_sections(hy_run *run, const hy_file *file, header *head) {
     hy_text_free(&sections[SKELETON]);
 }
 
+static void commit(hy_run *run, const header *head) {
+    if (ties_scratch(run, head)) hy_scratch_vouch(run, run->last_checkpoint, head->checksum);
+    hy_file_replace(run->paths.checkpoint_draft, run->paths.checkpoint, run->error);
+    if (ties_scratch(run, head)) hy_scratch_vouch(run, head->checksum, head->checksum);
+    run->last_checkpoint = head->checksum;
+}
+
 void hy_checkpoint_write(hy_run *run) {
-    const char *path = run->checkpoint_path, *draft = run->checkpoint_draft;
+    const char *draft = run->paths.checkpoint_draft;
     hy_file_sync(&run->part);
     hy_file_sync(&run->scratch);
     header head = {0};
@@ -148,59 +171,65 @@ void hy_checkpoint_write(hy_run *run) {
     }
     hy_file_sync(&run->part); // with what the skeleton flushed
     hy_file_close(&file);
-    if (hy_run_agree(run) && hy_run_leads(run)) hy_file_replace(draft, path, run->error);
+    if (hy_run_agree(run) && hy_run_leads(run)) commit(run, &head);
     if (hy_run_leads(run)) unlink(draft);
     if (!hy_run_agree(run)) return;
     run->has_checkpoint = true;
     for (int n = 0; n < run->program->arrays.count; n++) hy_stream_pin(&run->arrays[n]);
 }
 
-static bool refuse(hy_run *run, const char *reason) {
-    return hy_fail(run->error, HY_REFUSED, "cannot resume from '%s': %s; to start again, leave out --resume",
-                   run->checkpoint_path, reason);
+static bool refuse(hy_run *run, const char *fault) {
+    return hy_refuse_to_resume(run->error, run->paths.checkpoint, fault);
 }
 
 static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_text *sections) {
     if (hy_file_size(file) >= (int64_t)sizeof *head) hy_file_read(file, 0, head, sizeof *head);
     if (memcmp(head->magic, magic, sizeof magic) != 0)
-        return refuse(run, "it is damaged, or no checkpoint of hyapp");
+        return refuse(run, "is damaged, or is no checkpoint of hyapp");
     // A later header may have its checksum elsewhere.
-    if (head->version > FORMAT_VERSION)
-        return refuse(run, "a later version of hyapp wrote it, or it is damaged");
-    if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(run, "it is damaged");
-    if (!hy_hash_equal(head->fingerprint, fingerprint(run)) ||
-        head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
-        return refuse(run, "it comes from other formulas, parameters or inputs");
+    if (head->version > FORMAT_VERSION) return refuse(run, "is from a later version of hyapp, or is damaged");
+    if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(run, "is damaged");
+    if (!is_of_this_run(run, head) || head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
+        return refuse(run, "comes from other formulas, parameters or inputs");
     if (hy_file_size(file) != fields_offset(head) + hy_checkpoint_field_bytes(run))
-        return refuse(run, "it is damaged: its size is wrong");
+        return refuse(run, "is damaged: its size is wrong");
     for (int64_t n = 0, offset = sizeof *head; n < SECTIONS; offset += head->section_bytes[n++]) {
         size_t bytes = (size_t)head->section_bytes[n];
         sections[n] = (hy_text){hy_allocate(bytes + 1, 1), bytes, bytes + 1};
         hy_file_read(file, offset, sections[n].data, head->section_bytes[n]);
         if (!hy_hash_equal(head->section_checksum[n], hy_hash_of(sections[n].data, bytes)))
-            return refuse(run, "it is damaged");
+            return refuse(run, "is damaged");
     }
     return true;
+}
+
+// Rolling OUTPUT.part back comes last, since a refusal must leave every file as it was.
+static void take_over(hy_run *run, const header *head, const hy_text *skeleton) {
+    run->checkpoint_version = head->version;
+    run->fingerprint = head->fingerprint;
+    run->last_checkpoint = head->checksum;
+    if (run->needs_scratch) hy_scratch_reopen(run, ties_scratch(run, head) ? &head->checksum : NULL);
+    hy_output_restore(run->output, skeleton->data, skeleton->length);
+    if (ties_scratch(run, head)) hy_scratch_vouch(run, head->checksum, head->checksum);
 }
 
 bool hy_checkpoint_read(hy_run *run) {
     header head = {0};
     hy_text sections[SECTIONS] = {0};
     hy_file file =
-        run->touches_files ? hy_file_open(run->checkpoint_path, HY_FILE_READ, run->error) : (hy_file){0};
+        run->touches_files ? hy_file_open(run->paths.checkpoint, HY_FILE_READ, run->error) : (hy_file){0};
     if (hy_run_leads(run)) read_sections(run, &file, &head, sections);
     if (hy_run_agree(run)) {
         hy_world_broadcast(run->world, 0, &head, sizeof head);
         if (transfer_fields(run, &file, fields_offset(&head), false) != head.fields_checksum)
-            refuse(run, "it is damaged");
+            refuse(run, "is damaged");
     }
     hy_file_close(&file);
     if (hy_run_agree(run)) {
         hy_world_broadcast_text(run->world, 0, &sections[STATE]);
         transfer_state(run, NULL, sections[STATE].data);
         for (int n = 0; n < run->program->arrays.count; n++) hy_stream_pin(&run->arrays[n]);
-        if (hy_run_leads(run))
-            hy_output_restore(run->output, sections[SKELETON].data, sections[SKELETON].length);
+        if (hy_run_leads(run)) take_over(run, &head, &sections[SKELETON]);
     }
     run->carried = sections[CARRIED];
     hy_text_free(&sections[STATE]);

@@ -39,7 +39,8 @@ void hy_dump_open(hy_run *run) {
     struct hy_dump *dump = run->dump = HY_NEW(&run->arena, struct hy_dump, 1);
     dump->output = hy_output_claim(own_path(run, "h5"), &dump->error);
     if (dump->output) hy_output_start(dump->output);
-    dump->file = hy_file_open(own_path(run, "h5.part"), HY_FILE_UPDATE, &dump->error);
+    dump->file =
+        hy_file_open(hy_paths_of(&run->arena, own_path(run, "h5")).part, HY_FILE_UPDATE, &dump->error);
 }
 
 void hy_dump_kernels(hy_run *run) {

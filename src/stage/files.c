@@ -4,88 +4,33 @@
 #include "io/xdmf.h"
 #include "stage/checkpoint.h"
 #include "stage/save.h"
+#include "stage/scratch.h"
 
-#include <errno.h>
-#include <libgen.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-static bool is_same_file(const char *a, const char *b) {
-    struct stat one, other;
-    return !strcmp(a, b) || (stat(a, &one) == 0 && stat(b, &other) == 0 && one.st_dev == other.st_dev &&
-                             one.st_ino == other.st_ino);
-}
-
-static void check_side_file(hy_run *run, const char *path) {
-    const hy_program *program = run->program;
-    bool taken = is_same_file(path, program->settings.output) || is_same_file(path, run->options->config);
-    for (int n = 0; n < program->inputs.count; n++) taken |= is_same_file(path, program->inputs.at[n]);
-    if (taken)
-        hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is the config, an input or the output", path);
-    else if (access(dirname(hy_arena_print(&run->arena, "%s", path)), W_OK) != 0)
-        hy_fail(run->error, HY_REFUSED, "cannot write '%s': %s", path, strerror(errno));
-}
-
-static void check_files(hy_run *run) {
-    const hy_program *program = run->program;
-    const char *output = program->settings.output;
-    if (is_same_file(output, run->options->config))
-        hy_fail(run->error, HY_REFUSED, "the output '%s' is the config itself", output);
-    hy_output_check(output, program->inputs.at, program->inputs.count, run->options->force, run->error);
-    for (int n = 0; n < program->arrays.count; n++) {
-        const char *picture = program->arrays.at[n]->picture;
-        if (picture && hy_picture_supported())
-            check_side_file(run, picture);
-        else if (picture)
-            hy_log_warn(run->log, "hyapp was built without libpng, so it will not draw '%s'", picture);
-    }
-    for (int n = 0; n < program->stages.count; n++) {
-        const char *text = program->stages.at[n]->probe.text;
-        if (text && !strstr(text, "%r")) check_side_file(run, text);
-    }
-}
-
-bool hy_files_check(hy_run *run) {
-    const char *output = run->program->settings.output;
-    run->scratch_path = hy_arena_print(&run->arena, "%s.scratch", output);
-    run->checkpoint_path = hy_arena_print(&run->arena, "%s.ckpt", output);
-    run->checkpoint_draft = hy_arena_print(&run->arena, "%s.ckpt.new", output);
-    run->touches_files = hy_run_leads(run) || !run->program->settings.root_io;
-    if (hy_run_leads(run)) check_files(run);
-    return hy_run_agree(run);
-}
 
 static void claim(hy_run *run) {
     run->output = hy_output_claim(run->program->settings.output, run->error);
     if (!run->output) return;
-    unlink(run->checkpoint_draft);
-    run->has_checkpoint = access(run->checkpoint_path, F_OK) == 0;
+    unlink(run->paths.checkpoint_draft);
+    run->has_checkpoint = access(run->paths.checkpoint, F_OK) == 0;
     if (run->has_checkpoint && run->options->resume) return;
     if (run->has_checkpoint)
         hy_log_warn(run->log, "dropping the checkpoint '%s', since there is no --resume",
-                    run->checkpoint_path);
+                    run->paths.checkpoint);
     run->has_checkpoint = false;
-    unlink(run->checkpoint_path);
-    unlink(run->scratch_path);
+    unlink(run->paths.checkpoint);
+    unlink(run->paths.scratch);
     hy_output_start(run->output);
-    if (run->needs_scratch) run->scratch = hy_file_open(run->scratch_path, HY_FILE_CREATE, run->error);
+    if (!run->needs_scratch) return;
+    run->scratch = hy_file_open(run->paths.scratch, HY_FILE_CREATE, run->error);
+    hy_file_reserve(&run->scratch, 0, HY_SCRATCH_HEADER_BYTES);
 }
 
 static void open_own_files(hy_run *run) {
-    const char *part = hy_arena_print(&run->arena, "%s.part", run->program->settings.output);
-    run->part = hy_file_open(part, HY_FILE_UPDATE, run->error);
+    run->part = hy_file_open(run->paths.part, HY_FILE_UPDATE, run->error);
     if (run->needs_scratch && !run->scratch.is_open)
-        run->scratch = hy_file_open(run->scratch_path, HY_FILE_UPDATE, run->error);
-}
-
-// A scratch file that was cut short would grow again with zeros where values were.
-static void check_scratch(hy_run *run) {
-    struct stat status;
-    bool missing = stat(run->scratch_path, &status) != 0;
-    if (missing || status.st_size < run->scratch_bytes)
-        hy_fail(run->error, HY_REFUSED, "cannot resume: '%s' %s; run without --resume to start again",
-                run->scratch_path, missing ? "is missing" : "has been cut short");
+        run->scratch = hy_file_open(run->paths.scratch, HY_FILE_UPDATE, run->error);
 }
 
 // A node with a disk of its own may have a file of that name, left by an earlier run.
@@ -105,9 +50,9 @@ bool hy_files_open(hy_run *run) {
     if (hy_run_leads(run)) claim(run);
     hy_world_broadcast(run->world, 0, &run->has_checkpoint, sizeof run->has_checkpoint);
     if (!hy_run_agree(run) || (run->has_checkpoint && !hy_checkpoint_read(run))) return false;
+    if (!run->has_checkpoint) run->scratch_bytes = HY_SCRATCH_HEADER_BYTES;
     hy_token token = {0};
     if (hy_run_leads(run)) {
-        if (run->needs_scratch) check_scratch(run);
         open_own_files(run);
         token = hy_output_token(run->output);
         if (run->world->size > 1) hy_file_sync(&run->part); // for other nodes to see
@@ -116,7 +61,7 @@ bool hy_files_open(hy_run *run) {
     if (!hy_run_agree(run)) return false;
     if (run->touches_files && !hy_run_leads(run)) join_files(run, &token);
     if (!hy_run_agree(run)) return false;
-    if (run->has_checkpoint) hy_log_note(run->log, "hyapp: resuming from '%s'", run->checkpoint_path);
+    if (run->has_checkpoint) hy_log_note(run->log, "hyapp: resuming from '%s'", run->paths.checkpoint);
     return hy_save_places(run);
 }
 
@@ -138,8 +83,8 @@ static void publish(hy_run *run) {
     if (!hy_ok(run->error)) return;
     // These go first: the rename frees their names for another run, and without OUTPUT.part a checkpoint
     // would have the next --resume refused.
-    unlink(run->checkpoint_path);
-    unlink(run->scratch_path);
+    unlink(run->paths.checkpoint);
+    unlink(run->paths.scratch);
     run->has_checkpoint = run->needs_scratch = false;
     hy_output_publish(run->output);
     if (hy_ok(run->error)) describe_for_paraview(run);
@@ -159,6 +104,6 @@ bool hy_files_publish(hy_run *run) {
 void hy_files_close(hy_run *run) {
     hy_file_close(&run->part);
     hy_file_close(&run->scratch);
-    if (run->output && run->needs_scratch && !run->has_checkpoint) unlink(run->scratch_path);
+    if (run->output && run->needs_scratch && !run->has_checkpoint) unlink(run->paths.scratch);
     hy_output_close(run->output, run->has_checkpoint);
 }

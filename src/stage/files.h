@@ -3,7 +3,6 @@
 
 #include "stage/state.h"
 
-bool hy_files_check(hy_run *run); // changes nothing on disk
 // Claims the output. With --resume and a checkpoint, `run->has_checkpoint` is then true and it is loaded.
 bool hy_files_open(hy_run *run);
 bool hy_files_publish(hy_run *run);

@@ -47,7 +47,7 @@ static bool measure(hy_team *team) {
             team->seat.memory_rate = 2 * copy_rate(device, memory, memory + device_bytes, device_bytes);
         if (turn == host.rank && team->card.is_gpu)
             team->seat.host_link_rate = copy_rate(device, memory, pinned, host_bytes);
-        hy_world_sum(&host, 0);
+        hy_world_wait(&host);
     }
     hy_world_leave(&host);
     team->seat.neighbour_rate = ring_rate(team->world, pinned, host_bytes / 2);

@@ -52,7 +52,7 @@ static int place_frame(hy_run *run, const hy_ready_stage *ready, int array, int6
     const hy_stepping *stepping = &ready->stage->stepping;
     hy_text path = {0};
     hy_output_array saved = hy_output_array_of(run->arrays[array].array);
-    saved.path = path_of(&path, ready, "snapshots", saved.path);
+    saved.path = path_of(&path, ready, HY_SNAPSHOTS, saved.path);
     int count = hy_output_place_frame(run->output, &saved, frame,
                                       stepping->steps / stepping->snapshot_every + 1, ranges);
     hy_text_free(&path);
@@ -64,7 +64,7 @@ void hy_history_snapshot(hy_run *run, const hy_ready_stage *ready) {
     int64_t frame = ready->progress->frames++;
     hy_text path = {0};
     if (hy_run_leads(run))
-        write_column(run, path_of(&path, ready, "snapshots", "step"), HY_COLUMN_INT64, 0, 1,
+        write_column(run, path_of(&path, ready, HY_SNAPSHOTS, "step"), HY_COLUMN_INT64, 0, 1,
                      (hy_range){frame, frame + 1}, &ready->progress->steps);
     hy_text_free(&path);
     for (int n = 0; n < fields->count; n++) {
@@ -91,15 +91,16 @@ void hy_history_close(hy_run *run, hy_ready_stage *ready) {
         const hy_range *placed;
         place_frame(run, ready, stepping->snapshots.at[n], progress->frames - 1,
                     &placed); // a resumed run must meet it again
-        hy_output_trim(run->output,
-                       path_of(&path, ready, "snapshots", run->arrays[stepping->snapshots.at[n]].array->name),
-                       progress->frames);
+        hy_output_trim(
+            run->output,
+            path_of(&path, ready, HY_SNAPSHOTS, run->arrays[stepping->snapshots.at[n]].array->name),
+            progress->frames);
     }
     if (progress->frames)
-        hy_output_trim(run->output, path_of(&path, ready, "snapshots", "step"), progress->frames);
+        hy_output_trim(run->output, path_of(&path, ready, HY_SNAPSHOTS, "step"), progress->frames);
     if (ready->stage->kind == HY_STAGE_MAP && progress->runs) {
         path.length = 0;
-        hy_text_print(&path, "%s/tasks", ready->stage->name);
+        hy_text_print(&path, "%s/" HY_TASKS, ready->stage->name);
         hy_output_trim(run->output, path.data, progress->batches);
     }
     hy_text_free(&path);

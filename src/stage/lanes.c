@@ -2,6 +2,8 @@
 
 #include "stage/memory.h"
 
+#include <string.h>
+
 static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
     HY_EACH_LANE(lane, pass) if (lane->held == held) return lane;
     return NULL;
@@ -100,6 +102,17 @@ void hy_slots_reserve(hy_run *run) {
     }
 }
 
+static int count_other_readers(const hy_ready_pass *pass, const hy_lane *lane) {
+    const hy_source *own = lane->held->array->source;
+    int count = 0;
+    HY_EACH_LANE(other, pass) {
+        const hy_source *source = other->held->array->source;
+        count += other != lane && hy_lane_reads_input(other) && !strcmp(source->path, own->path) &&
+                 !strcmp(source->dataset, own->dataset);
+    }
+    return count;
+}
+
 void hy_lanes_choose(hy_run *run, hy_ready_pass *pass) {
     HY_EACH_LANE(lane, pass) lane->wanted = lane->read_first;
     for (int n = pass->lanes.count - 1; n >= 0; n--) {
@@ -112,4 +125,6 @@ void hy_lanes_choose(hy_run *run, hy_ready_pass *pass) {
             if (other) other->wanted = true;
         }
     }
+    HY_EACH_LANE(lane, pass)
+    if (hy_lane_reads_input(lane)) lane->held->other_readers = count_other_readers(pass, lane);
 }

@@ -35,6 +35,10 @@ void hy_slots_reserve(hy_run *run); // after all passes are prepared
 // Finds what must be loaded or generated this time.
 void hy_lanes_choose(hy_run *run, hy_ready_pass *pass);
 
+static inline bool hy_lane_reads_input(const hy_lane *lane) {
+    return lane->loaded && lane->held->place.current == HY_STREAM_INITIAL;
+}
+
 static inline char *hy_lane_host(const hy_run *run, const hy_lane *lane, int slot) {
     return run->slot_host[slot] + lane->offset;
 }

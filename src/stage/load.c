@@ -9,14 +9,15 @@
 typedef struct {
     const hy_world *world;
     hy_log *log;
+    hy_manifest *inputs;
     hy_source_info last;
 } describer;
 
 static bool describe(void *context, const hy_source *source, hy_source_info *info, hy_error *error) {
-
     describer *self = context;
-    hy_input *input = self->world->rank == 0 ? hy_input_open(source, error) : NULL;
+    hy_input *input = self->world->rank == 0 ? hy_input_open(source, 1, error) : NULL;
     if (input) *info = *hy_input_info(input);
+    if (input) hy_manifest_add(self->inputs, source->path, hy_input_files(input));
     hy_input_close(input);
     if (!hy_world_agree(self->world, error)) return false;
     hy_world_broadcast(self->world, 0, info, sizeof *info);
@@ -27,14 +28,14 @@ static bool describe(void *context, const hy_source *source, hy_source_info *inf
 }
 
 const hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,
-                                  hy_arena *arena, hy_error *error) {
+                                  hy_manifest *inputs, hy_arena *arena, hy_error *error) {
     hy_text config = {0};
     if (world->rank == 0 && !hy_text_load(&config, options->config, HY_CONFIG_LIMIT + 1))
         hy_fail(error, HY_REFUSED, "cannot read the config '%s': %s", options->config, strerror(errno));
     const hy_program *program = NULL;
     if (hy_world_agree(world, error)) {
         hy_world_broadcast_text(world, 0, &config);
-        describer context = {world, log};
+        describer context = {world, log, inputs};
         program = hy_program_build(
             &(hy_program_request){options, config.data ? config.data : "", config.length, describe, &context},
             arena, error);

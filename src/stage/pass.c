@@ -1,8 +1,9 @@
 #include "stage/pass.h"
 
+#include "stage/inputs.h"
 #include "stage/meter.h"
 #include "stage/pause.h"
-#include "stage/storage.h"
+#include "stage/streams.h"
 
 #include <sched.h>
 
@@ -149,6 +150,7 @@ static void begin(hy_run *run, hy_ready_pass *pass, hy_progress *progress) {
     hy_lanes_choose(run, pass);
     HY_EACH_LANE(lane, pass) {
         if (lane->init && lane->wanted && !lane->loaded) hy_sweep_replicate(run, lane->init->tiling.sweep);
+        if (hy_lane_reads_input(lane)) hy_held_check_input(run, lane->held);
         if (lane->stored && !progress->tasks) hy_stream_begin_writing(run, lane->held, lane->into_output);
     }
     for (int n = 0; n < pass->sweep_count; n++) hy_sweep_replicate(run, pass->sweeps[n].tiling.sweep);
@@ -162,7 +164,8 @@ static void begin(hy_run *run, hy_ready_pass *pass, hy_progress *progress) {
 
 void hy_pass_run(hy_run *run, hy_ready_pass *pass, const hy_stage *stage, hy_progress *progress) {
     hy_text table = {0};
-    if (stage && stage->name && stage->kind == HY_STAGE_MAP) hy_text_print(&table, "%s/tasks", stage->name);
+    if (stage && stage->name && stage->kind == HY_STAGE_MAP)
+        hy_text_print(&table, "%s/" HY_TASKS, stage->name);
     const hy_folds *folds = &pass->sweeps[0].folds;
     begin(run, pass, progress);
     while (!run->ended) {
@@ -184,6 +187,6 @@ void hy_pass_run(hy_run *run, hy_ready_pass *pass, const hy_stage *stage, hy_pro
     hy_folds_finish(run, folds);
     HY_EACH_LANE(lane, pass) {
         if (lane->stored) hy_stream_end_writing(lane->held);
-        hy_source_close(lane->held);
+        hy_held_close_input(lane->held);
     }
 }

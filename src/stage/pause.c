@@ -39,7 +39,7 @@ void hy_pause(hy_run *run) {
     }
     if (votes[STOP] > 0 && !run->ended) {
         hy_fail(run->error, HY_STOPPED, "stopped, with a checkpoint in '%s'; add --resume to go on",
-                run->checkpoint_path);
+                run->paths.checkpoint);
         run->ended = true;
     }
     pace->last_time = hy_clock();

@@ -25,18 +25,25 @@ static void print_rows(void *file, const hy_held *held, hy_range cells, void *va
                 row[4], row[5], row[6], row[7]);
 }
 
-// A name without %r gets the rows of all ranks.
-static void write_text(hy_run *run, const hy_held *table, const char *pattern) {
-    bool shared = !strstr(pattern, "%r"), writes = !shared || hy_run_leads(run);
+bool hy_probe_text_is_shared(const hy_probe *probe) { return !strstr(probe->text, "%r"); }
+
+const char *hy_probe_text_path(hy_run *run, const hy_probe *probe, int rank) {
     hy_text path = {0};
-    for (const char *mark; (mark = strstr(pattern, "%r")); pattern = mark + 2)
-        hy_text_print(&path, "%.*s%04d", (int)(mark - pattern), pattern, run->world->rank);
-    hy_text_print(&path, "%s", pattern);
-    FILE *file = writes && hy_ok(run->error) ? fopen(path.data, "we") : NULL;
+    const char *rest = probe->text;
+    for (const char *mark; (mark = strstr(rest, "%r")); rest = mark + 2)
+        hy_text_print(&path, "%.*s%04d", (int)(mark - rest), rest, rank);
+    const char *whole = hy_arena_print(&run->arena, "%s%s", path.data ? path.data : "", rest);
+    hy_text_free(&path);
+    return whole;
+}
+
+static void write_text(hy_run *run, const hy_held *table, const hy_probe *probe) {
+    bool shared = hy_probe_text_is_shared(probe), writes = !shared || hy_run_leads(run);
+    const char *path = hy_probe_text_path(run, probe, run->world->rank);
+    FILE *file = writes && hy_ok(run->error) ? fopen(path, "we") : NULL;
     hy_field_drain(run, table, hy_field_cells(table), (hy_pieces){print_rows, file, shared});
     if (writes && (!file || (ferror(file) | fclose(file))))
-        hy_fail(run->error, HY_FAILED, "cannot write '%s': %s", path.data, strerror(errno));
-    hy_text_free(&path);
+        hy_fail(run->error, HY_FAILED, "cannot write '%s': %s", path, strerror(errno));
 }
 
 void hy_probe_run(hy_run *run, const hy_ready_stage *ready) {
@@ -64,5 +71,5 @@ void hy_probe_run(hy_run *run, const hy_ready_stage *ready) {
     if (!hy_run_agree(run)) return;
     hy_field_drain(run, &table, hy_field_cells(&table),
                    (hy_pieces){hy_piece_write, &place, run->program->settings.root_io});
-    if (probe->text) write_text(run, &table, probe->text);
+    if (probe->text) write_text(run, &table, probe);
 }

@@ -36,6 +36,11 @@ void hy_report_timings(hy_run *run) {
 
 void hy_report_results(const hy_run *run) {
     const hy_program *program = run->program;
+    for (int n = 0; n < program->stages.count; n++) {
+        const hy_stage *stage = program->stages.at[n];
+        if (!run->progress[n].runs && (stage->kind == HY_STAGE_REDUCE || stage->stepping.monitored.count))
+            hy_log_warn(run->log, "'%s' never ran, so any result that only it assigns is 0", stage->name);
+    }
     for (int n = 0; hy_run_leads(run) && n < program->results.count; n++)
         printf("%s = %s\n", program->results.at[n].name,
                hy_spell_number(hy_canonical(run->slots[program->results.at[n].slot].f64)).text);

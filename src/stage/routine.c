@@ -1,7 +1,7 @@
 #include "stage/routine.h"
 
 #include "stage/field.h"
-#include "stage/storage.h"
+#include "stage/streams.h"
 
 void hy_routine_prepare(hy_run *run, hy_ready_routine *ready, const hy_routine *routine,
                         const hy_stage *stage, const char *name) {

@@ -5,6 +5,7 @@
 #include "stage/dump.h"
 #include "stage/field.h"
 #include "stage/files.h"
+#include "stage/inputs.h"
 #include "stage/kernels.h"
 #include "stage/memory.h"
 #include "stage/outline.h"
@@ -12,7 +13,7 @@
 #include "stage/report.h"
 #include "stage/save.h"
 #include "stage/stage.h"
-#include "stage/storage.h"
+#include "stage/targets.h"
 
 #include <stdlib.h>
 
@@ -30,6 +31,8 @@ static void check_transport(hy_run *run) {
 // Orders every kernel and reserves all memory.
 static bool plan(hy_run *run) {
     const hy_program *program = run->program;
+    run->paths = hy_paths_of(&run->arena, program->settings.output);
+    run->touches_files = hy_run_leads(run) || !program->settings.root_io;
     hy_dump_open(run);
     check_transport(run);
     hy_fusion_parse(getenv("HYAPP_FUSE"), &run->fusion_wish, run->error);
@@ -72,8 +75,9 @@ static bool build(hy_run *run) {
     return !run->ended;
 }
 
-static void read_piece(void *run, const hy_held *held, hy_range cells, void *values) {
-    hy_source_read(run, (hy_held *)held, cells, values);
+static void read_piece(void *context, const hy_held *held, hy_range cells, void *values) {
+    hy_run *run = context;
+    hy_held_read(run, &run->arrays[held - run->arrays], cells, values);
 }
 
 // Each after those that its init reads.
@@ -86,7 +90,7 @@ static void start_field(hy_run *run, int id, bool *started) {
         start_field(run, init->operands.at[n].array, started);
     if (held->array->source)
         hy_field_fill(run, held, (hy_pieces){read_piece, run, run->program->settings.root_io});
-    hy_source_close(held);
+    hy_held_close_input(held);
     hy_routine_run(run, &run->inits[id]);
 }
 
@@ -119,12 +123,12 @@ static bool run_stages(hy_run *run) {
 
 void hy_run_program(const hy_run_request *request) {
     hy_team *team = request->team;
-    hy_run state = {request->program, request->options,    team,
-                    team->world,      team->device,        team->log,
-                    team->error,      request->start_time, request->signalled};
+    hy_run state = {request->program,    request->inputs,   request->options, team,
+                    team->world,         team->device,      team->log,        team->error,
+                    request->start_time, request->signalled};
     hy_run *run = &state;
     bool ready =
-        plan(run) && hy_files_check(run) && ((run->options->check && !team->can_compile) || build(run));
+        plan(run) && hy_targets_check(run) && ((run->options->check && !team->can_compile) || build(run));
     hy_dump_kernels(run);
     if (ready && run->options->check) {
         hy_outline_print(run);
@@ -134,7 +138,7 @@ void hy_run_program(const hy_run_request *request) {
     }
     hy_dump_close(run);
     hy_files_close(run);
-    for (int n = 0; n < run->program->arrays.count; n++) hy_source_close(&run->arrays[n]);
+    for (int n = 0; n < run->program->arrays.count; n++) hy_held_close_input(&run->arrays[n]);
     hy_kernels_free(run);
     hy_traffic_free(&run->traffic);
     hy_text_free(&run->carried);

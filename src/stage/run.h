@@ -1,6 +1,7 @@
 // Runs a checked program.
 #pragma once
 
+#include "io/manifest.h"
 #include "program/program.h"
 #include "stage/team.h"
 
@@ -8,6 +9,7 @@
 
 typedef struct {
     const hy_program *program;
+    const hy_manifest *inputs; // on rank 0
     const hy_options *options;
     hy_team *team;
     double start_time;                      // of the process

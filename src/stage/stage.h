@@ -38,3 +38,5 @@ void hy_history_close(hy_run *run, hy_ready_stage *ready);
 // probe.c
 void hy_probe_prepare(hy_run *run, hy_ready_stage *ready);
 void hy_probe_run(hy_run *run, const hy_ready_stage *ready);
+bool hy_probe_text_is_shared(const hy_probe *probe); // a name without %r gets the rows of all ranks
+const char *hy_probe_text_path(hy_run *run, const hy_probe *probe, int rank); // not collective

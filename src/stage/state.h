@@ -9,6 +9,7 @@
 #include "io/file.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "io/paths.h"
 #include "mpi/exchange.h"
 #include "plan/march.h"
 #include "stage/run.h"
@@ -28,6 +29,7 @@ typedef struct {
     int64_t row_bytes;
     uintptr_t origin, spare; // where row 0 would be
     hy_input *input;
+    int other_readers;     // of the same dataset, in the pass under way
     int64_t output_offset; // if it is saved
     // A field:
     hy_range slab;
@@ -81,6 +83,7 @@ enum { HY_STAGING_BYTES = 8 << 20, HY_SLOTS = 3, HY_SLOT_EVENTS = 5 };
 
 typedef struct {
     const hy_program *program;
+    const hy_manifest *inputs; // on rank 0
     const hy_options *options;
     hy_team *team;
     const hy_world *world;
@@ -115,10 +118,11 @@ typedef struct {
     bool touches_files; // false on all ranks but 0 with io = root
     hy_output *output;  // on rank 0
     hy_file part, scratch;
-    const char *scratch_path, *checkpoint_path, *checkpoint_draft;
+    hy_paths paths;
     bool needs_scratch, has_checkpoint;
     int64_t scratch_bytes;
-    hy_hash fingerprint;
+    int64_t checkpoint_version; // that of a checkpoint that it resumed, or 0
+    hy_hash fingerprint, last_checkpoint;
     struct hy_dump *dump;
 
     hy_pace pace;

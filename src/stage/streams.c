@@ -1,21 +1,7 @@
-#include "stage/storage.h"
+#include "stage/streams.h"
 
 #include "stage/field.h"
-
-void hy_source_read(hy_run *run, hy_held *held, hy_range cells, void *values) {
-    if (!hy_ok(run->error)) return;
-    if (!held->input) held->input = hy_input_open(held->array->source, run->error);
-    if (!held->input) return;
-    if (hy_shape_equal(&hy_input_info(held->input)->shape, &held->array->shape))
-        hy_input_read(held->input, cells, held->array->type, values, run->error);
-    else
-        hy_fail(run->error, HY_FAILED, "'%s' changed during the run", held->array->source->path);
-}
-
-void hy_source_close(hy_held *held) {
-    hy_input_close(held->input);
-    held->input = NULL;
-}
+#include "stage/inputs.h"
 
 void hy_stream_begin_writing(hy_run *run, hy_held *held, bool into_output) {
     hy_stream_place *place = &held->place;
@@ -47,7 +33,7 @@ static int64_t offset_of(const hy_held *held, int64_t where) {
 void hy_stream_read(hy_run *run, hy_held *held, hy_range tasks, void *values) {
     int64_t where = held->place.current, cells = hy_shape_row_cells(&held->array->shape);
     if (where == HY_STREAM_INITIAL)
-        hy_source_read(run, held, (hy_range){tasks.first * cells, tasks.end * cells}, values);
+        hy_held_read(run, held, (hy_range){tasks.first * cells, tasks.end * cells}, values);
     else
         hy_file_read(file_of(run, where), offset_of(held, where) + tasks.first * held->row_bytes, values,
                      hy_range_length(tasks) * held->row_bytes);

@@ -1,13 +1,10 @@
-// Where arrays lie in files: their sources, the output, and for streams the scratch file.
-// Only hy_stream_begin_writing and hy_stream_collect are collective.
+// Where streams lie: in their sources, the output or the scratch file. Only hy_stream_collect is collective.
 #pragma once
 
 #include "stage/state.h"
 
-void hy_source_read(hy_run *run, hy_held *held, hy_range cells, void *values);
-void hy_source_close(hy_held *held);
-
 // Never the region that is being read, nor one that a checkpoint needs: so no task is applied twice.
+// Every rank calls it, to keep the same books.
 void hy_stream_begin_writing(hy_run *run, hy_held *held, bool into_output);
 void hy_stream_end_writing(hy_held *held);
 void hy_stream_pin(hy_held *held); // a checkpoint has just named its regions

@@ -1,0 +1,28 @@
+// Where in a file an array comes from.
+#pragma once
+
+#include "base/shape.h"
+
+// One comma-separated part of a NumPy slice, as typed: negative numbers count from the end.
+typedef struct {
+    enum { HY_SLICE_RANGE, HY_SLICE_INDEX, HY_SLICE_NEW_AXIS, HY_SLICE_ELLIPSIS } kind;
+    bool has_start, has_stop;
+    int64_t start, stop, step; // an index is in `start`; `step` is never 0
+} hy_slice_part;
+
+// A dataset in an HDF5 file, or a part of one.
+typedef struct {
+    const char *path, *dataset;
+    const hy_slice_part *slice;
+    int slice_parts;
+    bool decode; // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
+} hy_source;
+
+// What a source holds, after slicing. Plain data, so it can be broadcast.
+typedef struct {
+    hy_shape shape;
+    hy_type type;       // the default type of an array read from it
+    int64_t chunk_rows; // rows along axis 0 that are compressed together; 1 if there is no such thing
+    char units[128];    // its units attribute, or empty
+    char note[256];     // something to tell the user once, or empty
+} hy_source_info;

@@ -1,0 +1,68 @@
+#include "io/manifest.h"
+
+#include "io/paths.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { LARGEST_READ = 256 << 20 };
+
+static hy_stamp stamp_of(const char *path) {
+    struct stat status = {0};
+    stat(path, &status);
+    return (hy_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+// A file that is both named and linked has an entry as each.
+static void add_file(hy_manifest *manifest, const char *path, const char *named, bool linked) {
+    char *key = hy_arena_print(manifest->arena, "%d%s", linked, path);
+    if (hy_names_find(&manifest->known, key)) return;
+    hy_names_put(manifest->arena, &manifest->known, key, key);
+    HY_APPEND(manifest->arena, manifest->paths, key + 1);
+    HY_APPEND(manifest->arena, manifest->entries, (hy_manifest_entry){stamp_of(path), named, linked});
+}
+
+void hy_manifest_add(hy_manifest *manifest, const char *named, const hy_text *files) {
+    add_file(manifest, named, named, false);
+    hy_identity own = hy_identity_of(named);
+    for (const char *path = files->data; path < files->data + files->length; path += strlen(path) + 1)
+        if (!hy_identity_equal(own, hy_identity_of(path))) add_file(manifest, path, named, true);
+}
+
+const char *hy_manifest_find_changed(const hy_manifest *manifest, const char *named) {
+    for (int n = 0; n < manifest->paths.count; n++) {
+        if (named && strcmp(manifest->entries.at[n].named, named) != 0) continue;
+        hy_stamp now = stamp_of(manifest->paths.at[n]);
+        if (memcmp(&now, &manifest->entries.at[n].stamp, sizeof now) != 0) return manifest->paths.at[n];
+    }
+    return NULL;
+}
+
+static void mark_file(hy_text *marks, const char *path, hy_stamp stamp, bool by_contents) {
+    hy_text_print(marks, "%" PRId64 "\n", stamp.size);
+    FILE *file = by_contents && stamp.size <= LARGEST_READ ? fopen(path, "rbe") : NULL;
+    if (!file) {
+        hy_text_print(marks, "%" PRId64 ".%" PRId64 "\n", stamp.seconds, stamp.nanoseconds);
+        return;
+    }
+    char block[1 << 16];
+    for (size_t bytes; (bytes = fread(block, 1, sizeof block, file));)
+        hy_text_print(marks, "%s\n", hy_hash_spell(hy_hash_of(block, bytes)).text);
+    fclose(file);
+}
+
+hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, hy_evidence evidence) {
+    hy_text marks = {0};
+    hy_text_print(&marks, "%s", formulas);
+    for (int n = 0; n < manifest->paths.count; n++) {
+        const hy_manifest_entry *entry = &manifest->entries.at[n];
+        if (entry->linked && evidence == HY_BY_NAMED_CONTENTS) continue;
+        // A virtual dataset may have thousands of sources, too many to read as the time runs out.
+        mark_file(&marks, manifest->paths.at[n], entry->stamp, evidence != HY_BY_STAMPS && !entry->linked);
+    }
+    hy_hash hash = hy_hash_of(marks.data, marks.length);
+    hy_text_free(&marks);
+    return hash;
+}

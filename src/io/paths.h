@@ -1,0 +1,31 @@
+// The names that a run writes to, and whether it may.
+#pragma once
+
+#include "base/memory.h"
+
+#include <sys/stat.h>
+
+// OUTPUT, and the files beside it that last only as long as the work.
+typedef struct {
+    const char *output, *part, *scratch, *checkpoint, *checkpoint_draft;
+} hy_paths;
+
+hy_paths hy_paths_of(hy_arena *arena, const char *output);
+#define HY_ALL_PATHS(paths)                                                                                  \
+    { (paths).output, (paths).part, (paths).scratch, (paths).checkpoint, (paths).checkpoint_draft }
+
+// Tells files apart however they are spelt or linked. One that is not there yet goes by its folder and name.
+typedef struct {
+    dev_t device;
+    ino_t inode;
+    const char *name; // within the path; empty if the file exists
+} hy_identity;
+
+hy_identity hy_identity_of(const char *path);
+bool hy_identity_equal(hy_identity a, hy_identity b);
+
+// Refuses a path whose folder is missing or cannot be written.
+bool hy_path_check_folder(const char *path, hy_error *error);
+
+// Fails with "cannot resume: 'PATH' FAULT", and the way out.
+bool hy_refuse_to_resume(hy_error *error, const char *path, const char *fault);

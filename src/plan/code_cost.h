@@ -1,0 +1,6 @@
+#pragma once
+
+#include "formula/code.h"
+
+// Roughly the instructions that one cell takes, loops counted out.
+double hy_code_cost(const hy_code *code);

@@ -1,0 +1,94 @@
+// The order in which stages run. Each is checked where it first runs, since that decides which results it
+// may read.
+#include "program/lowering.h"
+
+static void find_members(hy_builder *b, const hy_symbol *repeat) {
+    hy_stage *stage = b->program->stages.at[repeat->id];
+    hy_span list = hy_key_required(b, repeat->section, "stages")->value;
+    for (const hy_formula *item = hy_parse_list(&b->reader, list); item; item = item->next) {
+        hy_guess guess = {.word = hy_span_string(&b->reader, item->at)};
+        const hy_symbol *member =
+            item->kind == HY_FORMULA_NAME ? hy_names_find(&b->symbols, item->name) : NULL;
+        if (!member || member->kind != HY_SYMBOL_STAGE) {
+            for (int n = 0; n < b->stages.count; n++) hy_guess_offer(&guess, b->stages.at[n]->name);
+            hy_reject(&b->reader, item->at, "no stage is named '%.100s'%s", guess.word,
+                      hy_guess_hint(&guess).text);
+        }
+        b->program->stages.at[member->id]->repeated = true;
+        HY_APPEND(b->arena, stage->stages, member->id);
+    }
+}
+
+static void note_streams(hy_builder *b, hy_span at, const hy_routine *routine, int top) {
+    hy_builder_spend(b, at, HY_GLANCE * routine->count);
+    for (int n = 0; n < routine->count; n++)
+        for (int s = 0; s < routine->at[n].sweeps.count; s++) {
+            const hy_sweep *sweep = routine->at[n].sweeps.at[s];
+            hy_builder_spend(b, at, HY_GLANCE * sweep->operands.count);
+            for (int k = 0; k < sweep->operands.count; k++) {
+                const hy_operand *operand = &sweep->operands.at[k];
+                hy_array *array = b->program->arrays.at[operand->array];
+                if (operand->read) array->last_reader = top;
+                if (operand->written) array->last_writer = top;
+                if (operand->written && array->first_writer < 0) array->first_writer = top;
+            }
+        }
+}
+
+static void visit_stage(hy_builder *b, hy_symbol *symbol, int top) {
+    hy_stage *stage = b->program->stages.at[symbol->id];
+    if (symbol->state == HY_CHECKING)
+        hy_reject(&b->reader, hy_ini_entry(symbol->section, "stages")->value,
+                  "the repeat '%s' is among its own stages", symbol->name);
+    if (symbol->state == HY_CHECKED && symbol->last_top == top) return;
+    bool first_time = symbol->state == HY_UNCHECKED;
+    symbol->state = HY_CHECKING;
+    symbol->last_top = top;
+    if (first_time) stage->top = top;
+    if (first_time && stage->kind == HY_STAGE_REPEAT) stage->round_slot = b->program->slot_count++;
+    for (int n = 0; n < stage->stages.count; n++) {
+        hy_builder_descend(b, symbol->at);
+        hy_builder_spend(b, symbol->at, 1);
+        visit_stage(b, b->stages.at[stage->stages.at[n]], top);
+        b->depth--;
+    }
+    if (first_time) hy_check_stage(b, symbol);
+    note_streams(b, symbol->at, &stage->body, top);
+    note_streams(b, symbol->at, &stage->stepping.monitor, top);
+    symbol->state = HY_CHECKED;
+}
+
+void hy_check_stages(hy_builder *b) {
+    hy_program *program = b->program;
+    for (int id = 0; id < program->stages.count; id++)
+        if (program->stages.at[id]->kind == HY_STAGE_REPEAT) find_members(b, b->stages.at[id]);
+    for (int id = 0; id < program->stages.count; id++)
+        if (!program->stages.at[id]->repeated)
+            visit_stage(b, b->stages.at[id], HY_APPEND(b->arena, program->order, id));
+    // What is left can only hang from a circle of repeats, which this finds and rejects.
+    for (int id = 0; id < program->stages.count; id++)
+        if (b->stages.at[id]->state == HY_UNCHECKED && program->stages.at[id]->stages.count)
+            visit_stage(b, b->stages.at[id], 0);
+}
+
+// A saved stream goes straight into the output only from a last map that runs once. Any other is copied
+// there.
+void hy_add_saving_maps(hy_builder *b) {
+    hy_program *program = b->program;
+    for (int id = 0, count = program->arrays.count; id < count; id++) {
+        const hy_array *array = program->arrays.at[id];
+        if (!array->is_stream || !array->save) continue;
+        if (array->last_writer >= 0 &&
+            program->stages.at[program->order.at[array->last_writer]]->kind == HY_STAGE_MAP)
+            continue;
+        hy_lowering l = hy_lowering_start(b, b->arena, HY_IN_STATEMENTS, array->name, b->arrays.at[id]->at);
+        l.over_streams = true;
+        hy_store(&l, id, hy_load(&l, hy_version_current(&l, id), NULL), 0);
+        hy_stage stage = {.kind = HY_STAGE_MAP,
+                          .top = program->order.count,
+                          .shape = array->shape,
+                          .body = hy_schedule(&l)};
+        note_streams(b, l.at, &stage.body, stage.top);
+        HY_APPEND(b->arena, program->order, hy_stage_add(b, stage, NULL));
+    }
+}

@@ -1,0 +1,29 @@
+// [run].
+#include "program/builder.h"
+
+#include <string.h>
+
+// The config's name, without its folder, with .h5 for its extension.
+static const char *default_output(hy_builder *b) {
+    const char *config = b->request->options->config, *slash = strrchr(config, '/');
+    const char *name = slash ? slash + 1 : config, *dot = strrchr(name, '.');
+    return hy_arena_print(b->arena, "%.*s.h5",
+                          (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
+}
+
+void hy_read_settings(hy_builder *b) {
+    const hy_section *run = hy_ini_section(b->ini, HY_SECTION_RUN);
+    const hy_options *options = b->request->options;
+    hy_settings *settings = &b->program->settings;
+    const char *output = hy_key_text(b, hy_ini_entry(run, "output"));
+    settings->output = options->output ? options->output : output ? output : default_output(b);
+    int device = hy_key_choice(b, hy_ini_entry(run, "device"), hy_device_words, HY_DEVICE_AUTO);
+    settings->device = options->has_device ? options->device : (hy_device_choice)device;
+    settings->root_io = hy_key_choice(b, hy_ini_entry(run, "io"),
+                                      (const char *const[]){"auto", "parallel", "root", NULL}, 0) == 2;
+    settings->device_transport =
+        hy_key_choice(b, hy_ini_entry(run, "transport"), (const char *const[]){"host", "device", NULL}, 0);
+    settings->seed = (uint64_t)hy_key_count(b, hy_ini_entry(run, "seed"), INT64_MIN, 0);
+    settings->checkpoint_every = hy_key_duration(b, hy_ini_entry(run, "checkpoint_every"));
+    settings->walltime = hy_key_duration(b, hy_ini_entry(run, "walltime"));
+}

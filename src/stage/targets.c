@@ -1,0 +1,67 @@
+#include "stage/targets.h"
+
+#include "io/picture.h"
+#include "stage/stage.h"
+
+typedef struct {
+    hy_identity identity;
+    const char *role; // NULL for a picture or a text
+} known_file;
+
+typedef HY_LIST(known_file) known_files;
+
+static void add_file(hy_run *run, known_files *files, const char *path, const char *role) {
+    HY_APPEND(&run->arena, *files, (known_file){hy_identity_of(path), role});
+}
+
+static void check_side_file(hy_run *run, known_files *files, const char *path) {
+    hy_identity own = hy_identity_of(path);
+    for (const known_file *file = files->at; file < files->at + files->count; file++) {
+        if (!hy_identity_equal(own, file->identity)) continue;
+        if (file->role)
+            hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is %s", path, file->role);
+        else
+            hy_log_warn(run->log, "several sections write '%s', and only the last will be kept", path);
+        return;
+    }
+    add_file(run, files, path, NULL);
+}
+
+static void check_texts(hy_run *run, known_files *files, const hy_probe *probe) {
+    bool shared = hy_probe_text_is_shared(probe);
+    for (int rank = 0; rank < (shared ? 1 : run->world->size); rank++)
+        check_side_file(run, files, hy_probe_text_path(run, probe, rank));
+    if (shared) hy_path_check_folder(probe->text, run->error); // other ranks may see other folders
+}
+
+static void check_picture(hy_run *run, known_files *files, const char *path) {
+    if (!hy_picture_supported())
+        hy_log_warn(run->log, "hyapp was built without libpng, so it will not draw '%s'", path);
+    else if (hy_path_check_folder(path, run->error))
+        check_side_file(run, files, path);
+}
+
+static void check_targets(hy_run *run) {
+    const hy_program *program = run->program;
+    const hy_manifest *inputs = run->inputs;
+    known_files files = {0};
+    add_file(run, &files, run->options->config, "the config");
+    const char *outputs[] = HY_ALL_PATHS(run->paths);
+    for (int n = 0; n < HY_COUNT(outputs); n++) {
+        if (hy_identity_equal(hy_identity_of(outputs[n]), files.at[0].identity))
+            hy_fail(run->error, HY_REFUSED, "the output '%s' is the config itself", outputs[n]);
+        add_file(run, &files, outputs[n], n ? "one of the output's working files" : "the output");
+    }
+    hy_output_check(run->paths.output, inputs->paths.at, inputs->paths.count, run->options->force,
+                    run->error);
+    for (int n = 0; n < inputs->paths.count; n++) add_file(run, &files, inputs->paths.at[n], "an input");
+    for (int n = 0; n < program->arrays.count; n++)
+        if (program->arrays.at[n]->picture) check_picture(run, &files, program->arrays.at[n]->picture);
+    for (int n = 0; n < program->stages.count; n++)
+        if (program->stages.at[n]->probe.text) check_texts(run, &files, &program->stages.at[n]->probe);
+}
+
+bool hy_targets_check(hy_run *run) {
+    if (hy_run_leads(run)) check_targets(run);
+    return hy_run_agree(run);
+}
