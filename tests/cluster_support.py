@@ -2,14 +2,14 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import time
 import weakref
 from contextlib import contextmanager, suppress
 
-import h5py
 import pytest
-from harness import TIMEOUT, assert_same_bits
+from harness import TIMEOUT, assert_same_output
 
 STOPPED = 75
 
@@ -31,6 +31,25 @@ STENCIL = """
     [reduce tally]
     do = total = sum(u)
 """
+
+# The map works in place, so a task that is applied twice shows.
+MAP = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 64 * work, 8192
+    type  = float32
+    init  = rand()
+    [map churn]
+    do =
+        s = x
+        for m = 1 to 400
+            s = 3.9 * s * (1 - s)
+        end
+        x = 2 * x + s
+"""
+
+OFTEN = ("-s", "run.checkpoint_every=0.05s")
 
 
 def with_enough_work(attempt):
@@ -120,32 +139,22 @@ class Job:
         assert self.leftovers() == []
 
 
-def contents(path):
-    """All of an output but what records who did the work and when."""
-    found = {}
-
-    def add(name, item):
-        if name.startswith("hyapp") or name.endswith(("/tasks", "/threads", "/row")):
-            return
-        if isinstance(item, h5py.Dataset):
-            found[name] = item[()]
-        found.update(
-            {f"{name}:{key}": item.attrs[key] for key in ("steps", "converged") if key in item.attrs}
-        )
-
-    with h5py.File(path, "r") as file:
-        file.visititems(add)
-    return found
+def stop_soon(job, *options, ranks=1):
+    """Resumes the job, and stops it once it has done enough to write a checkpoint of its own accord."""
+    job.start("--resume", *OFTEN, *options, ranks=ranks)
+    if job.wait_for_new_checkpoint():
+        job.signal(signal.SIGUSR1, rank=ranks - 1)
+    run = job.finish()
+    assert run.status in (0, STOPPED), run.stderr
+    return run
 
 
-def assert_same_output(path, expected_path):
-    got, expected = contents(path), contents(expected_path)
-    assert expected and got.keys() == expected.keys()
-    for name, values in expected.items():
-        if values.dtype.kind == "f":
-            assert_same_bits(got[name], values, name)
-        else:
-            assert got[name].tolist() == values.tolist(), name
+def stopped_job(hyapp, config):
+    def attempt(work):
+        job = Job(hyapp, config, work)
+        return stop_soon(job).status == STOPPED and job
+
+    return with_enough_work(attempt)
 
 
 def require_namespaces(*programs):

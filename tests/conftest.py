@@ -9,6 +9,7 @@ HYAPP_CACHE        the kernel cache (default: a new one, shared by all tests)
 """
 
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -44,6 +45,17 @@ def environment(tmp_path_factory):
             "HYAPP_CACHE": str(shared / "kernel-cache"),
             **os.environ,
         }
+
+
+@pytest.fixture(autouse=True)
+def room_on_disk(request, tmp_path):
+    """A `large` test needs room, and gives it back."""
+    large = request.node.get_closest_marker("large")
+    if large and shutil.disk_usage(tmp_path).free < 22 * 2**30:
+        pytest.skip(f"needs 22 GiB free in {tmp_path}")
+    yield
+    for path in tmp_path.glob("*.h5*") if large else ():
+        path.unlink()
 
 
 def device_of(request):

@@ -36,6 +36,9 @@ LAUNCH_SETTINGS = {
     "OMP_WAIT_POLICY": "passive",
 }
 
+# The least that a test of something else needs.
+RAMP = "[field u]\nshape = 4\ninit = i\n"
+
 
 def seeds(count):
     """The seeds of a property test; HYAPP_TEST_SEEDS multiplies their number."""
@@ -54,6 +57,34 @@ def assert_same_bits(got, expected, what="the array"):
     if len(wrong):
         cells = [f"{at}: {got[at]!r}, not {expected[at]!r}" for at in map(tuple, wrong[:5].tolist())]
         raise AssertionError(f"{what} differs in {len(wrong)} of {got.size} values\n" + "\n".join(cells))
+
+
+def contents(path):
+    """All of an output but what records who did the work and when."""
+    found = {}
+
+    def add(name, item):
+        if name.startswith("hyapp") or name.endswith(("/tasks", "/threads", "/row")):
+            return
+        if isinstance(item, h5py.Dataset):
+            found[name] = item[()]
+        found.update(
+            {f"{name}:{key}": item.attrs[key] for key in ("steps", "converged") if key in item.attrs}
+        )
+
+    with h5py.File(path, "r") as file:
+        file.visititems(add)
+    return found
+
+
+def assert_same_output(path, expected_path):
+    got, expected = contents(path), contents(expected_path)
+    assert expected and got.keys() == expected.keys()
+    for name, values in expected.items():
+        if values.dtype.kind == "f":
+            assert_same_bits(got[name], values, name)
+        else:
+            assert got[name].tolist() == values.tolist(), name
 
 
 def from_file(kind, names):
@@ -109,6 +140,11 @@ class Run:
             assert word in message, f"{word!r} is not named:\n{self.stderr}"
         if line is not None:
             assert re.search(rf":{line}:\d+: $", place), f"not at line {line}:\n{self.stderr}"
+
+    def assert_failed(self, *words):
+        """Whether it is found out before the first stage (2) or later (1) is hyapp's business."""
+        assert self.status in (1, 2), self.stderr
+        self.assert_error(*words, status=self.status)
 
 
 class Hyapp:

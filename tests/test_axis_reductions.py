@@ -107,3 +107,20 @@ def test_every_number_of_axes_and_a_cut_in_each_place(hyapp, kind, ranks):
     for (name, values), (_, axes) in zip(arrays.items(), cases, strict=True):
         assert_same_bits(run[f"{name}_mean"], values.mean(axes, keepdims=True))
         assert_same_bits(run[f"{name}_min"], values.min(axes, keepdims=True))
+
+
+def test_truth_and_products_along_an_axis(hyapp):
+    grid = np.random.default_rng(0).integers(-2, 3, (5, 6)).astype(np.float64)
+    grid[:, 0], grid[:, 1] = 0, 1  # so that any() and all() give both answers
+    cases = {
+        "any(grid)": grid.any(0),
+        "all(grid)": grid.all(0),
+        "count(grid)": np.count_nonzero(grid, 0),
+        "prod(grid + 3)": (grid + 3).prod(0),
+        "dot(grid, grid + i)": (grid * (grid + np.arange(5)[:, None])).sum(0),
+    }
+    hyapp.write_arrays(grid=grid)
+    lines = [f"r{number} = {formula}" for number, formula in enumerate(cases)]
+    run = hyapp.run([from_file("field", ["grid"]), "[reduce down]\naxis = 0\n", block("do", lines)], ranks=2)
+    for number, (formula, expected) in enumerate(cases.items()):
+        assert_same_bits(run[f"r{number}"], expected.astype(np.float64), formula)

@@ -3,16 +3,14 @@
 import itertools
 import os
 import random
-import shutil
 import signal
 import time
 
-import h5py
 import numpy as np
 import pytest
-from cluster_support import STENCIL, STOPPED, Job, assert_same_output, wait_for, with_enough_work
+from cluster_support import MAP, STENCIL, STOPPED, Job, stop_soon, stopped_job, wait_for, with_enough_work
+from harness import assert_same_output
 
-OFTEN = ("-s", "run.checkpoint_every=0.05s")
 MOST_STOPS = 60
 
 HISTORIES = """
@@ -31,23 +29,6 @@ HISTORIES = """
     monitor_every  = 7
     snapshot_every = 130 * work
     until          = change < 0
-"""
-
-# The map works in place, so a task that is applied twice shows.
-MAP = """
-    [params]
-    work = 1
-    [stream x]
-    shape = 64 * work, 8192
-    type  = float32
-    init  = rand()
-    [map churn]
-    do =
-        s = x
-        for m = 1 to 400
-            s = 3.9 * s * (1 - s)
-        end
-        x = 2 * x + s
 """
 
 STREAM_REDUCE = """
@@ -142,24 +123,6 @@ CHAIN = """
 """
 
 
-def stop_soon(job, *options, ranks=1):
-    """Resumes the job, and stops it once it has done enough to write a checkpoint of its own accord."""
-    job.start("--resume", *OFTEN, *options, ranks=ranks)
-    if job.wait_for_new_checkpoint():
-        job.signal(signal.SIGUSR1, rank=ranks - 1)
-    run = job.finish()
-    assert run.status in (0, STOPPED), run.stderr
-    return run
-
-
-def stopped_job(hyapp, config):
-    def attempt(work):
-        job = Job(hyapp, config, work)
-        return stop_soon(job).status == STOPPED and job
-
-    return with_enough_work(attempt)
-
-
 @pytest.mark.parametrize(
     "config",
     [STENCIL, HISTORIES, MAP, STREAM_REDUCE, STREAM_AXIS_REDUCE, NESTED_REPEAT, CHAIN],
@@ -231,6 +194,15 @@ def test_walltime_stops_a_run(hyapp):
 
 
 @pytest.mark.host
+@pytest.mark.parametrize("time_limit", ["0.01m", "0.00017h", "00:00:01"])
+def test_walltime_in_minutes_hours_and_as_a_clock(hyapp, time_limit):
+    began = time.monotonic()
+    run = hyapp.attempt(STENCIL, settings={"work": 1e6, "run.walltime": time_limit}, timeout=20)
+    assert run.status == STOPPED, run.stderr
+    assert time.monotonic() - began > 0.4
+
+
+@pytest.mark.host
 def test_a_dear_stage_after_a_cheap_one_stops_soon(hyapp):
     config = """
         [params]
@@ -297,77 +269,20 @@ def test_a_killed_run_resumes_on_another_rank_count(hyapp, chain, seed):
     draw = random.Random(seed)
     ranks, other_ranks = draw.sample([1, 2, 3, 4], 2)
     io, other_io = draw.choices(["parallel", "root"], k=2)
-    job = Job(hyapp, CHAIN, work)
-    job.start("-s", "run.checkpoint_every=0.01s", "-s", f"run.io={io}", ranks=ranks)
-    job.wait_for_part()
-    time.sleep(draw.uniform(0, seconds))
-    if seed % 2:
-        wait_for(lambda: any(hyapp.folder.glob(f"{job.checkpoint.name}?*")), job.process)
-    for rank in draw.sample(range(ranks), ranks):
-        job.signal(signal.SIGKILL, rank)
-    job.finish()
+    # A run that ends before its kill proves nothing, so it is tried again, sooner.
+    for delay in draw.uniform(0, seconds) / 4.0 ** np.arange(5):
+        job = Job(hyapp, CHAIN, work)
+        job.start("-s", "run.checkpoint_every=0.01s", "-s", f"run.io={io}", ranks=ranks)
+        job.wait_for_part()
+        time.sleep(delay)
+        if seed % 2:
+            wait_for(lambda name=job.checkpoint.name: any(hyapp.folder.glob(f"{name}?*")), job.process)
+        for rank in draw.sample(range(ranks), ranks):
+            job.signal(signal.SIGKILL, rank)
+        if job.finish().status:
+            break
+    else:
+        pytest.fail("every run ended before its kill")
     if job.output.exists():
         assert_same_output(job.output, unbroken.output)
     job.assert_complete(job.attempt("--resume", "-s", f"run.io={other_io}", ranks=other_ranks), unbroken)
-
-
-def flip_bit(path, fraction):
-    data = bytearray(path.read_bytes())
-    data[int(fraction * (len(data) - 1))] ^= 0x10
-    path.write_bytes(data)
-
-
-def test_a_damaged_checkpoint_is_refused_and_kept(hyapp):
-    job = stopped_job(hyapp, STENCIL)
-    sound = job.checkpoint.read_bytes()
-    damages = [
-        *(lambda path, at=at: flip_bit(path, at) for at in (0, 0.0001, 0.5, 1)),
-        lambda path: path.write_bytes(sound[: len(sound) // 2]),
-        lambda path: path.write_bytes(b""),
-    ]
-    for number, damage in enumerate(damages):
-        job.checkpoint.write_bytes(sound)
-        damage(job.checkpoint)
-        job.attempt("--resume", ranks=1 + number % 2).assert_error(job.checkpoint.name)
-        assert job.checkpoint.exists() and not job.output.exists()
-    job.checkpoint.write_bytes(sound)
-    job.assert_complete(job.attempt("--resume"))
-
-
-def test_a_checkpoint_of_other_formulas_is_refused(hyapp):
-    job = stopped_job(hyapp, STENCIL)
-    for change in ("stir.do=u = u[0,1]", "stir.boundary=nearest", "u.type=float64", "run.seed=1"):
-        job.attempt("--resume", "-s", change).assert_error(job.checkpoint.name)
-    job.assert_complete(job.attempt("--resume"))
-
-
-def test_a_checkpoint_of_another_input_is_refused(hyapp):
-    values = np.random.default_rng(1).random((203, 301), np.float32)
-    hyapp.write_arrays(u=values)
-    job = stopped_job(
-        hyapp, STENCIL.replace("init  = rand()", "file = in.h5").replace("shape = 203, 301", "")
-    )
-    with h5py.File(hyapp.folder / "in.h5", "r+") as file:
-        file["u"][100, 100] += 1
-    job.attempt("--resume").assert_error(job.checkpoint.name)
-
-
-def test_a_checkpoint_needs_its_whole_scratch_file(hyapp):
-    job = stopped_job(
-        hyapp, MAP.replace("[map", "save = no\n    [map") + "[reduce all]\n    do = total = sum(x)"
-    )
-    scratch = job.output.with_suffix(".h5.scratch")
-    os.truncate(scratch, 1000)
-    job.attempt("--resume").assert_error(scratch.name, "cut short")
-    scratch.unlink()
-    job.attempt("--resume").assert_error(scratch.name, "missing")
-    assert job.checkpoint.exists() and job.part.exists()
-
-
-def test_a_checkpoint_needs_its_own_part_file(hyapp):
-    job, twin = stopped_job(hyapp, MAP), stopped_job(hyapp, HISTORIES)
-    shutil.copy(twin.part, job.part)
-    job.attempt("--resume").assert_error(job.part.name)
-    job.part.unlink()
-    job.attempt("--resume").assert_error(job.part.name)
-    assert not job.output.exists()

@@ -1,15 +1,14 @@
-"""--probe, --check, --dump and `transport`: what a user tries before and after a job."""
+"""--probe, --dump and the warnings on binding: what a user tries before and after a job."""
 
 import os
 import re
 import socket
-import subprocess
 
 import h5py
 import numpy as np
 import pytest
-from cluster_support import STENCIL, assert_same_output
-from harness import DEVICE
+from cluster_support import STENCIL
+from harness import DEVICE, assert_same_bits, assert_same_output, from_file
 
 
 def test_the_probe_has_a_row_for_each_rank(hyapp):
@@ -40,27 +39,6 @@ def test_ranks_with_a_core_each_get_no_warning_about_cores(hyapp):
     assert not [line for line in run.warnings if "share" in line and "core" in line]
 
 
-def test_check_prints_the_plan_and_runs_nothing(hyapp):
-    run = hyapp.run(STENCIL, "--check", settings={"work": 1e9, "u.shape": "8192, 8192"}, ranks=2)
-    for word in ("stir", "tally", "MiB"):
-        assert word in run.stdout
-    assert run.stdout.count("stir") == hyapp.run(STENCIL, "--check").stdout.count("stir")
-    assert "total" not in run.results
-    assert not list(hyapp.folder.glob("*.h5*"))
-
-
-def test_check_needs_no_gpu(hyapp):
-    run = hyapp.run(STENCIL, "--check", "--device", "gpu", env={"CUDA_VISIBLE_DEVICES": ""})
-    assert "stir" in run.stdout
-
-
-def test_check_opens_the_inputs(hyapp):
-    hyapp.write_arrays(other=np.zeros(3))
-    hyapp.attempt("[field u]\nfile = in.h5\n[loop a]\ndo = u += 1\n", "--check").assert_error(
-        "in.h5", "other"
-    )
-
-
 def test_a_dump_holds_the_slab_and_log_of_each_rank(hyapp):
     run = hyapp.run(STENCIL, "--dump", "dump", ranks=3)
     assert_same_output(run.output, hyapp.run(STENCIL).output)
@@ -81,21 +59,22 @@ def test_the_closing_table_has_each_stage_once_and_quiet_drops_it(hyapp):
     assert quiet.stdout == loud.stdout
 
 
-def mpi_takes_gpu_pointers():
-    about = subprocess.check_output(["ompi_info", "--parsable", "--all"], text=True)
-    return "mpi_built_with_cuda_support:value:true" in about
+def test_a_dump_has_halos_messages_and_every_stage(hyapp):
+    grid = np.arange(30.0).reshape(5, 6)
+    hyapp.write_arrays(u=grid)
+    stages = "[stencil roll]\nboundary = periodic\ndo = u = u[1,0]\n[loop lift]\ndo = u += 10\n"
+    hyapp.run([from_file("field", "u"), stages], "--dump", "dump", ranks=2)
+    log = (hyapp.folder / "dump" / "rank-0001.log").read_text()
+    assert all(words in log for words in ("local rank 1", "to rank 0", "roll took", "lift took"))
+    with h5py.File(hyapp.folder / "dump" / "rank-0001.h5") as file:
+        rolled, lifted = file["roll/u"][1:-1], file["lift/u"][1:-1]
+    assert len(rolled) in (2, 3)
+    assert_same_bits(rolled, np.roll(grid, -1, 0)[-len(rolled) :])
+    assert_same_bits(lifted, rolled + 10)
 
 
-def test_device_transport_gives_the_same_bits(hyapp):
-    if DEVICE == "gpu" and not mpi_takes_gpu_pointers():
-        pytest.skip("needs a CUDA-aware MPI")
-    run = hyapp.run(STENCIL, settings={"run.transport": "device"}, ranks=3)
-    assert_same_output(run.output, hyapp.run(STENCIL).output)
-
-
-def test_device_transport_is_refused_where_mpi_cannot_take_it(hyapp):
-    if DEVICE != "gpu" or mpi_takes_gpu_pointers():
-        pytest.skip("needs a GPU, and an MPI that is not CUDA-aware")
-    run = hyapp.attempt(STENCIL, settings={"run.transport": "device"}, ranks=2)
-    run.assert_error("transport", "CUDA-aware")
-    assert not run.output.exists()
+@pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")
+def test_auto_refuses_ranks_of_which_only_some_have_a_gpu(hyapp):
+    hide = ("sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || export CUDA_VISIBLE_DEVICES=; exec "$@"', "-")
+    run = hyapp.attempt(STENCIL, "--device", "auto", ranks=2, prefix=hide)
+    run.assert_failed("rank 1", "no GPU")

@@ -12,12 +12,11 @@ import pytest
 from cluster_support import (
     STENCIL,
     Job,
-    assert_same_output,
     held_open,
     require_namespaces,
     with_enough_work,
 )
-from harness import EXAMPLES
+from harness import EXAMPLES, assert_same_output
 
 IO_MODES = ["parallel", "root"]
 JACOBI = EXAMPLES / "jacobi.ini"
@@ -67,12 +66,6 @@ def private_disk(hyapp, options):
         )
 
 
-def assert_failed(run, *words):
-    """Whether it is found out before the first stage (2) or later (1) is hyapp's business."""
-    assert run.status in (1, 2), run.stderr
-    run.assert_error(*words, status=run.status)
-
-
 @pytest.mark.parametrize("io", IO_MODES)
 @pytest.mark.parametrize("kind", FILLS_THE_DISK)
 def test_a_full_disk_is_reported_and_spares_the_earlier_output(hyapp, kind, io):
@@ -81,7 +74,7 @@ def test_a_full_disk_is_reported_and_spares_the_earlier_output(hyapp, kind, io):
         hyapp.run(FILLS_THE_DISK[kind], **how)
         earlier = (disk / "out.h5").read_bytes()
         run = hyapp.attempt(FILLS_THE_DISK[kind], settings={"work": 20, "run.io": io}, ranks=3, **how)
-        assert_failed(run, "out.h5", "space")
+        run.assert_failed("out.h5", "space")
         assert (disk / "out.h5").read_bytes() == earlier
         assert not (disk / "out.h5.part").exists()
 
@@ -99,9 +92,9 @@ def test_ranks_that_share_no_disk_are_told_to_use_io_root(hyapp):
     with private_disk(hyapp, "size=3m") as (enter, disk):
         all_but_rank_0 = f'[ "$OMPI_COMM_WORLD_RANK" = 0 ] || set -- {shlex.join(enter)} "$@"; exec "$@"'
         how = {"output": "disk/out.h5", "prefix": ("sh", "-c", all_but_rank_0, "-"), "ranks": 2}
-        assert_failed(hyapp.attempt(STENCIL, **how), "out.h5.part", "io = root")
+        hyapp.attempt(STENCIL, **how).assert_failed("out.h5.part", "io = root")
         (disk / "out.h5.part").write_bytes(bytes(1 << 20))  # as a killed run leaves it
-        assert_failed(hyapp.attempt(STENCIL, **how), "out.h5.part", "io = root")
+        hyapp.attempt(STENCIL, **how).assert_failed("out.h5.part", "io = root")
         run = hyapp.run(STENCIL, settings={"run.io": "root"}, **how)
     assert_same_output(run.output, hyapp.run(STENCIL).output)
 
@@ -142,7 +135,7 @@ def test_a_chunk_that_only_one_rank_finds_damaged_ends_all(hyapp, io):
     for array, stage in (("field", "loop"), ("stream", "map")):
         config = f"[{array} x]\nfile = in.h5\n[{stage} double]\ndo = x *= 2\n"
         run = hyapp.attempt(config, settings={"run.io": io}, ranks=3)
-        assert_failed(run, "in.h5")
+        run.assert_failed("in.h5")
         assert not run.output.exists()
 
 
@@ -150,7 +143,7 @@ def test_a_chunk_that_only_one_rank_finds_damaged_ends_all(hyapp, io):
 def test_a_missing_or_broken_compiler_is_named(hyapp, compiler):
     env = {"HYAPP_CC": compiler, "HYAPP_CACHE": hyapp.folder / "cache"}
     run = hyapp.attempt(JACOBI, "--device", "cpu", env=env, ranks=2)
-    assert_failed(run, compiler)
+    run.assert_failed(compiler)
     assert not run.output.exists()
 
 

@@ -1,11 +1,7 @@
 """Runs over two hosts that share their files and nothing else."""
 
-import signal
-import time
-
-import numpy as np
 import pytest
-from cluster_support import Job, require_namespaces, with_enough_work
+from cluster_support import Job, require_namespaces
 from harness import ROOT
 
 ALL_KINDS = """
@@ -31,22 +27,6 @@ ALL_KINDS = """
         peak  = argmax(x)
 """
 
-HEAVY_TASKS = """
-    [params]
-    work = 1
-    [stream x]
-    shape = 100 * work, 8192
-    type  = float32
-    init  = rand()
-    [map churn]
-    do =
-        s = x
-        for m = 1 to 1000
-            s = 3.9 * s * (1 - s)
-        end
-        x = s
-"""
-
 
 @pytest.fixture
 def two_hosts(hyapp):
@@ -67,26 +47,3 @@ def test_stencil_map_and_reduce_give_the_bits_of_one_rank(hyapp, two_hosts, io):
     ranks = run["hyapp/ranks"]
     assert ranks["host"].tolist() == [b"hosta", b"hosta", b"hostb", b"hostb"]
     assert ranks["local_rank"].tolist() == [0, 1, 0, 1]
-
-
-def test_a_slowed_rank_takes_fewer_tasks(hyapp, two_hosts):
-    def attempt(work):
-        job = Job(hyapp, HEAVY_TASKS, work)
-        job.start(prefix=two_hosts(3))
-        job.wait_for_part()
-        while job.part.exists() and job.process.poll() is None:
-            job.signal(signal.SIGSTOP, rank=2)
-            time.sleep(0.1)
-            job.signal(signal.SIGCONT, rank=2)
-            time.sleep(0.005)
-        run = job.finish()
-        assert run.status == 0, run.stderr
-        # With few batches, the first ones, which are dealt evenly, would decide.
-        return len(run["churn/tasks"]) >= 20 and run.attributes("churn")["seconds"] > 0.5 and (job, run)
-
-    job, run = with_enough_work(attempt)
-    tasks = run["churn/tasks"]
-    taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
-    assert taken.sum() == 100 * job.work
-    assert taken[2] < taken[:2].mean() / 2, taken
-    job.assert_complete(run)

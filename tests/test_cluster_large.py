@@ -1,8 +1,6 @@
-"""Sizes past 32 bits and past memory. Run them one at a time: they need 10 GiB of memory and 21 of disk."""
+"""Sizes past 32 bits and past memory. Run them one at a time: they need 10 GiB of memory."""
 
 import ctypes
-import shutil
-import sys
 
 import h5py
 import numpy as np
@@ -12,23 +10,6 @@ from harness import DEVICE
 pytestmark = pytest.mark.large
 GIB = 2**30
 LONG = 900  # seconds
-
-RECORD_PEAK = """
-import os, resource, subprocess, sys
-status = subprocess.call(sys.argv[1:], close_fds=False)
-with open(f"peak.{os.getpid()}", "w") as file:
-    print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024, file=file)
-sys.exit(status)
-"""
-
-
-@pytest.fixture(autouse=True)
-def room_on_disk(tmp_path):
-    if shutil.disk_usage(tmp_path).free < 22 * GIB:
-        pytest.skip(f"needs 22 GiB free in {tmp_path}")
-    yield
-    for path in tmp_path.glob("*.h5*"):
-        path.unlink()
 
 
 @pytest.mark.parametrize("io", ["parallel", "root"])
@@ -45,33 +26,6 @@ def test_slabs_of_more_than_2_gib_are_written_and_read_back(hyapp, io):
     assert hyapp.run(read, **how).results == {"right": rows * columns}
 
 
-@pytest.mark.parametrize("io", ["parallel", "root"])
-def test_a_stream_of_10_gib_takes_under_1_gib_a_rank(hyapp, io):
-    tasks, length = 640, 2**22
-    with h5py.File(hyapp.folder / "in.h5", "w") as file:
-        x = file.create_dataset("x", (tasks, length), np.float32)
-        ramp = np.arange(length, dtype=np.float32)
-        for task in range(tasks):
-            x[task] = ramp + task
-    config = """
-        [stream x]
-        file = in.h5
-        [stream y]
-        like = x
-        [map double]
-        do = y = 2 * x + 1
-        [reduce summary]
-        do =
-            total = sum(x)
-            right = count(y == 2 * (i + j) + 1)
-    """
-    prefix = (sys.executable, "-c", RECORD_PEAK)
-    run = hyapp.run(config, settings={"run.io": io}, ranks=2, prefix=prefix, timeout=LONG)
-    assert run.results == {"total": tasks * length * (tasks + length - 2) // 2, "right": tasks * length}
-    peaks = [int(path.read_text()) for path in hyapp.folder.glob("peak.*")]
-    assert len(peaks) == 2 and max(peaks) < GIB, peaks
-
-
 @pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")
 def test_a_gpu_that_another_program_has_filled_gives_one_message(hyapp):
     cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
@@ -83,6 +37,5 @@ def test_a_gpu_that_another_program_has_filled_gives_one_message(hyapp):
         run = hyapp.attempt("[field u]\nshape = 32768, 16384\n[loop fill]\ndo = u = i\n", ranks=2)
     finally:
         cuda.cuCtxDestroy_v2(context)
-    assert run.status in (1, 2), run.stderr
-    run.assert_error("memory", status=run.status)
+    run.assert_failed("memory")
     assert not run.output.exists()

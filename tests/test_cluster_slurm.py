@@ -9,13 +9,12 @@ from cluster_support import (
     STENCIL,
     STOPPED,
     Job,
-    assert_same_output,
     held_open,
     require_namespaces,
     wait_for,
     with_enough_work,
 )
-from harness import BINARY, ROOT, TIMEOUT, Run
+from harness import BINARY, ROOT, TIMEOUT, Run, assert_same_output
 
 JOBS = ROOT / "jobs"
 FIT_THE_NODE = ("--nodes=1", "--cpus-per-task=2")

@@ -1,9 +1,8 @@
-"""Options, overrides, and the care taken of files that already exist."""
+"""Options, overrides, and where paths start."""
 
-import h5py
 import numpy as np
 import pytest
-from harness import Run
+from harness import RAMP, Run
 
 pytestmark = pytest.mark.host
 
@@ -31,21 +30,21 @@ def config(hyapp):
 def test_output_defaults_to_the_configs_name_in_the_working_folder(hyapp, config):
     run = hyapp.call(config, env={"CUDA_VISIBLE_DEVICES": ""})
     assert (run.status, run.stdout) == (0, "total = 4\n")
-    assert "CPU" in run.stderr, "device = auto says why it found no GPU"
     assert Run(0, "", "", hyapp.folder / "job.h5")["total"] == 4
 
 
 def test_set_replaces_parameters_and_keys_and_quiet_leaves_only_results(hyapp, config):
     options = ["-s", "n=1+2", "--set", "grow.steps=5", "--set=u.init=i", "-s", "run.output=unused.h5", "-q"]
     run = hyapp.run(config, *options, ranks=2)
-    assert (run.stdout, run.stderr) == ("total = 45\n", "")
+    assert run.stdout == "total = 45\n"
+    assert not [line for line in run.stderr.splitlines() if not line.startswith("[")], "only MPI may speak"
     assert not (hyapp.folder / "unused.h5").exists()
 
 
 def test_check_prints_the_plan_and_runs_nothing(hyapp, config):
-    run = hyapp.call("--check", "--device", "gpu", config, env={"CUDA_VISIBLE_DEVICES": ""})
+    run = hyapp.call("--check", "--device", "gpu", config, env={"CUDA_VISIBLE_DEVICES": ""}, ranks=2)
     assert run.status == 0, run.stderr
-    assert all(word in run.stdout for word in ("grow", "tally", "memory"))
+    assert [run.stdout.count(word) for word in ("grow", "tally", "memory")] == [1, 1, 1]
     assert not list(hyapp.folder.glob("*.h5*"))
 
 
@@ -95,48 +94,57 @@ def test_missing_config(hyapp):
 
 def test_asking_for_a_gpu_where_there_is_none(hyapp, config):
     run = hyapp.call(config, "--device", "gpu", env={"CUDA_VISIBLE_DEVICES": ""}, ranks=2)
-    assert run.status in (1, 2)
-    run.assert_error("GPU", status=run.status)
+    run.assert_failed("GPU")
 
 
-def test_a_foreign_file_is_replaced_only_by_force(hyapp, config):
-    hyapp.write_arrays("theirs.h5", precious=[1.0])
-    refused = hyapp.attempt(config, output="theirs.h5")
-    refused.assert_error("theirs.h5", "--force")
-    assert "precious" in refused
-    assert hyapp.run(config, "--force", output="theirs.h5")["total"] == 4
+def test_the_device_key_holds_until_the_option_replaces_it(hyapp):
+    config = hyapp.write_config(["[run]\ndevice = GPU\n", RAMP, "save = yes\n"])
+    hidden = {"env": {"CUDA_VISIBLE_DEVICES": ""}}
+    refused = hyapp.call(config, **hidden)
+    assert refused.status in (1, 2) and "GPU" in refused.stderr
+    chosen, fallen_back = (hyapp.call(config, "--device", word, **hidden) for word in ("cpu", "auto"))
+    assert chosen.status == fallen_back.status == 0
+    assert "want of a GPU" in fallen_back.stderr and "want of a GPU" not in chosen.stderr
 
 
-def test_an_input_is_never_overwritten_even_by_force_through_a_link(hyapp):
-    hyapp.write_arrays(u=[1.0])
-    (hyapp.folder / "alias").symlink_to(".")
-    run = hyapp.attempt(
-        "[field u]\nfile = in.h5\n[loop twice]\ndo = u *= 2\n", "--force", output="alias/in.h5"
-    )
-    run.assert_error("in.h5")
-    with h5py.File(hyapp.folder / "in.h5", "r") as file:
-        np.testing.assert_array_equal(file["u"], [1])
+def test_inputs_lie_beside_the_config_and_all_outputs_in_the_working_folder(hyapp):
+    config = """
+        [field u]
+        file    = in.h5
+        save    = yes
+        picture = u.png
+
+        [probe who]
+        grid  = 1, 1
+        block = 1, 1, 1
+        text  = who.txt
+    """
+    path = hyapp.write_config(config, "configs/job.ini")
+    hyapp.write_arrays("configs/in.h5", u=[[1.0]])
+    hyapp.write_arrays("in.h5", u=[[2.0]])
+    run = hyapp.call(path, "--device", "cpu", "--output", "named.h5", "--dump", "dump")
+    assert run.status == 0, run.stderr
+    assert Run(0, "", "", hyapp.folder / "named.h5")["u"].tolist() == [[1]]
+    assert all((hyapp.folder / name).is_file() for name in ("u.png", "who.txt", "dump/rank-0000.log"))
+    assert {found.name for found in path.parent.iterdir()} == {"job.ini", "in.h5"}
 
 
-def test_mistakes_on_several_ranks_leave_the_earlier_output_untouched(hyapp, config):
-    earlier = hyapp.run(config, output="kept.h5").output.read_bytes()
-    hyapp.write_arrays(v=[1.0, 2.0, 3.0])
-    mistakes = {
-        "absent.h5": "[field v]\nfile = absent.h5\n",
-        "lost": "[field v]\nfile = in.h5\ndataset = lost\n",
-        "shape": "[field v]\nfile = in.h5\nshape = 4\n",
-        "ranks": "[field v]\nshape = 1e7, 1e6\n",
-    }
-    for number, (word, field) in enumerate(mistakes.items()):
-        wrong = [CONFIG, field, "[loop double]\ndo = v *= 2\n"]
-        io = ("parallel", "root")[number % 2]
-        hyapp.attempt(wrong, ranks=3, output="kept.h5", settings={"run.io": io}).assert_error(word)
-        assert [path.read_bytes() for path in hyapp.folder.glob("kept.h5*")] == [earlier]
-    assert hyapp.run(config, output="kept.h5", settings={"n": 3})["total"] == 6
+def test_a_file_given_by_set_is_tried_in_the_working_folder_first(hyapp):
+    config = hyapp.write_config("[field u]\nfile = none.h5\nsave = yes\n", "configs/job.ini")
+    for number, name in enumerate(["both.h5", "configs/both.h5", "configs/beside.h5"]):
+        hyapp.write_arrays(name, u=[number])
+    for given, expected in (("both.h5", 0), ("configs/both.h5", 1), ("beside.h5", 2)):
+        assert hyapp.run(config, settings={"u.file": given})["u"].tolist() == [expected]
+    hyapp.attempt(config, settings={"u.file": "absent.h5"}).assert_error("'absent.h5'")
 
 
-@pytest.mark.parametrize("io", ["parallel", "root"])
-def test_unwritable_output(hyapp, config, io):
-    hyapp.attempt(config, ranks=2, output="no/folder.h5", settings={"run.io": io}).assert_error(
-        "no/folder.h5"
+def test_a_parent_that_ignores_its_children_does_not_hide_the_compilers_status(hyapp, config):
+    ignore = ("bash", "-c", 'trap "" CHLD; exec "$@"', "-")
+    assert hyapp.run(config, prefix=ignore).results == {"total": 4}
+
+
+def test_check_opens_the_inputs(hyapp):
+    hyapp.write_arrays(other=np.zeros(3))
+    hyapp.attempt("[field u]\nfile = in.h5\n[loop a]\ndo = u += 1\n", "--check").assert_error(
+        "in.h5", "other"
     )

@@ -3,8 +3,7 @@
 import tarfile
 
 import pytest
-from cluster_support import assert_same_output
-from harness import ROOT, assert_same_bits
+from harness import ROOT, assert_same_bits, assert_same_output
 
 ARCHIVES = sorted((ROOT / "tests" / "released").glob("*.tar.xz"))
 

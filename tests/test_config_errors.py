@@ -20,6 +20,7 @@ LOOP = "[loop work]\ndo =\n  "
 STENCIL = "[stencil work]\nboundary = fixed\ndo =\n  "
 REDUCE = "[reduce work]\ndo =\n  "
 SHIFT = "[stencil work]\ndo = heat = heat[1,0]\n"
+TRIANGLE = "for a = 1 to 2\n    d = 0\n    for b = 1 to a\n      d += b\n    end\n  "
 
 # What follows the prelude, with "@" on the line at fault if only one can be; then what the message names.
 ERRORS = {
@@ -44,7 +45,14 @@ ERRORS = {
     "a result named as a parameter": (REDUCE + "@size = sum(heat)", "size"),
     "reserved name": ("@[field hyapp]\nshape = 1", "hyapp"),
     "wrong duration": ("[run]\n@walltime = soon", "soon"),
+    "'run' is reserved": (REDUCE + "@run = sum(heat)", "reserved"),
+    "two keys with colons": ("[field odd]\n@shape: 4; Type : float32", "two statements"),
     # Arrays.
+    "a count just beyond 1e-9": ("[field odd]\n@shape = 1000 * (1 + 1.1e-9)", "whole number"),
+    "snapshots of a field named step": (
+        "[field step]\nshape = 4\n" + LOOP + "step += 1\n@[repeat again]\nstages = work\nsnapshot_every = 1",
+        "'step'",
+    ),
     "no shape": ("@[field bare]\nsave = yes", "shape"),
     "fractional count": ("[field odd]\n@shape = size / 3", "2.66"),
     "negative length": ("[field odd]\n@shape = -3", "-3"),
@@ -77,13 +85,16 @@ ERRORS = {
     "module prefix": (LOOP + "@heat = np.sin(other)", "np."),
     "bitwise and": (LOOP + "@heat = (i > 0) & (j > 0)", "'and'"),
     "wrong argument count": (LOOP + "@heat = atan2(other)", "atan2"),
-    "index of a missing axis": (LOOP + "@heat = k", "k"),
+    "index of a missing axis": (LOOP + "@heat = k", "axis 2"),
     "index or array": ("[field j]\nlike = heat\n" + LOOP + "heat = j", "j"),
     "step in a loop": (LOOP + "@heat = step", "step"),
     "old outside a monitor": (STENCIL + "@heat = old(heat)", "old"),
     "reduction in a loop": (LOOP + "@heat = sum(other)", "sum"),
     "result not yet computed": (LOOP + "@heat = total\n[reduce after]\ndo = total = sum(heat)", "total"),
-    "recursion": ("[functions]\nping(x) = pong(x)\npong(x) = ping(x)\n" + LOOP + "heat = ping(1)", "ng"),
+    "recursion": (
+        "[functions]\nping(x) = pong(x)\npong(x) = ping(x)\n" + LOOP + "heat = ping(1)",
+        "recursion",
+    ),
     "offsets on an argument that is no array": (
         "[functions]\nup(f) = f[-1,0]\n" + STENCIL + "heat = up(heat + 1)",
         "array",
@@ -92,6 +103,16 @@ ERRORS = {
     "no end": (LOOP + "s = 0\n  for m = 1 to 2\n    s += m\n  heat = s",),
     "array assigned in a loop": (LOOP + "for m = 1 to 2\n    @heat = m\n  end", "heat"),
     "bound from an array": (LOOP + "s = 0\n  @for m = 1 to other\n    s += m\n  end\n  heat = s",),
+    "bound from a result": (
+        REDUCE + "top = max(heat)\n[loop after]\ndo =\n  @for m = 1 to top\n    s = m\n  end\n  heat = s",
+        "constant",
+    ),
+    "bound from an inner loop": (
+        LOOP + TRIANGLE + "  @for c = 1 to d\n      s = c\n    end\n  end\n  heat = s",
+        "constant",
+    ),
+    "offset from an inner loop": (STENCIL + TRIANGLE + "  @s = heat[d,0]\n  end\n  heat = s", "constant"),
+    "offset from a loop that has ended": (STENCIL + TRIANGLE + "end\n  @heat = heat[d,0]", "constant"),
     "counter after its loop": (
         LOOP + "s = 0\n  for lap = 1 to 2\n    s += lap\n  end\n  @heat = s + lap",
         "lap",
@@ -120,12 +141,13 @@ ERRORS = {
     # Reductions, repeats and probes.
     "reduction of no array": (REDUCE + "@total = sum(size)", "sum"),
     "array outside a reduction": (REDUCE + "@total = sum(heat) + other", "other"),
-    "element outside the array": (REDUCE + "@total = at(heat, 8, 0)", "8"),
-    "count past the end": (REDUCE + "total = sum(row)\noffset = 2\nstride = 2\ncount = 4", "8"),
+    "element outside the array": (REDUCE + "@total = at(heat, 8, 0)", "outside"),
+    "count past the end": (REDUCE + "total = sum(row)\noffset = 2\nstride = 2\ncount = 4", "past the end"),
+    "offset past the end": (REDUCE + "total = sum(row)\n@offset = 8", "past the end"),
     "missing axis": (REDUCE + "total = sum(heat)\naxis = 2", "axis"),
     "reducer without update": ("@[reducer mine]\nstart = 0\n" + REDUCE + "total = mine(heat)", "update"),
     "misspelt stage": (LOOP + "heat = 1\n[repeat again]\n@stages = wrok", "did you mean 'work'?"),
-    "repeats in a circle": ("[repeat ping]\nstages = pong\n[repeat pong]\nstages = ping", "ng"),
+    "repeats in a circle": ("[repeat ping]\nstages = pong\n[repeat pong]\nstages = ping", "own stages"),
     "counter outside its repeat": (
         LOOP + "heat = 1\n[repeat again]\nstages = work\n[loop after]\n@do = heat = again",
         "again",

@@ -70,3 +70,9 @@ def test_the_definition_of_the_random_sequence(hyapp):
     assert run["uniform"].tolist() == uniform
     normal = [definition["randn"]("draw", index, **when) for index in range(5)]
     np.testing.assert_allclose(run["normal"], normal, rtol=1e-13)
+
+
+def test_the_man_page_has_every_option(hyapp):
+    options = set(re.findall(r"--[a-z]+", hyapp.call("--help").stdout))
+    page = (ROOT / "docs" / "hyapp.1").read_text().replace("\\-", "-")
+    assert len(options) > 5 and not [option for option in options if option not in page]

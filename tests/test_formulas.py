@@ -149,6 +149,11 @@ PROGRAMS = {
     "functions have their own namespace": ("OUT = a(a)", -a),
     "bounds are inclusive": ("s1 = 0\nfor m = -1 to times\n    s1 += m * j\nend\nOUT = s1", 5 * j),
     "an empty loop": ("s2 = j\nfor m = 1 to 0\n    s2 += m\nend\nOUT = s2", j),
+    "a loop that is more than empty": ("s8 = b\nfor m = 1e6 to 0\n    s8 = sin(s8)\nend\nOUT = s8", b),
+    "a triangular loop assigns": (
+        "s9 = j\nfor m = 1 to 3\n  for q = 1 to m\n    t9 = q\n  end\n  s9 += t9\nend\nOUT = s9",
+        j + 6,
+    ),
     "loops nest": (
         "s3 = 0\nfor m = 1 to 3\n  for q = 1 to 2\n    s3 = 10 * s3 + m * q\n  end\nend\nOUT = s3 + i",
         122436 + i,

@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from harness import assert_same_bits
+from harness import Run, assert_same_bits, from_file
 from scipy import io as scipy_io
 
 f32, f64 = np.float32, np.float64
@@ -15,7 +15,7 @@ LAYOUTS = {
     "compressed": {"chunks": (5, 6, 7), "compression": "gzip", "shuffle": True, "fletcher32": True},
     "growable": {"maxshape": (None, 6, 10)},
 }
-ELSEWHERE = ["deep/in/groups", "soft_link", "external_link", "virtual"]
+ELSEWHERE = ["deep/in/groups", "soft_link", "external_link", "virtual", "raw"]
 SLICES = ["2", "-1, :, 1:9:2", "1:8:3, -4:, :-3", ":, 2, 3", "0, 0, :, None", "None, 3:100, 1", "::2"]
 
 PACKED = np.array([-2, -1, 0, 7, 32767], np.int16)
@@ -29,6 +29,13 @@ DECODED = {
     "int64 fill": (np.int64([2**62, 2**62 + 1]), {"_FillValue": 2**62 + 1}, "", f64([2**62, np.nan])),
     "unsigned": (PACKED, {"_Unsigned": "true"}, "", f32([65534, 65535, 0, 7, 32767])),
     "not unsigned": (PACKED, {"_Unsigned": np.bytes_("false")}, "", f32(PACKED)),
+    "signed": (
+        PACKED.view(np.uint16),
+        {"_Unsigned": "false", "_FillValue": np.uint16(65535)},
+        "",
+        f32([-2, np.nan, 0, 7, 32767]),
+    ),
+    "marker out of range": (f32([1, np.inf]), {"missing_value": 1e100}, "", f32([1, np.inf])),
     "scaled": (PACKED, SCALED, "", UNPACKED),
     "scaled, then narrowed": (PACKED, SCALED, "type = float32", f32(UNPACKED)),
     "fill, then unsigned, then scale": (
@@ -68,6 +75,8 @@ def write_cases(folder):
         halves[:4] = h5py.VirtualSource("other.h5", "base", BASE.shape)[:4]
         halves[4:] = h5py.VirtualSource(".", "chunked", BASE.shape)[4:]
         file.create_virtual_dataset("virtual", halves)
+        BASE.tofile(folder / "base.raw")
+        file.create_dataset("raw", BASE.shape, f64, external=[(folder / "base.raw", 0, h5py.h5f.UNLIMITED)])
         cases |= {name: (f"dataset = /{name}", BASE) for name in [*LAYOUTS, *ELSEWHERE]}
         cases |= {part: (f"dataset = compressed\nslice = {part}", eval(f"BASE[{part}]")) for part in SLICES}
         for number, (name, (stored, attributes, keys, expected)) in enumerate(DECODED.items()):
@@ -109,6 +118,8 @@ def bad_files(tmp_path_factory):
         file["words"] = np.array([b"ab", b"cd"])
         file["five_axes"] = np.zeros((1, 2, 1, 2, 1))
         file["dangling"] = h5py.ExternalLink("gone.h5", "/x")
+        (folder / "short.raw").write_bytes(bytes(40))
+        file.create_dataset("raw", (100,), "f4", external=[(folder / "short.raw", 0, 400)])
         plugin = file.create_dataset(
             "zstd", (4,), "f4", chunks=(4,), compression=32015, allow_unknown_filter=True
         )
@@ -129,11 +140,12 @@ REFUSALS = [
     ("in.h5", "dataset = group", ["group"]),
     ("in.h5", "dataset = records", ["records", "compound"]),
     ("in.h5", "dataset = words", ["words", "string"]),
-    ("in.h5", "dataset = five_axes", ["5"]),
+    ("in.h5", "dataset = five_axes", ["5 axes"]),
     ("in.h5", "dataset = dangling", ["dangling"]),
+    ("in.h5", "dataset = raw", ["short.raw", "cut short"]),
     ("in.h5", "dataset = zstd", ["32015", "HDF5_PLUGIN_PATH"]),
     ("in.h5", "dataset = pressure\nshape = 9, 6, 11", ["shape"]),
-    ("in.h5", "dataset = pressure\nslice = 9", ["9"]),
+    ("in.h5", "dataset = pressure\nslice = 9", ["index 9"]),
     ("in.h5", "dataset = pressure\nslice = 0, :, :, :", ["slice"]),
     ("in.h5", "dataset = pressure\nslice = ::0", ["step"]),
     ("in.h5", "dataset = pressure\ninit = 1", ["init"]),
@@ -145,3 +157,15 @@ REFUSALS = [
 def test_refused_by_name(hyapp, bad_files, file, keys, words):
     config = f"[field u]\nfile = {bad_files / file}\n{keys}\n[loop twice]\ndo = u *= 2\n"
     hyapp.attempt(config, env={"HDF5_PLUGIN_PATH": bad_files}).assert_error(*words)
+
+
+def test_with_io_root_no_other_rank_needs_the_config_the_inputs_or_the_output(hyapp):
+    hyapp.write_arrays(grid=BASE[0], frames=BASE)
+    stage = "[map add]\ndo = frames += grid\n"
+    hyapp.write_config([from_file("field", ["grid"]), from_file("stream", ["frames"]), stage], "job.ini")
+    (hyapp.folder / "empty").mkdir()
+    elsewhere = ("sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || cd empty; exec "$@"', "-")
+    run = hyapp.call("job.ini", "--device", hyapp.device, "-s", "run.io=root", ranks=3, prefix=elsewhere)
+    assert run.status == 0, run.stderr
+    assert_same_bits(Run(0, "", "", hyapp.folder / "job.h5")["frames"], BASE + BASE[0])
+    assert not list((hyapp.folder / "empty").iterdir())

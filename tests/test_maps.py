@@ -1,10 +1,12 @@
 """[stream] and [map]: chains, broadcast fields, neighbours within a task, and the table of tasks."""
 
-import sys
+import signal
+import time
 
 import numpy as np
 import pytest
-from harness import ROOT, assert_same_bits, from_file
+from cluster_support import Job, with_enough_work
+from harness import assert_same_bits, from_file
 from oracle import reductions
 from oracle.boundaries import neighbours
 
@@ -134,23 +136,50 @@ def test_many_small_or_few_large_tasks_land_in_order(hyapp, tasks, length, ranks
 
 
 @pytest.mark.host
-def test_a_slowed_rank_takes_fewer_tasks(hyapp):
-    config = """
-        [stream x]
-        shape = 120, 2**18
-        type  = float32
-        init  = j
+def test_an_unsaved_stream_takes_disk_space_only_if_it_is_read(hyapp):
+    config = "[stream x]\nshape = 64, 2**18\nsave = no\n[map fill]\ndo = x = i\n"
+    small_files = {"prefix": ("prlimit", f"--fsize={2**25}")}
+    hyapp.run(config, **small_files)
+    read = hyapp.attempt([config, "[reduce tally]\ndo = total = sum(x)\n"], **small_files)
+    read.assert_error("scratch", status=1)
 
-        [map work]
-        do =
-            s = x
-            for m = 1 to 40
-                s = sin(s)
-            end
-            x = s
-    """
-    slowed = [sys.executable, ROOT / "tests" / "slow_rank.py", 1]
-    tasks = hyapp.run(config, ranks=3, prefix=slowed, env={"OMP_NUM_THREADS": 1})["work/tasks"]
-    assert_tasks_cover(tasks, 120, 3)
-    taken = np.bincount(tasks["rank"], tasks["count"], 3)
-    assert taken[1] < taken[2]
+
+HEAVY_TASKS = """
+    [params]
+    work = 1
+    [stream x]
+    shape = 100 * work, 8192
+    type  = float32
+    init  = rand()
+    [map churn]
+    do =
+        s = x
+        for m = 1 to 1000
+            s = 3.9 * s * (1 - s)
+        end
+        x = s
+"""
+
+
+@pytest.mark.host
+def test_a_slowed_rank_takes_fewer_tasks(hyapp):
+    def attempt(work):
+        job = Job(hyapp, HEAVY_TASKS, work)
+        job.start(ranks=3)
+        job.wait_for_part()
+        while job.part.exists() and job.process.poll() is None:
+            job.signal(signal.SIGSTOP, rank=2)
+            time.sleep(0.1)
+            job.signal(signal.SIGCONT, rank=2)
+            time.sleep(0.005)
+        run = job.finish()
+        assert run.status == 0, run.stderr
+        # With few batches, the first ones, which are dealt evenly, would decide.
+        return len(run["churn/tasks"]) >= 20 and run.attributes("churn")["seconds"] > 0.5 and (job, run)
+
+    job, run = with_enough_work(attempt)
+    tasks = run["churn/tasks"]
+    taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
+    assert taken.sum() == 100 * job.work
+    assert taken[2] < taken[:2].mean() / 2, taken
+    job.assert_complete(run)

@@ -1,7 +1,6 @@
 """Resident memory stays bounded: by the slab for fields, and by the batch for streams."""
 
 import re
-import shutil
 import sys
 
 import h5py
@@ -16,13 +15,6 @@ def measure(hyapp, config, **how):
     """The run, and the most bytes that any one rank (or its compiler) had resident."""
     run = hyapp.run(config, prefix=[sys.executable, ROOT / "tests" / "peak_memory.py"], **how)
     return run, max(map(int, re.findall(r"peak memory (\d+)", run.stderr)))
-
-
-@pytest.fixture(autouse=True)
-def free_the_disk(tmp_path):
-    yield
-    for path in tmp_path.glob("*.h5*"):
-        path.unlink()
 
 
 def test_memory_does_not_grow_with_steps_or_snapshots(hyapp):
@@ -83,8 +75,6 @@ def test_no_rank_holds_a_whole_field(hyapp, io):
 @pytest.mark.large
 @pytest.mark.parametrize("io", ["parallel", "root"])
 def test_ten_gibibytes_pass_through_under_one_a_rank(hyapp, io):
-    if shutil.disk_usage(hyapp.folder).free < 21 * 2**30:
-        pytest.skip("needs 21 GiB of free disk")
     tasks, length = 640, 2**22
     with h5py.File(hyapp.folder / "in.h5", "w") as file:
         x = file.create_dataset("x", (tasks, length), np.float32)

@@ -1,5 +1,6 @@
 """The output file: its layout, and how other tools see it."""
 
+import re
 import shutil
 import socket
 import subprocess
@@ -49,6 +50,15 @@ CONFIG = """
     [map halve]
     do = frames /= 2
 
+    [loop add]
+    do = plain += 1
+
+    [reduce tally]
+    do = total = sum(plain)
+
+    [repeat again]
+    stages = add, tally
+
     [probe who]
     grid  = 1, 1
     block = 1, 1, 1
@@ -69,11 +79,13 @@ def run(module_hyapp):
 
 def test_root_attributes(run, version):
     assert run.attributes("/")["format_version"] == 1
-    assert run.attributes("/")["hyapp_version"] in version
+    assert version.startswith(f"hyapp {run.attributes('/')['hyapp_version']}\n")
 
 
 def test_every_stage_has_its_seconds(run):
-    assert all(run.attributes(stage)["seconds"] >= 0 for stage in ("warm", "halve", "who"))
+    assert all(
+        run.attributes(stage)["seconds"] > 0 for stage in ("warm", "halve", "who", "add", "tally", "again")
+    )
 
 
 def test_no_work_files_are_left(run):
@@ -85,6 +97,7 @@ def test_table_of_ranks(run, module_hyapp):
     assert ranks.dtype.names == ("rank", "host", "local_rank", "cpus", "device", "gpu_name", "pci_id", "uuid")
     assert ranks["rank"].tolist() == ranks["local_rank"].tolist() == list(range(RANKS))
     assert all(socket.gethostname().startswith(host.decode()) and host for host in ranks["host"])
+    assert all(re.fullmatch(rb"\d+([-,]\d+)*", cpus) for cpus in ranks["cpus"])
     if module_hyapp.device == "gpu":
         assert all(row["device"] >= 0 and row["gpu_name"] and row["pci_id"] and row["uuid"] for row in ranks)
     else:
@@ -127,3 +140,34 @@ def test_ncdump_opens_it(run):
     assert "double heat(time, lat, lon)" in dump.stdout
     assert 'heat:units = "K"' in dump.stdout
     assert "group: warm" in dump.stdout
+
+
+@pytest.mark.host
+def test_seconds_leave_out_compiling(hyapp):
+    compiler = hyapp.folder / "slow-cc"
+    compiler.write_text('#!/bin/sh\ncase "$*" in *-shared*) touch compiled; sleep 2;; esac\nexec cc "$@"\n')
+    compiler.chmod(0o755)
+    env = {"HYAPP_CC": compiler, "HYAPP_CACHE": hyapp.folder / "cache"}
+    run = hyapp.run("[field u]\nshape = 4\n[loop fill]\ndo = u = i\n", env=env)
+    assert (hyapp.folder / "compiled").exists()
+    assert run.attributes("fill")["seconds"] < 2
+
+
+@pytest.mark.host
+def test_dimension_attributes_that_do_not_fit_their_dataset_are_passed_over(hyapp, run):
+    """As after `part.attrs.update(whole.attrs)`."""
+    values = np.ones((5, 3))
+    shutil.copy(run.output.with_name("in.h5"), hyapp.folder)
+    with h5py.File(hyapp.folder / "in.h5", "r+") as file:
+        attributes = {
+            "listed": dict(file["heat"].attrs),
+            "fixed": {"DIMENSION_LABELS": np.array([b"lat", b"lon"])},
+            "many": {"DIMENSION_LABELS": list("abcdefgh")},
+            "numbers": {"DIMENSION_LIST": [1, 2], "CLASS": 7},
+        }
+        for name, theirs in attributes.items():
+            file.create_dataset(name, data=values).attrs.update(theirs)
+    saved = hyapp.run([f"[field {name}]\nfile = in.h5\nsave = yes\n" for name in attributes])
+    for name in attributes:
+        assert_same_bits(saved[name], values)
+    assert not any(name in saved for name in AXES)

@@ -72,3 +72,16 @@ def test_a_large_field_is_shrunk_in_proportion(pictures):
     assert 1024 <= height <= 2048
     assert width == pytest.approx(height * 300 / 4100, abs=1)
     assert_colours(pictures["tall"][[0, height // 2, -1], 0], VIRIDIS[::2])
+
+
+def test_four_axes_show_the_middle_slice_and_a_wide_field_is_shrunk(hyapp):
+    image = pytest.importorskip("PIL.Image", reason="reading PNG files needs Pillow")
+    four = np.full((3, 5, 2, 4), np.nan)
+    four[1, 2, 0] = 1
+    hyapp.write_arrays(four=four, wide=np.ones((30, 5000)))
+    fields = [f"[field {name}]\nfile = in.h5\npicture = {name}.png\n" for name in ("four", "wide")]
+    hyapp.run(fields, ranks=2)
+    with image.open(hyapp.folder / "four.png") as picture:
+        assert np.asarray(picture.convert("RGBA"))[..., 3].tolist() == [[255] * 4, [0] * 4]
+    with image.open(hyapp.folder / "wide.png") as picture:
+        assert 1024 <= picture.width <= 2048

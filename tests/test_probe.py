@@ -39,3 +39,8 @@ def test_each_rank_dumps_its_own_rows(run):
     for rank in range(RANKS):
         expected = "".join(layout % tuple(row) for row in table[table[:, 0] == rank].tolist())
         assert (run.output.parent / f"rows of {rank:04}.txt").read_text() == expected
+
+
+def test_busy_is_real_work(hyapp):
+    run = hyapp.run("[probe who]\ngrid = 1, 1\nblock = 1, 1, 1\nbusy = 2e7\n")
+    assert run.attributes("who")["seconds"] > 0.02, "no machine does a dependent round in a nanosecond"

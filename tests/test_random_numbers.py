@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from harness import assert_same_bits
+from oracle import philox
 from oracle.philox import rand, randn
 
 SHAPE = (7, 45)
@@ -121,3 +122,31 @@ def test_nested_rounds_never_repeat_a_number(run):
 
 def test_streams_use_the_global_index(run):
     assert_same_bits(run["mapped"], draw("generated") - draw("scatter"))
+
+
+def test_rand_stays_below_1_as_a_float32(hyapp):
+    # With this seed, the last element draws 0.9999999867, which float32 would round to 1.
+    config = "[run]\nseed = 1286\n[field u]\nshape = 4605\ntype = float32\ninit = rand()\nsave = yes\n"
+    assert hyapp.run(config)["u"][-1] == np.float32(1 - 2.0**-24)
+
+
+def test_indices_and_draws_reach_past_32_bits(hyapp):
+    config = """
+        [stream u]
+        shape = 2**28, 2**12
+        init  = rand()
+
+        [stream place]
+        like = u
+        init = i * nj + j
+
+        [reduce ends]
+        do =
+            drawn = at(u, -1, -1)
+            last  = at(place, -1, -1)
+    """
+    key = philox.mix(philox.mix(philox.mix(0, 0), philox.fnv1a64("u")), 0)
+    tick = philox.mix(philox.mix(0, 0), 0)
+    high, low, _, _ = philox.philox4x32((2**32 - 1, 255, tick % 2**32, tick >> 32), (key % 2**32, key >> 32))
+    drawn = ((int(high[0]) << 32 | int(low[0])) >> 11) * 2.0**-53
+    assert hyapp.run(config).results == {"drawn": drawn, "last": 2**40 - 1}

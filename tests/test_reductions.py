@@ -1,11 +1,12 @@
 """[reduce] and [reducer] over whole arrays: every reduction, filters, and results."""
 
 import math
+import re
 from random import Random
 
 import numpy as np
 import pytest
-from harness import assert_same_bits, block, from_file, seeds
+from harness import RAMP, assert_same_bits, block, from_file, seeds
 from oracle import reductions
 
 
@@ -161,3 +162,36 @@ def test_results_are_printed_once_in_order_of_first_assignment(run):
 def test_results_are_printed_in_the_shortest_digits(run):
     for name in ("mean", "cosine", "nested", "broadcast"):
         assert f"{name} = {float(run[name])!r}" in run.stdout.splitlines()
+
+
+@pytest.mark.host
+def test_extreme_results_are_printed_in_the_shortest_digits(hyapp):
+    values = [1e22, 1e-7, 5e-324, -math.inf, math.nan, 2.0**-44, -(2.0**-24), 2.0**89, 1.7976931348623157e308]
+    hyapp.write_arrays(u=values)
+    lines = [f"r{number} = at(u, {number})" for number in range(len(values))]
+    run = hyapp.run([from_file("field", "u"), "[reduce show]\n", block("do", lines)])
+    assert run.stdout.split()[2::3] == list(map(repr, values))
+
+
+@pytest.mark.host
+def test_independent_reductions_share_a_pass_and_at_takes_none(hyapp):
+    stages = """
+        [reduce shared]
+        do =
+            cosine = dot(u, u) / norm2(u)
+            top    = max(u)
+
+        [reduce chained]
+        do = far = max(u - mean(u))
+
+        [reduce single]
+        do = corner = at(u, 0)
+    """
+    plan = hyapp.run([RAMP, stages], "--check").stdout
+    sweeps = re.findall(r"(\w+): reduce(?:; (\d+) sweep)?", plan)
+    assert sweeps == [("shared", "1"), ("chained", "2"), ("single", "")]
+
+
+def test_a_result_may_return_to_an_earlier_value(hyapp):
+    lines = ["acc = 0", "acc += sum(u)", "first = acc", "acc = 0", "a = sum(u)", "a = max(u)", "a = sum(u)"]
+    assert hyapp.run([RAMP, "[reduce work]\n", block("do", lines)]).results == {"acc": 0, "first": 6, "a": 6}

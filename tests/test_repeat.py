@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import RAMP
 
 CONFIG = """
     [field digits, u, root]
@@ -108,3 +109,17 @@ def test_until_reads_any_result(run):
 
 def test_each_result_is_printed_once(run):
     assert [line.split()[0] for line in run.stdout.splitlines()] == ["height", "gain", "rounds", "estimate"]
+
+
+def test_a_nan_in_a_repeats_until_is_a_failure(hyapp):
+    run = hyapp.attempt(
+        f"{RAMP}[reduce look]\ndo = ratio = at(u, 0) / 0\n"
+        "[repeat again]\nstages = look\nsteps = 5\nuntil = ratio > 1\n"
+    )
+    run.assert_error("again", "ratio", status=1)
+    assert not run.output.exists()
+
+
+def test_a_reduce_that_never_ran_gets_a_warning(hyapp):
+    run = hyapp.run([RAMP, "[reduce look]\ndo = top = max(u)\n[repeat never]\nstages = look\nsteps = 0\n"])
+    assert sum("'look' never ran" in warning for warning in run.warnings) == 1

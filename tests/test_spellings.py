@@ -1,6 +1,9 @@
 """The ways in which people type one and the same config."""
 
+import numpy as np
 import pytest
+from harness import assert_same_bits
+from oracle import probe
 
 pytestmark = pytest.mark.host
 
@@ -128,3 +131,60 @@ def test_a_path_from_the_command_line_has_no_comment(hyapp):
     assert run.status == 0, run.stderr
     run.output = hyapp.folder / "run #1.h5"
     assert 'output = "run #1.h5"' in run["hyapp/config"].decode()
+
+
+@pytest.mark.host
+def test_every_key_that_takes_a_number_takes_a_formula(hyapp):
+    config = """
+        [params]
+        two = 2 * (1 + 0.9e-9)  # near enough for a count
+
+        [field cube]
+        file  = in.h5
+        slice = two - 4, ..., two * 2:0:-two
+        save  = yes
+
+        [field u]
+        shape = 4 * two
+
+        [stencil shift]
+        steps          = 3 * two
+        boundary       = constant
+        outside        = round(two) / 8
+        do             = u = u[two / 2] + 1
+        monitor        = top = at(u, two * 3)
+        monitor_every  = two * 2
+        snapshot_every = 1.5 * two
+
+        [reduce some]
+        offset = two / 2
+        stride = two
+        count  = two + 1
+        do     = total = sum(u)
+
+        [reduce rows]
+        axis = two / 2
+        do   = highest = max(cube)
+
+        [probe who]
+        grid  = two, two / 2
+        block = two + 1, 1, two
+        busy  = two
+    """
+    cube, u = np.arange(60.0).reshape(3, 4, 5), np.zeros(8)
+    for _ in range(6):
+        u = np.append(u[1:], 0.25) + 1
+    hyapp.write_arrays(cube=cube)
+    run = hyapp.run(config)
+    assert_same_bits(run["cube"], cube[-2, ..., 4:0:-2])
+    assert_same_bits(run["highest"], run["cube"].max(1))
+    assert run.results == {"top": u[6], "total": u[1:6:2].sum()}
+    assert run["shift/monitor/step"].tolist() == [4, 6]
+    assert run["shift/snapshots/step"].tolist() == [0, 3, 6]
+    assert_same_bits(run["who/threads"], probe.table([-1], (2, 1), (3, 1, 2)))
+
+
+@pytest.mark.host
+def test_a_comment_may_hold_a_colon(hyapp):
+    run = hyapp.run("[field u]\nshape: 3 ; note: small\ninit = 1 ; units: kelvin\nsave: yes\n")
+    assert run["u"].tolist() == [1, 1, 1] and "units" not in run.attributes("u")

@@ -171,3 +171,23 @@ def test_the_classic_smoothers_are_fused_and_keep_their_bits(hyapp, ranks, fuse,
         total = f(-1, 0, 0) + f(1, 0, 0) + f(0, -1, 0) + f(0, 1, 0) + f(0, 0, -1) + f(0, 0, 1) + w
         w[:, 1:-1] = total[:, 1:-1] / 7
     assert_same_bits(run["w"], w)
+
+
+def test_a_value_first_read_in_a_loop_outlives_it(hyapp):
+    a, b = np.random.default_rng(5).random((2, 9))
+    hyapp.write_arrays(a=a, b=b, c=b)
+    config = """
+        [stencil work]
+        boundary = periodic
+        do =
+            t = a
+            a = a + 1
+            x = 0
+            for m = 1 to 2
+                x += t + a[1] + b
+            end
+            b = x
+            c = b[1] + x
+    """
+    x = 2 * (a + np.roll(a + 1, -1) + b)
+    assert_same_bits(hyapp.run([from_file("field", "abc"), config], ranks=2)["c"], np.roll(x, -1) + x)

@@ -1,4 +1,4 @@
-"""What surrounds a run on a cluster: the installed package, tools/plot, tools/bench and the scaling model."""
+"""What surrounds a run: the installed package, tools/plot, tools/bench and the scaling model."""
 
 import json
 import re
@@ -93,9 +93,3 @@ def test_the_package_runs_its_own_example(hyapp):
         assert (hyapp.folder / path).is_file()
     run = call(hyapp, "bin/hyapp", "share/hyapp/input/strided_sum.ini", "--device", hyapp.device)
     assert run.returncode == 0 and " = 78\n" in run.stdout, run.stderr
-
-
-def test_the_man_page_has_every_option(hyapp):
-    options = set(re.findall(r"--[a-z]+", hyapp.call("--help").stdout))
-    page = (ROOT / "docs" / "hyapp.1").read_text().replace("\\-", "-")
-    assert len(options) > 5 and not [option for option in options if option not in page]

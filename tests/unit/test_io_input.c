@@ -22,7 +22,7 @@
 // Reads every range of cells, in both types.
 static hy_source_info assert_reads(const hy_source *source, const double *expected, size_t count) {
     hy_error error = {0};
-    hy_input *input = hy_input_open(source, &error);
+    hy_input *input = hy_input_open(source, 1, &error);
     assert_string_equal(error.message, "");
     hy_source_info info = *hy_input_info(input);
     assert_int_equal(hy_shape_cells(&info.shape), count);
@@ -42,7 +42,7 @@ static hy_source_info assert_reads(const hy_source *source, const double *expect
 
 static void assert_refused(const hy_source *source, const char *words) {
     hy_error error = {0};
-    assert_null(hy_input_open(source, &error));
+    assert_null(hy_input_open(source, 1, &error));
     assert_error(&error, HY_REFUSED, words);
 }
 
@@ -123,7 +123,7 @@ UNIT_TEST(rounds_long_integers_once) {
     H5Dclose(create_list(file, "n", H5T_NATIVE_INT64, 1, &(int64_t){(1LL << 60) + (1LL << 36) + 1}));
     hy_error error = {0};
     const hy_source *source = SOURCE("n");
-    hy_input *input = hy_input_open(source, &error);
+    hy_input *input = hy_input_open(source, 1, &error);
     float value;
     assert_true(hy_input_read(input, (hy_range){0, 1}, HY_F32, &value, &error));
     assert_true(value == 0x1.000002p60f); // by way of float64 it would be 2^60
@@ -270,7 +270,7 @@ UNIT_TEST(reads_each_chunk_once) {
         hy_error error = {0};
         int64_t before = bytes_read_so_far();
         const hy_source *source = SLICED("a", EVERY(step));
-        hy_input *input = hy_input_open(source, &error);
+        hy_input *input = hy_input_open(source, 1, &error);
         float *values = hy_allocate((size_t)piece, sizeof *values);
         for (int64_t first = 0; first < cells; first += piece) {
             int64_t last = HY_MIN(first + piece, cells) - 1,
@@ -284,6 +284,21 @@ UNIT_TEST(reads_each_chunk_once) {
     }
 }
 
+UNIT_TEST(two_readers_of_a_dataset_keep_their_chunks) {
+    int64_t file_size = create_compressed_rows(), before = bytes_read_so_far();
+    hy_error error = {0};
+    const hy_source *sources[] = {SLICED("a", EVERY(1)), SLICED("a", EVERY(-1))};
+    hy_input *inputs[] = {hy_input_open(sources[0], 2, &error), hy_input_open(sources[1], 2, &error)};
+    float *values = hy_allocate(COLUMNS, sizeof *values);
+    for (int64_t row = 0; row < ROWS; row++)
+        for (int n = 0; n < 2; n++)
+            assert_true(hy_input_read(inputs[n], (hy_range){row * COLUMNS, (row + 1) * COLUMNS}, HY_F32,
+                                      values, &error));
+    assert_in_range(bytes_read_so_far() - before, file_size / 2, file_size * 5 / 2);
+    for (int n = 0; n < 2; n++) hy_input_close(inputs[n]);
+    free(values);
+}
+
 UNIT_TEST(refuses_a_damaged_chunk) {
     int64_t file_size = create_compressed_rows();
     int descriptor = open("in.h5", O_WRONLY);
@@ -291,7 +306,7 @@ UNIT_TEST(refuses_a_damaged_chunk) {
     close(descriptor);
     hy_error error = {0};
     const hy_source *source = SLICED("a", AT(-1));
-    hy_input *input = hy_input_open(source, &error);
+    hy_input *input = hy_input_open(source, 1, &error);
     double value;
     assert_true(hy_input_read(input, (hy_range){0, 1}, HY_F64, &value, &error));
     assert_false(hy_input_read(input, (hy_range){COLUMNS - 1, COLUMNS}, HY_F64, &value, &error));
@@ -306,7 +321,8 @@ int main(void) {
         IN_FOLDER(rounds_long_integers_once),     IN_FOLDER(decodes_packed_values),
         IN_FOLDER(follows_links_and_mappings),    IN_FOLDER(names_files_it_cannot_read),
         IN_FOLDER(names_datasets_it_cannot_read), IN_FOLDER(knows_matlab_arrays),
-        IN_FOLDER(reads_each_chunk_once),         IN_FOLDER(refuses_a_damaged_chunk),
+        IN_FOLDER(reads_each_chunk_once),         IN_FOLDER(two_readers_of_a_dataset_keep_their_chunks),
+        IN_FOLDER(refuses_a_damaged_chunk),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,97 @@
+"""The care taken of inputs, and of files that already exist."""
+
+import h5py
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.host
+
+CONFIG = "[params]\nn = 2\n[field u]\nshape = 2 * n\ninit = 1\n[reduce tally]\ndo = total = sum(u)\n"
+PROBE = "[probe who]\ngrid = 1, 1\nblock = 1, 1, 1\n"
+
+
+def test_a_foreign_file_is_replaced_only_by_force(hyapp):
+    hyapp.write_arrays("theirs.h5", precious=[1.0])
+    refused = hyapp.attempt(CONFIG, output="theirs.h5")
+    refused.assert_error("theirs.h5", "--force")
+    assert "precious" in refused
+    assert hyapp.run(CONFIG, "--force", output="theirs.h5")["total"] == 4
+
+
+def test_an_input_is_never_overwritten_even_by_force_through_a_link(hyapp):
+    hyapp.write_arrays(u=[1.0])
+    (hyapp.folder / "alias").symlink_to(".")
+    run = hyapp.attempt(
+        "[field u]\nfile = in.h5\n[loop twice]\ndo = u *= 2\n", "--force", output="alias/in.h5"
+    )
+    run.assert_error("in.h5")
+    with h5py.File(hyapp.folder / "in.h5", "r") as file:
+        np.testing.assert_array_equal(file["u"], [1])
+
+
+def test_mistakes_on_several_ranks_leave_the_earlier_output_untouched(hyapp):
+    earlier = hyapp.run(CONFIG, output="kept.h5").output.read_bytes()
+    hyapp.write_arrays(v=[1.0, 2.0, 3.0])
+    mistakes = {
+        "absent.h5": "[field v]\nfile = absent.h5\n",
+        "lost": "[field v]\nfile = in.h5\ndataset = lost\n",
+        "shape": "[field v]\nfile = in.h5\nshape = 4\n",
+        "ranks": "[field v]\nshape = 1e7, 1e6\n",
+    }
+    for number, (word, field) in enumerate(mistakes.items()):
+        wrong = [CONFIG, field, "[loop double]\ndo = v *= 2\n"]
+        io = ("parallel", "root")[number % 2]
+        hyapp.attempt(wrong, ranks=3, output="kept.h5", settings={"run.io": io}).assert_error(word)
+        assert [path.read_bytes() for path in hyapp.folder.glob("kept.h5*")] == [earlier]
+    assert hyapp.run(CONFIG, output="kept.h5", settings={"n": 3})["total"] == 6
+
+
+@pytest.mark.parametrize("io", ["parallel", "root"])
+def test_unwritable_output(hyapp, io):
+    hyapp.attempt(CONFIG, ranks=2, output="no/folder.h5", settings={"run.io": io}).assert_error(
+        "no/folder.h5"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "more", "options"),
+    [
+        ("in.h5", "picture = in.h5\n", []),
+        ("in.h5", f"{PROBE}text = in.h5\n", []),
+        ("in0000.h5", f"{PROBE}text = in%r.h5\n", []),
+        ("out.h5.ckpt.new", "", []),
+        ("rank-0000.h5", "[loop twice]\ndo = u *= 2\n", ["--dump", "."]),
+        ("out.h5.ckpt", "", []),
+    ],
+    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "checkpoint"],
+)
+def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
+    hyapp.write_arrays(name, u=[[1.0]])
+    before = (hyapp.folder / name).read_bytes()
+    config = f"[field u]\nfile = {name}\nsave = yes\n{more}"
+    hyapp.attempt(config, "--force", *options, output="out.h5").assert_error(name, "input")
+    assert (hyapp.folder / name).read_bytes() == before
+
+
+@pytest.mark.parametrize("dataset", ["link", "virtual"])
+def test_a_file_behind_an_input_is_an_input(hyapp, dataset):
+    hyapp.write_arrays("data.h5", u=[1.0])
+    with h5py.File(hyapp.folder / "in.h5", "w") as file:
+        file["link"] = h5py.ExternalLink("data.h5", "u")
+        layout = h5py.VirtualLayout((1,), float)
+        layout[:] = h5py.VirtualSource("data.h5", "u", (1,))
+        file.create_virtual_dataset("virtual", layout)
+    run = hyapp.attempt(f"[field {dataset}]\nfile = in.h5\nsave = yes\n", "--force", output="data.h5")
+    run.assert_error("data.h5", "input")
+    assert run["u"].tolist() == [1]
+
+
+@pytest.mark.parametrize("path", ["./out.h5", "out.h5.part", "job.ini"])
+def test_no_side_file_overwrites_the_output_or_the_config(hyapp, path):
+    config = hyapp.write_config(f"{PROBE}text = {path}\n", "job.ini")
+    hyapp.attempt(config, output="out.h5").assert_error(path)
+
+
+def test_two_side_files_of_one_name_get_a_warning(hyapp):
+    probes = [f"{PROBE}text = who.txt\n", f"{PROBE.replace('who', 'again')}text = ./who.txt\n"]
+    assert sum("who.txt" in warning for warning in hyapp.run(probes).warnings) == 1
