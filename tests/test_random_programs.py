@@ -7,6 +7,7 @@ import pytest
 from harness import assert_same_bits, block, from_file, seeds
 from oracle.formula import WRAP, Name, Scope, Statement
 from oracle.random_formulas import Formulas
+from oracle.random_loops import RandomLoops
 from oracle.random_stencils import RandomStencil
 
 
@@ -99,3 +100,10 @@ def test_tall_slabs_whose_halos_serve_several_passes(hyapp, seed):
     for stencil in stencils:
         stencil.steps += 14
     check_stencils(hyapp, stencils, [(2 + seed % 2, 2 + seed % 2, "parallel", 1)])
+
+
+@pytest.mark.parametrize("seed", seeds(2))
+def test_loops_whose_locals_cross_sweeps(hyapp, seed):
+    random = Random(f"loops {seed}")
+    stencils = [RandomLoops(random, f"s{n}", random.randint(3, 70)) for n in range(5)]
+    check_stencils(hyapp, stencils, [(2 + seed % 2, 1, "parallel", 1)])
