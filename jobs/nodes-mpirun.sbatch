@@ -13,5 +13,7 @@
 binding=(--bind-to none)         # SITE: to pin ranks, (--map-by "slot:PE=$SLURM_CPUS_PER_TASK" --bind-to core)
 
 # B: signals only this shell. With exec that is mpirun, which passes the signal to the ranks.
+export HWLOC_COMPONENTS=-opencl # an OpenCL driver in mpirun can swallow it
+
 # Every rank writes its part of the output. On NFS, add -s run.io=root.
 exec mpirun -np "$SLURM_NTASKS" "${binding[@]}" hyapp "$@"

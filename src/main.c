@@ -9,12 +9,19 @@ static volatile sig_atomic_t signalled;
 
 static void note_signal(int number) { signalled = number; }
 
-// A parent may have left the signal blocked, and that outlives exec.
-static void listen_for_signal(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigaddset(&action.sa_mask, SIGUSR1);
-    sigaction(SIGUSR1, &action, NULL);
-    pthread_sigmask(SIG_UNBLOCK, &action.sa_mask, NULL);
+static void mask_stop_signal(int how) {
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGUSR1);
+    pthread_sigmask(how, &signals, NULL);
+}
+
+// Libraries that MPI loads take signals for themselves, so SIGUSR1 waits until it has started.
+static void take_signals(void) {
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_signal, .sa_flags = SA_RESTART}, NULL);
+    mask_stop_signal(SIG_UNBLOCK);
+    signal(SIGXFSZ, SIG_IGN); // the write then fails, with a cause to name
+    signal(SIGCHLD, SIG_DFL); // if a parent ignored it, the compiler's status would be lost
 }
 
 static void run_config(hy_team *team, const hy_options *options, hy_arena *arena, double start_time) {
@@ -33,9 +40,7 @@ static void print_about(const hy_options *options) {
 }
 
 int main(int argc, char **argv) {
-    listen_for_signal();
-    signal(SIGXFSZ, SIG_IGN); // the write then fails, with a cause to name
-    signal(SIGCHLD, SIG_DFL); // if a parent ignored it, the compiler's status would be lost
+    mask_stop_signal(SIG_BLOCK);
     double start_time = hy_clock();
     hy_arena arena = {0};
     hy_error error = {0};
@@ -45,7 +50,7 @@ int main(int argc, char **argv) {
     hy_hdf5_start();
     if (works && options.device != HY_DEVICE_CPU) hy_gpu_bind_early();
     hy_world world = hy_world_start();
-    listen_for_signal(); // again, since some MPIs take it for themselves
+    take_signals();
     hy_log log = {.speaks = world.rank == 0, .quiet = options.quiet};
     hy_team team = {&world, &log, &error};
 

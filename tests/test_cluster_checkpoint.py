@@ -155,7 +155,7 @@ def test_a_run_stopped_again_and_again_gives_the_same_bits(hyapp, config):
 def test_sigusr1_stops_a_run_that_asked_for_no_checkpoints(hyapp, target):
     def attempt(work):
         job = Job(hyapp, STENCIL, work)
-        job.start(ranks=2)
+        job.start(ranks=2, env={"HWLOC_COMPONENTS": "-opencl"})  # as in jobs/nodes-mpirun.sbatch
         if job.wait_for_part() and target == "mpirun":
             job.process.send_signal(signal.SIGUSR1)
         else:

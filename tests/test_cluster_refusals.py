@@ -6,6 +6,7 @@ import signal
 
 import h5py
 import numpy as np
+import pytest
 from cluster_support import MAP, STENCIL, STOPPED, Job, stopped_job
 
 # With this, each start takes one step of its work and stops.
@@ -100,30 +101,15 @@ def test_a_checkpoint_knows_the_file_behind_a_link(hyapp):
     job.attempt("--resume").assert_error(job.checkpoint.name, "inputs")
 
 
-def replace_input(hyapp):
-    hyapp.write_arrays("new.h5", u=np.zeros((3, 3)))
-    os.link(hyapp.folder / "in.h5", hyapp.folder / "old.h5")
-    (hyapp.folder / "new.h5").replace(hyapp.folder / "in.h5")
-
-
-def test_a_checkpoint_knows_the_input_that_its_run_began_with(hyapp):
+@pytest.mark.parametrize("kind", ["field", "stream"])
+def test_an_input_touched_during_a_run_gets_one_warning_and_loses_nothing(hyapp, kind):
     hyapp.write_arrays(u=np.ones((3, 3)))
-    job = Job(hyapp, FROM_FILE, work=1e9)
-    job.start()
-    assert job.wait_for_part()
-    replace_input(hyapp)
-    job.signal(signal.SIGUSR1)
-    assert job.finish().status == STOPPED
-    job.attempt(*AT_ONCE).assert_error(job.checkpoint.name, "inputs")
-    (hyapp.folder / "old.h5").replace(hyapp.folder / "in.h5")
-    assert job.attempt(*AT_ONCE).status == STOPPED
-
-
-def test_a_stream_whose_file_is_replaced_ends_the_run(hyapp):
-    hyapp.write_arrays(u=np.ones((3, 3)))
-    reading = "[stream u]\nfile = in.h5\n[reduce all]\ndo = top = max(u)\n"
+    reading = f"[{kind} u]\nfile = in.h5\n[reduce all]\ndo = top = max(u)\n"
     job = Job(hyapp, f"[params]\nwork = 1\n{reading}[repeat again]\nstages = all\nsteps = 1e15\n")
     job.start()
     assert job.wait_for_part()
-    replace_input(hyapp)
-    job.finish().assert_error("in.h5", "changed", status=1)
+    os.utime(hyapp.folder / "in.h5", (0, 0))
+    job.signal(signal.SIGUSR1)
+    run = job.finish()
+    assert run.status == STOPPED and sum("in.h5' changed" in warning for warning in run.warnings) == 1
+    assert job.attempt(*AT_ONCE).status == STOPPED

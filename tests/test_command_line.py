@@ -133,8 +133,9 @@ def test_a_file_given_by_set_is_tried_in_the_working_folder_first(hyapp):
     config = hyapp.write_config("[field u]\nfile = none.h5\nsave = yes\n", "configs/job.ini")
     for number, name in enumerate(["both.h5", "configs/both.h5", "configs/beside.h5"]):
         hyapp.write_arrays(name, u=[number])
-    for given, expected in (("both.h5", 0), ("configs/both.h5", 1), ("beside.h5", 2)):
-        assert hyapp.run(config, settings={"u.file": given})["u"].tolist() == [expected]
+    for given, expected, warnings in (("both.h5", 0, 1), ("configs/both.h5", 1, 0), ("beside.h5", 2, 1)):
+        run = hyapp.run(config, settings={"u.file": given})
+        assert run["u"].tolist() == [expected] and len(run.warnings) == warnings
     hyapp.attempt(config, settings={"u.file": "absent.h5"}).assert_error("'absent.h5'")
 
 

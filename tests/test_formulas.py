@@ -78,7 +78,7 @@ def values(module_hyapp):
     return module_hyapp.run(config + "[loop work]\n" + block("do", statements))
 
 
-@pytest.mark.parametrize(("number", "formula"), enumerate(VALUES))
+@pytest.mark.parametrize(("number", "formula"), list(enumerate(VALUES)))
 def test_value_both_folded_and_in_a_kernel(values, number, formula):
     expected = np.array([VALUES[formula]], f64)
     assert_same_bits(values[f"folded{number}"], expected)
@@ -188,7 +188,7 @@ def programs(module_hyapp):
     return module_hyapp.run([DECLARATIONS, fields, "[loop work]\n" + block("do", text.splitlines())], ranks=2)
 
 
-@pytest.mark.parametrize(("number", "case"), enumerate(PROGRAMS))
+@pytest.mark.parametrize(("number", "case"), list(enumerate(PROGRAMS)))
 def test_program(programs, number, case):
     assert_same_bits(programs[f"out{number}"], PROGRAMS[case][1].astype(f64))
 

@@ -77,6 +77,9 @@ def write_cases(folder):
         file.create_virtual_dataset("virtual", halves)
         BASE.tofile(folder / "base.raw")
         file.create_dataset("raw", BASE.shape, f64, external=[(folder / "base.raw", 0, h5py.h5f.UNLIMITED)])
+        parts = [(folder / "base.raw", 0, BASE.nbytes), (folder / "gone.raw", 0, BASE.nbytes)]
+        file.create_dataset("half_gone", (2, *BASE.shape), f64, external=parts)
+        cases["around a raw file"] = "dataset = half_gone\nslice = 0", BASE
         cases |= {name: (f"dataset = /{name}", BASE) for name in [*LAYOUTS, *ELSEWHERE]}
         cases |= {part: (f"dataset = compressed\nslice = {part}", eval(f"BASE[{part}]")) for part in SLICES}
         for number, (name, (stored, attributes, keys, expected)) in enumerate(DECODED.items()):
@@ -104,7 +107,9 @@ def copies(request, module_hyapp):
     return {name: (run[f"x{n}"], expected) for n, (name, (_, expected)) in enumerate(cases.items())}
 
 
-@pytest.mark.parametrize("case", [*NARROW, *WIDE, *LAYOUTS, *ELSEWHERE, *SLICES, *DECODED])
+@pytest.mark.parametrize(
+    "case", [*NARROW, *WIDE, *LAYOUTS, *ELSEWHERE, *SLICES, *DECODED, "around a raw file"]
+)
 def test_values_and_default_type(copies, case):
     assert_same_bits(*copies[case])
 

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
+enum { LONGEST_CAUSE = 1400, MOST_WARNINGS = 10 };
+
 hy_span hy_span_trim(hy_span span) {
     const unsigned char *code = (const unsigned char *)span.document->code;
     while (span.first < span.end && isspace(code[span.end - 1])) span.end--;
@@ -32,7 +34,7 @@ static bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 void hy_reject(hy_reader *reader, hy_span at, const char *format, ...) {
     enum { CONTEXT = 100 }; // bytes shown on either side of the caret
-    char cause[1400];
+    char cause[LONGEST_CAUSE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
@@ -55,4 +57,15 @@ void hy_reject(hy_reader *reader, hy_span at, const char *format, ...) {
     hy_fail(reader->error, HY_REFUSED, "%s:%d:%d: error: %s\n  %.*s\n  %s^", at.document->name,
             hy_span_line(at), column, cause, right - left, text + left, padding);
     longjmp(reader->escape, 1);
+}
+
+void hy_caution(hy_reader *reader, hy_span at, const char *format, ...) {
+    if (reader->warnings.count == MOST_WARNINGS) return;
+    char cause[LONGEST_CAUSE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    HY_APPEND(reader->arena, reader->warnings,
+              hy_arena_print(reader->arena, "%s:%d: %s", at.document->name, hy_span_line(at), cause));
 }

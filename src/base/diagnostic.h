@@ -30,9 +30,12 @@ typedef struct {
     hy_arena *arena;
     hy_error *error;
     jmp_buf escape;
+    HY_LIST(const char *) warnings;
 } hy_reader;
 
 char *hy_span_string(hy_reader *reader, hy_span span);
 
 // Records FILE:LINE:COLUMN: error: ..., with the line and a caret, and escapes.
 _Noreturn void hy_reject(hy_reader *reader, hy_span at, const char *format, ...) HY_PRINTF(3, 4);
+// Adds FILE:LINE: ... to the warnings. Only the first few are kept.
+void hy_caution(hy_reader *reader, hy_span at, const char *format, ...) HY_PRINTF(3, 4);

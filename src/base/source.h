@@ -15,7 +15,8 @@ typedef struct {
     const char *path, *dataset;
     const hy_slice_part *slice;
     int slice_parts;
-    bool decode; // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
+    bool decode;       // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
+    uint64_t identity; // as in hy_source_info, once that is known
 } hy_source;
 
 // What a source holds, after slicing. Plain data, so it can be broadcast.
@@ -25,4 +26,5 @@ typedef struct {
     int64_t chunk_rows; // rows along axis 0 that are compressed together; 1 if there is no such thing
     char units[128];    // its units attribute, or empty
     char note[256];     // something to tell the user once, or empty
+    uint64_t identity;  // the same for one dataset, however it and its file are spelt
 } hy_source_info;

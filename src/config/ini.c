@@ -75,27 +75,38 @@ static bool looks_like_statement(const char *text) {
     return after[0] == '=' && after[1] != '=';
 }
 
-// Whether this begins as `KEY:`.
-static bool starts_with_key(hy_span text, const char *const *keys) {
-    hy_span word = hy_span_trim(text);
-    word.end = (int)(past_word(hy_span_text(word)) - word.document->code);
-    for (; keys && *keys && word.document->code[word.end] == ':'; keys++)
-        if (hy_span_is_word(hy_span_trim(word), *keys)) return true;
+static bool is_key_of(const hy_schema *schema, hy_span word) {
+    for (const char *const *key = schema->keys; *key; key++)
+        if (hy_span_is_word(word, *key)) return true;
     return false;
 }
 
-void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path,
-                          const char *const *colon_keys) {
+// `; units: m` may be a second key or a remark. Only one that touches the value is surely meant as a key.
+static void check_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon) {
+    const char *code = semicolon.document->code;
+    const hy_schema *schema = hy_schema_of(section->kind);
+    hy_span word = {semicolon.document, semicolon.end + (int)strspn(code + semicolon.end, " \t")};
+    word.end = (int)(past_word(code + word.first) - code);
+    bool has_colon = word.first < word.end && code[word.end] == ':';
+    bool is_key = has_colon && is_key_of(schema, hy_span_trim(word)),
+         touches = !isspace((unsigned char)code[semicolon.first - 1]);
+    if (looks_like_statement(code + semicolon.end) || (is_key && touches))
+        hy_reject(reader, semicolon,
+                  "two statements on one line: give each its own line, or start a comment with '#'");
+    if (is_key || (has_colon && touches && !schema->keys[0]))
+        hy_caution(
+            reader, semicolon,
+            "what follows ';' is taken as a comment; give a key its own line, or start a comment with '#'");
+}
+
+void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, hy_span rest_of_line, bool is_path) {
     char *code = rest_of_line.document->code;
     hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
     for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
         if (code[at] != '#' && code[at] != ';') continue;
         bool in_name = is_path && !isblank((unsigned char)code[at - 1]);
         if (in_name && !isblank((unsigned char)code[at + 1])) continue;
-        hy_span after = {rest_of_line.document, at + 1, rest_of_line.end};
-        if (code[at] == ';' && (looks_like_statement(code + at + 1) || starts_with_key(after, colon_keys)))
-            hy_reject(reader, (hy_span){rest_of_line.document, at, at + 1},
-                      "two statements on one line: give each its own line, or start a comment with '#'");
+        if (code[at] == ';') check_semicolon(reader, section, (hy_span){rest_of_line.document, at, at + 1});
         if (!in_name) memset(code + at, ' ', (size_t)(rest_of_line.end - at));
     }
 }
@@ -233,8 +244,7 @@ static void scan_entry(scanner *s, hy_span line) {
     if (earlier)
         hy_reject(s->reader, key, "'%.100s' is repeated; it was set on line %d", name,
                   hy_span_line(earlier->key_at));
-    hy_ini_blank_comment(s->reader, value, hy_schema_is_path(s->section->kind, name),
-                         separator == ':' ? hy_schema_of(s->section->kind)->keys : NULL);
+    hy_ini_blank_comment(s->reader, s->section, value, hy_schema_is_path(s->section->kind, name));
 
     s->entry = hy_ini_add_entry(s->reader, s->section, name, key);
     s->entry->typed = hy_span_trim(value);
@@ -242,7 +252,7 @@ static void scan_entry(scanner *s, hy_span line) {
 }
 
 static void continue_entry(scanner *s, hy_span line) {
-    hy_ini_blank_comment(s->reader, line, hy_schema_is_path(s->section->kind, s->entry->key), NULL);
+    hy_ini_blank_comment(s->reader, s->section, line, hy_schema_is_path(s->section->kind, s->entry->key));
     hy_span *typed = &s->entry->typed;
     if (typed->first == typed->end) typed->first = line.first;
     typed->end = hy_span_trim(line).end;

@@ -37,8 +37,6 @@ hy_section *hy_ini_section(const hy_ini *ini, hy_section_kind kind);      // the
 hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *bytes, size_t length);
 const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key); // checked, as in hy_entry
 hy_entry *hy_ini_add_entry(hy_reader *reader, hy_section *section, const char *key, hy_span at);
-// After `key: value`, `colon_keys` are those that might follow a ';' in the same style; otherwise NULL.
-void hy_ini_blank_comment(hy_reader *reader, hy_span rest_of_line, bool is_path,
-                          const char *const *colon_keys);
+void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, hy_span rest_of_line, bool is_path);
 hy_span hy_ini_unquote(hy_span value);
 bool hy_ini_opens_quote(hy_span value);

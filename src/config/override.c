@@ -53,7 +53,7 @@ void hy_override_apply(hy_reader *reader, hy_ini *ini, const char *setting) {
     bool is_path = hy_schema_is_path(section->kind, entry->key);
     for (int first = equals + 1, end; !is_path && first < document->length; first = end + 1) {
         end = first + (int)strcspn(document->code + first, "\n");
-        hy_ini_blank_comment(reader, (hy_span){document, first, end}, false, NULL);
+        hy_ini_blank_comment(reader, section, (hy_span){document, first, end}, false);
     }
     entry->override = hy_span_trim((hy_span){document, equals + 1, document->length});
     entry->value = hy_ini_unquote(entry->override);

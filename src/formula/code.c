@@ -172,6 +172,11 @@ int hy_code_cast(hy_code *code, int value, hy_type type) {
     return hy_code_add(code, (hy_op){HY_OP_CAST, type, {value}});
 }
 
+int hy_code_inside(hy_code *code, hy_reach margin) {
+    if (hy_reach_is_none(&margin)) return hy_code_constant(code, HY_BOOL, 1);
+    return hy_code_add(code, (hy_op){HY_OP_INSIDE, HY_BOOL, .margin = margin});
+}
+
 bool hy_code_uses(const hy_code *code, hy_opcode opcode) {
     for (int n = 1; n < code->ops.count; n++)
         if (code->ops.at[n].opcode == opcode) return true;

@@ -66,7 +66,7 @@ typedef enum {
     HY_OP_VARIABLE, // (first value)
     HY_OP_LOOP,     // the counter, from `value` to `last`
     HY_OP_CURRENT,  // (variable, loop): its value as a pass begins
-    HY_OP_WHILE,    // (condition, effect)
+    HY_OP_WHILE,    // (condition, effect), for the cells at least `margin` from each side
     HY_OP_ASSIGN,   // (variable, value, effect)
     HY_OP_END,      // (effect)
     HY_OP_FINAL,    // (variable, end)
@@ -136,6 +136,7 @@ int hy_code_add(hy_code *code, hy_op op);
 int hy_code_apply(hy_code *code, hy_opcode opcode, int a, int b, int c);
 int hy_code_constant(hy_code *code, hy_type type, double value);
 int hy_code_cast(hy_code *code, int value, hy_type type);
+int hy_code_inside(hy_code *code, hy_reach margin);
 
 static inline const hy_op *hy_code_op(const hy_code *code, int value) { return &code->ops.at[value]; }
 bool hy_code_uses(const hy_code *code, hy_opcode opcode);

@@ -148,7 +148,7 @@ static bool fit_marker(long double *marker, const struct hy_number_format *forma
         return format->size != 4 || isinf(*marker) || !isinf((float)*marker);
     }
     long double span = ldexpl(1, 8 * (int)format->size), least = format->family == SIGNED ? -span / 2 : 0;
-    if (other_sign && *marker < least && *marker >= least - span / 2) *marker += span;
+    if (other_sign && *marker < least && *marker >= -span / 2) *marker += span;
     if (other_sign && *marker >= least + span && *marker < span) *marker -= span;
     return *marker == truncl(*marker) && *marker >= least && *marker < least + span;
 }

@@ -1,12 +1,15 @@
 #include "io/input.h"
 
-#include "base/memory.h"
+#include "base/arithmetic.h"
+#include "base/names.h"
 #include "io/attribute.h"
 #include "io/chunking.h"
 #include "io/decode.h"
+#include "io/paths.h"
 #include "io/source.h"
 #include "io/storage.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -31,10 +34,19 @@ static void reopen_with_cache(hy_input *input, hid_t file, const hy_chunking *ch
     input->dataset = H5Dopen2(file, input->source->dataset, access);
 }
 
+static uint64_t identity_of(hid_t dataset) {
+    char name[PATH_MAX] = "";
+    H5Fget_name(dataset, name, sizeof name);
+    hy_identity file = hy_identity_of(name);
+    H5Iget_name(dataset, name, sizeof name);
+    return hy_mix(hy_mix(hy_name_hash(name), file.device), file.inode);
+}
+
 static void describe(hy_input *input, const hy_chunking *chunking) {
     hy_source_info *info = &input->info;
     info->shape = input->selection.shape;
     info->type = input->decoder.default_type;
+    info->identity = identity_of(input->dataset);
     info->chunk_rows = chunking->chunk_rows;
     hy_attribute_read_text(input->dataset, "units", info->units, sizeof info->units);
     if (hy_attribute_exists(input->dataset, "MATLAB_class"))

@@ -24,25 +24,29 @@ static void add_file(hy_manifest *manifest, const char *path, const char *named,
     HY_APPEND(manifest->arena, manifest->entries, (hy_manifest_entry){stamp_of(path), named, linked});
 }
 
-void hy_manifest_add(hy_manifest *manifest, const char *named, const hy_text *files) {
-    add_file(manifest, named, named, false);
+void hy_manifest_add_named(hy_manifest *manifest, const char *path) { add_file(manifest, path, path, false); }
+
+void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_text *files) {
     hy_identity own = hy_identity_of(named);
     for (const char *path = files->data; path < files->data + files->length; path += strlen(path) + 1)
         if (!hy_identity_equal(own, hy_identity_of(path))) add_file(manifest, path, named, true);
 }
 
-const char *hy_manifest_find_changed(const hy_manifest *manifest, const char *named) {
+void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *log) {
     for (int n = 0; n < manifest->paths.count; n++) {
-        if (named && strcmp(manifest->entries.at[n].named, named) != 0) continue;
+        hy_manifest_entry *entry = &manifest->entries.at[n];
+        if (named && strcmp(entry->named, named) != 0) continue;
         hy_stamp now = stamp_of(manifest->paths.at[n]);
-        if (memcmp(&now, &manifest->entries.at[n].stamp, sizeof now) != 0) return manifest->paths.at[n];
+        if (memcmp(&now, &entry->stamp, sizeof now) != 0)
+            hy_log_warn(log, "'%s' changed during the run, so the results may mix its old and new values",
+                        manifest->paths.at[n]);
+        entry->stamp = now;
     }
-    return NULL;
 }
 
 static void mark_file(hy_text *marks, const char *path, hy_stamp stamp, bool by_contents) {
     hy_text_print(marks, "%" PRId64 "\n", stamp.size);
-    FILE *file = by_contents && stamp.size <= LARGEST_READ ? fopen(path, "rbe") : NULL;
+    FILE *file = by_contents ? fopen(path, "rbe") : NULL;
     if (!file) {
         hy_text_print(marks, "%" PRId64 ".%" PRId64 "\n", stamp.seconds, stamp.nanoseconds);
         return;
@@ -53,14 +57,16 @@ static void mark_file(hy_text *marks, const char *path, hy_stamp stamp, bool by_
     fclose(file);
 }
 
-hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, hy_evidence evidence) {
+hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, bool with_linked) {
     hy_text marks = {0};
     hy_text_print(&marks, "%s", formulas);
+    int64_t linked_bytes = 0; // a virtual dataset may have thousands of sources
     for (int n = 0; n < manifest->paths.count; n++) {
         const hy_manifest_entry *entry = &manifest->entries.at[n];
-        if (entry->linked && evidence == HY_BY_NAMED_CONTENTS) continue;
-        // A virtual dataset may have thousands of sources, too many to read as the time runs out.
-        mark_file(&marks, manifest->paths.at[n], entry->stamp, evidence != HY_BY_STAMPS && !entry->linked);
+        if (entry->linked && !with_linked) continue;
+        if (entry->linked) linked_bytes += entry->stamp.size;
+        mark_file(&marks, manifest->paths.at[n], entry->stamp,
+                  (entry->linked ? linked_bytes : entry->stamp.size) <= LARGEST_READ);
     }
     hy_hash hash = hy_hash_of(marks.data, marks.length);
     hy_text_free(&marks);

@@ -1,7 +1,8 @@
-// The files that a run reads, and how each looked at its start.
+// The files that a run reads, and how each looked when it was last seen.
 #pragma once
 
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/names.h"
 
 typedef struct {
@@ -22,17 +23,14 @@ typedef struct {
     hy_names known;
 } hy_manifest;
 
-// Adds a file that the config names, and those that hy_input_files gives for it.
-void hy_manifest_add(hy_manifest *manifest, const char *named, const hy_text *files);
+void hy_manifest_add_named(hy_manifest *manifest, const char *path); // by the config
+// Adds those that hy_input_files gives for a named file.
+void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_text *files);
 
-// The first file that has changed since, of those behind `named`, or of all if that is NULL; or NULL.
-const char *hy_manifest_find_changed(const hy_manifest *manifest, const char *named);
+// Warns of each change, once: in the files behind `named`, or in all if that is NULL. A mere `touch` looks
+// the same, so it is no reason to end a run.
+void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *log);
 
-typedef enum {
-    HY_BY_CONTENTS,       // of named files of up to 256 MiB; the others count by their stamps
-    HY_BY_NAMED_CONTENTS, // the same, without the linked files
-    HY_BY_STAMPS,
-} hy_evidence;
-
-// Tells whether a checkpoint belongs to these formulas and inputs.
-hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, hy_evidence evidence);
+// Tells whether a checkpoint belongs to these formulas and inputs. Files count by their contents up to
+// 256 MiB, for each named one and for the linked ones together; beyond that, by their stamps.
+hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, bool with_linked);

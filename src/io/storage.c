@@ -32,20 +32,32 @@ static void note_holder(hy_text *files, hid_t dataset) {
     note_file(files, path);
 }
 
+// From the first to the last of the dataset's bytes that are selected.
+static hy_range selected_bytes(hid_t dataset, const hy_selection *selection) {
+    HY_HANDLE type = H5Dget_type(dataset);
+    int64_t first = 0, last = 0, size = (int64_t)H5Tget_size(type);
+    for (int axis = 0; axis < selection->rank; axis++) {
+        hy_stride along = selection->along[axis];
+        first = first * (int64_t)selection->extent[axis] + HY_MIN(along.start, hy_stride_last(along));
+        last = last * (int64_t)selection->extent[axis] + HY_MAX(along.start, hy_stride_last(along));
+    }
+    return (hy_range){first * size, (last + 1) * size};
+}
+
 // HDF5 reads past the end of a raw file as zeros.
-static bool check_raw_files(const hy_source *source, hid_t dataset, hid_t creation, hy_text *files,
+static bool check_raw_files(const hy_source *source, hid_t creation, hy_range wanted, hy_text *files,
                             hy_error *error) {
     if (getenv("HDF5_EXTFILE_PREFIX")) return true; // the files are wherever that says
-    HY_HANDLE type = H5Dget_type(dataset);
-    HY_HANDLE space = H5Dget_space(dataset);
-    hsize_t left = (hsize_t)H5Sget_simple_extent_npoints(space) * H5Tget_size(type), bytes = 0;
-    for (int i = 0; left && i < H5Pget_external_count(creation); i++, left -= bytes) {
+    hy_range held = {0};
+    for (int i = 0; held.end < wanted.end && i < H5Pget_external_count(creation); i++) {
         char path[PATH_MAX] = "";
         off_t offset = 0;
+        hsize_t bytes = 0;
         struct stat status;
         H5Pget_external(creation, (unsigned)i, sizeof path - 1, path, &offset, &bytes);
-        bytes = HY_MIN(bytes, left);
-        if (stat(path, &status) != 0 || status.st_size < offset + (off_t)bytes)
+        held = (hy_range){held.end, held.end + (int64_t)HY_MIN(bytes, (hsize_t)(wanted.end - held.end))};
+        if (held.end > wanted.first &&
+            (stat(path, &status) != 0 || status.st_size < offset + hy_range_length(held)))
             return hy_source_refuse(source, error, "keeps its values in '%s', which is missing or cut short",
                                     path);
         note_file(files, path);
@@ -117,5 +129,6 @@ bool hy_storage_check(const hy_source *source, hid_t dataset, const hy_selection
     note_holder(files, dataset);
     if (H5Pget_layout(creation) == H5D_VIRTUAL)
         return check_mappings(source, dataset, creation, selection, files, error);
-    return check_filters(source, creation, error) && check_raw_files(source, dataset, creation, files, error);
+    return check_filters(source, creation, error) &&
+           check_raw_files(source, creation, selected_bytes(dataset, selection), files, error);
 }

@@ -45,14 +45,28 @@ static hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
 }
 
 // A path from the command line starts in the working folder, and only failing that beside the config.
+// Where both are one file it takes the config's spelling, since inputs are told apart by that.
 static hy_source_info locate(hy_builder *b, const hy_entry *file, hy_source *source) {
     const hy_program_request *request = b->request;
-    hy_source_info info;
-    hy_error as_given = {0}, beside = {0};
-    if (file->override.document && request->describe(request->context, source, &info, &as_given)) return info;
-    source->path = beside_config(b, source->path);
-    if (request->describe(request->context, source, &info, &beside)) return info;
-    hy_reject(&b->reader, file->value, "%s", hy_ok(&as_given) ? beside.message : as_given.message);
+    hy_source given = *source;
+    source->path = beside_config(b, given.path);
+    hy_source_info beside, here;
+    hy_error not_beside = {0}, not_here = {0};
+    bool is_beside = request->describe(request->context, source, &beside, &not_beside);
+    bool has_two_readings = file->override.document && source->path != given.path;
+    if (has_two_readings && request->describe(request->context, &given, &here, &not_here)) {
+        if (is_beside && here.identity == beside.identity) return beside;
+        if (is_beside)
+            hy_caution(&b->reader, file->value, "reading '%s' in the working folder, not '%s'", given.path,
+                       source->path);
+        *source = given;
+        return here;
+    }
+    if (!is_beside)
+        hy_reject(&b->reader, file->value, "%s", has_two_readings ? not_here.message : not_beside.message);
+    if (has_two_readings)
+        hy_caution(&b->reader, file->value, "reading '%s' instead: %s", source->path, not_here.message);
+    return beside;
 }
 
 static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *array,
@@ -65,6 +79,7 @@ static void take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *arr
         hy_reject(&b->reader, sized_by->value, "this gives the shape %s, but '%s' in %s has the shape %s",
                   hy_shape_spell(&array->shape).text, array->source->dataset, array->source->path,
                   hy_shape_spell(&info.shape).text);
+    source->identity = info.identity;
     array->shape = info.shape;
     array->chunk_rows = info.chunk_rows;
     if (!hy_ini_entry(symbol->section, "like")) array->type = info.type;

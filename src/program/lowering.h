@@ -160,7 +160,6 @@ hy_value hy_operate(hy_lowering *l, hy_span at, hy_opcode opcode, const hy_value
 hy_value hy_unary(hy_lowering *l, hy_span at, hy_opcode opcode, hy_value a);
 hy_value hy_binary(hy_lowering *l, hy_span at, hy_opcode opcode, hy_value a, hy_value b);
 hy_value hy_select(hy_lowering *l, hy_span at, hy_value condition, hy_value a, hy_value b);
-int hy_inside(hy_lowering *l, hy_reach margin);
 
 // versions.c
 hy_array_state *hy_state_of(hy_lowering *l, int array);

@@ -74,6 +74,8 @@ static void build(hy_builder *b) {
 
     b->program->text = hy_override_config_text(&b->reader, ini);
     b->program->essence = essence_of(b);
+    b->program->warnings = b->reader.warnings.at;
+    b->program->warning_count = b->reader.warnings.count;
 }
 
 const hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error) {

@@ -148,8 +148,10 @@ typedef struct {
     HY_LIST(hy_result) results;
     int slot_count;
     HY_LIST(const char *) inputs; // paths of the data files
-    const char *text;             // the config as run
-    const char *essence;          // only what decides the results, without blanks or comments
+    const char *const *warnings;
+    int warning_count;
+    const char *text;    // the config as run
+    const char *essence; // only what decides the results, without blanks or comments
 } hy_program;
 
 // Looks into a data file. Every rank asks the same questions in the same order.

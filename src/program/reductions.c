@@ -50,7 +50,8 @@ static const hy_goal *fold_goal(const reduction *r, hy_fold_kind kind, hy_value 
                                 const hy_reducer *reducer) {
     hy_lowering *l = r->l;
     hy_type type = hy_value_type(l, value) == HY_F32 && kind != HY_FOLD_USER ? HY_F32 : HY_F64;
-    int mask = hy_code_apply(&l->graph, HY_OP_AND, r->selected.node, hy_inside(l, r->selected.fixed), 0);
+    int mask = hy_code_apply(&l->graph, HY_OP_AND, r->selected.node,
+                             hy_code_inside(&l->graph, r->selected.fixed), 0);
     hy_goal goal = {HY_GOAL_FOLD,
                     HY_MAX(value.phase, r->selected.phase),
                     r->selected.shape,

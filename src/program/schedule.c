@@ -156,10 +156,18 @@ hy_code hy_schedule_scalars(hy_lowering *l, const hy_shape *shape, const int *no
     return code;
 }
 
+// Cells that a fixed side skips read no real values, on which the loop might never end.
+static int copy_while(schedule *s, const hy_op *op) {
+    hy_code *code = &s->sweep->code;
+    int going = hy_code_apply(code, HY_OP_AND, hy_code_inside(code, op->margin), s->copy[op->operand[0]], 0);
+    return hy_code_apply(code, HY_OP_WHILE, going, s->copy[op->operand[1]], 0);
+}
+
 static int copy_node(schedule *s, int node, hy_ints *arguments) {
     hy_op op = *hy_code_op(&s->l->graph, node);
     if (is_carried(s, node)) return copy_carried(s, node);
     if (forwarded(s, &op)) return s->copy[forwarded(s, &op)];
+    if (op.opcode == HY_OP_WHILE) return copy_while(s, &op);
     if (op.opcode == HY_OP_LOAD) return copy_load(s, op.id, op.offset);
     if (!s->life[node].uniform || op.opcode == HY_OP_CONSTANT)
         return copy_op(&s->sweep->code, op, s->copy, &s->sweep->shape);

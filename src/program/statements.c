@@ -135,10 +135,10 @@ static bool try_rolled(hy_lowering *l, loop *lp) {
     int effect = head;
     if (statement->condition) {
         condition = hy_lower(l, statement->condition);
-        // Cells that a fixed side skips read no real values, on which the loop might never end.
-        int going = hy_code_apply(graph, HY_OP_AND, hy_inside(l, condition.fixed),
-                                  hy_value_as(l, condition, HY_BOOL), 0);
-        effect = hy_code_apply(graph, HY_OP_WHILE, going, head, 0);
+        effect = hy_code_add(graph, (hy_op){HY_OP_WHILE,
+                                            HY_BOOL,
+                                            {hy_value_as(l, condition, HY_BOOL), head},
+                                            .margin = condition.fixed});
     }
     lower_block(l, statement->body);
 

@@ -90,8 +90,3 @@ hy_value hy_binary(hy_lowering *l, hy_span at, hy_opcode opcode, hy_value a, hy_
 hy_value hy_select(hy_lowering *l, hy_span at, hy_value condition, hy_value a, hy_value b) {
     return hy_operate(l, at, HY_OP_SELECT, (hy_value[]){condition, a, b}, 3);
 }
-
-int hy_inside(hy_lowering *l, hy_reach margin) {
-    if (hy_reach_is_none(&margin)) return hy_code_constant(&l->graph, HY_BOOL, 1);
-    return hy_code_add(&l->graph, (hy_op){HY_OP_INSIDE, HY_BOOL, .margin = margin});
-}

@@ -84,7 +84,7 @@ void hy_store(hy_lowering *l, int array, hy_value value, int phase) {
     hy_array *target = l->b->program->arrays.at[array];
     int previous = hy_version_current(l, array), node = hy_value_as(l, value, target->type);
     if (!hy_reach_is_none(&value.fixed))
-        node = hy_code_apply(&l->graph, HY_OP_SELECT, hy_inside(l, value.fixed), node,
+        node = hy_code_apply(&l->graph, HY_OP_SELECT, hy_code_inside(&l->graph, value.fixed), node,
                              hy_load(l, previous, NULL).node);
 
     hy_array_state *state = hy_state_of(l, array);

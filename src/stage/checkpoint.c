@@ -47,22 +47,13 @@ static int64_t fields_offset(const header *head) {
     return offset;
 }
 
-static hy_hash fingerprint_by(const hy_run *run, hy_evidence evidence) {
-    return hy_manifest_fingerprint(run->inputs, run->program->essence, evidence);
-}
-
-// On rank 0. The contents of an input that has changed since the start say nothing of this run.
-static hy_hash fingerprint(hy_run *run) {
-    if (!hy_hash_equal(run->fingerprint, (hy_hash){0})) return run->fingerprint;
-    run->fingerprint = fingerprint_by(run, HY_BY_CONTENTS);
-    if (hy_manifest_find_changed(run->inputs, NULL)) run->fingerprint = fingerprint_by(run, HY_BY_STAMPS);
+// On rank 0.
+static hy_hash fingerprint(hy_run *run, int64_t version) {
+    if (hy_hash_equal(run->fingerprint, (hy_hash){0})) {
+        hy_manifest_look_again(run->inputs, NULL, run->log);
+        run->fingerprint = hy_manifest_fingerprint(run->inputs, run->program->essence, version > 1);
+    }
     return run->fingerprint;
-}
-
-static bool is_of_this_run(const hy_run *run, const header *head) {
-    return hy_hash_equal(head->fingerprint, fingerprint_by(run, HY_BY_STAMPS)) ||
-           hy_hash_equal(head->fingerprint,
-                         fingerprint_by(run, head->version == 1 ? HY_BY_NAMED_CONTENTS : HY_BY_CONTENTS));
 }
 
 static bool ties_scratch(const hy_run *run, const header *head) {
@@ -131,8 +122,8 @@ static void write_sections(hy_run *run, const hy_file *file, header *head) {
     }
     transfer_state(run, &sections[STATE], NULL);
     hy_output_save_skeleton(run->output, &sections[SKELETON]);
-    *head = (header){.version = run->checkpoint_version ? run->checkpoint_version : FORMAT_VERSION,
-                     fingerprint(run)};
+    int64_t version = run->checkpoint_version ? run->checkpoint_version : FORMAT_VERSION;
+    *head = (header){.version = version, fingerprint(run, version)};
     memcpy(head->magic, magic, sizeof magic);
     for (int n = 0; n < SECTIONS; n++) {
         hy_file_write(file, fields_offset(head), sections[n].data, (int64_t)sections[n].length);
@@ -189,7 +180,8 @@ static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_tex
     // A later header may have its checksum elsewhere.
     if (head->version > FORMAT_VERSION) return refuse(run, "is from a later version of hyapp, or is damaged");
     if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(run, "is damaged");
-    if (!is_of_this_run(run, head) || head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
+    if (!hy_hash_equal(head->fingerprint, fingerprint(run, head->version)) ||
+        head->section_bytes[STATE] != (int64_t)transfer_state(run, NULL, NULL))
         return refuse(run, "comes from other formulas, parameters or inputs");
     if (hy_file_size(file) != fields_offset(head) + hy_checkpoint_field_bytes(run))
         return refuse(run, "is damaged: its size is wrong");
@@ -206,7 +198,6 @@ static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_tex
 // Rolling OUTPUT.part back comes last, since a refusal must leave every file as it was.
 static void take_over(hy_run *run, const header *head, const hy_text *skeleton) {
     run->checkpoint_version = head->version;
-    run->fingerprint = head->fingerprint;
     run->last_checkpoint = head->checksum;
     if (run->needs_scratch) hy_scratch_reopen(run, ties_scratch(run, head) ? &head->checksum : NULL);
     hy_output_restore(run->output, skeleton->data, skeleton->length);

@@ -15,8 +15,12 @@ struct hy_dump {
     hy_file file;
 };
 
+const char *hy_dump_path(hy_run *run, int rank, const char *ending) {
+    return hy_arena_print(&run->arena, "%s/rank-%04d.%s", run->options->dump, rank, ending);
+}
+
 static const char *own_path(hy_run *run, const char *ending) {
-    return hy_arena_print(&run->arena, "%s/rank-%04d.%s", run->options->dump, run->world->rank, ending);
+    return hy_dump_path(run, run->world->rank, ending);
 }
 
 void hy_dump_open(hy_run *run) {
@@ -32,9 +36,8 @@ void hy_dump_open(hy_run *run) {
     hy_log_trace(run->log, "rank %d of %d, local rank %d on %s, cores %s: %s %s %s", seat->rank,
                  run->world->size, seat->local_rank, seat->host, seat->cpus, run->device->info.name,
                  seat->pci_id, seat->uuid);
-    const hy_program *program = run->program;
-    if (run->options->check || !hy_output_check(own_path(run, "h5"), program->inputs.at,
-                                                program->inputs.count, run->options->force, run->error))
+    if (run->options->check ||
+        !hy_output_check(own_path(run, "h5"), NULL, 0, run->options->force, run->error))
         return;
     struct hy_dump *dump = run->dump = HY_NEW(&run->arena, struct hy_dump, 1);
     dump->output = hy_output_claim(own_path(run, "h5"), &dump->error);

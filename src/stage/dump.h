@@ -4,6 +4,8 @@
 
 #include "stage/state.h"
 
+const char *hy_dump_path(hy_run *run, int rank, const char *ending);
+
 void hy_dump_open(hy_run *run);
 void hy_dump_kernels(hy_run *run);
 void hy_dump_stage(hy_run *run, int stage);

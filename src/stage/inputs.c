@@ -1,14 +1,5 @@
 #include "stage/inputs.h"
 
-static void fail_changed(hy_run *run, const char *path) {
-    hy_fail(run->error, HY_FAILED, "'%s' changed during the run", path);
-}
-
-void hy_held_check_input(hy_run *run, const hy_held *held) {
-    const char *changed = hy_manifest_find_changed(run->inputs, held->array->source->path);
-    if (changed) fail_changed(run, changed);
-}
-
 void hy_held_read(hy_run *run, hy_held *held, hy_range cells, void *values) {
     if (!hy_ok(run->error)) return;
     if (!held->input) held->input = hy_input_open(held->array->source, 1 + held->other_readers, run->error);
@@ -16,7 +7,7 @@ void hy_held_read(hy_run *run, hy_held *held, hy_range cells, void *values) {
     if (hy_shape_equal(&hy_input_info(held->input)->shape, &held->array->shape))
         hy_input_read(held->input, cells, held->array->type, values, run->error);
     else
-        fail_changed(run, held->array->source->path);
+        hy_fail(run->error, HY_FAILED, "'%s' changed during the run", held->array->source->path);
 }
 
 void hy_held_close_input(hy_held *held) {

@@ -3,8 +3,5 @@
 
 #include "stage/state.h"
 
-// Fails on rank 0 if the array's files are no longer those that the run began with.
-void hy_held_check_input(hy_run *run, const hy_held *held);
-
 void hy_held_read(hy_run *run, hy_held *held, hy_range cells, void *values); // opens the input if need be
 void hy_held_close_input(hy_held *held);

@@ -2,8 +2,6 @@
 
 #include "stage/memory.h"
 
-#include <string.h>
-
 static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
     HY_EACH_LANE(lane, pass) if (lane->held == held) return lane;
     return NULL;
@@ -103,13 +101,10 @@ void hy_slots_reserve(hy_run *run) {
 }
 
 static int count_other_readers(const hy_ready_pass *pass, const hy_lane *lane) {
-    const hy_source *own = lane->held->array->source;
     int count = 0;
-    HY_EACH_LANE(other, pass) {
-        const hy_source *source = other->held->array->source;
-        count += other != lane && hy_lane_reads_input(other) && !strcmp(source->path, own->path) &&
-                 !strcmp(source->dataset, own->dataset);
-    }
+    HY_EACH_LANE(other, pass)
+    count += other != lane && hy_lane_reads_input(other) &&
+             other->held->array->source->identity == lane->held->array->source->identity;
     return count;
 }
 

@@ -150,7 +150,8 @@ static void begin(hy_run *run, hy_ready_pass *pass, hy_progress *progress) {
     hy_lanes_choose(run, pass);
     HY_EACH_LANE(lane, pass) {
         if (lane->init && lane->wanted && !lane->loaded) hy_sweep_replicate(run, lane->init->tiling.sweep);
-        if (hy_lane_reads_input(lane)) hy_held_check_input(run, lane->held);
+        if (hy_lane_reads_input(lane))
+            hy_manifest_look_again(run->inputs, lane->held->array->source->path, run->log);
         if (lane->stored && !progress->tasks) hy_stream_begin_writing(run, lane->held, lane->into_output);
     }
     for (int n = 0; n < pass->sweep_count; n++) hy_sweep_replicate(run, pass->sweeps[n].tiling.sweep);

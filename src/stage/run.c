@@ -31,8 +31,6 @@ static void check_transport(hy_run *run) {
 // Orders every kernel and reserves all memory.
 static bool plan(hy_run *run) {
     const hy_program *program = run->program;
-    run->paths = hy_paths_of(&run->arena, program->settings.output);
-    run->touches_files = hy_run_leads(run) || !program->settings.root_io;
     hy_dump_open(run);
     check_transport(run);
     hy_fusion_parse(getenv("HYAPP_FUSE"), &run->fusion_wish, run->error);
@@ -127,8 +125,10 @@ void hy_run_program(const hy_run_request *request) {
                     team->world,         team->device,      team->log,        team->error,
                     request->start_time, request->signalled};
     hy_run *run = &state;
+    run->paths = hy_paths_of(&run->arena, run->program->settings.output);
+    run->touches_files = hy_run_leads(run) || !run->program->settings.root_io;
     bool ready =
-        plan(run) && hy_targets_check(run) && ((run->options->check && !team->can_compile) || build(run));
+        hy_targets_check(run) && plan(run) && ((run->options->check && !team->can_compile) || build(run));
     hy_dump_kernels(run);
     if (ready && run->options->check) {
         hy_outline_print(run);
@@ -138,7 +138,7 @@ void hy_run_program(const hy_run_request *request) {
     }
     hy_dump_close(run);
     hy_files_close(run);
-    for (int n = 0; n < run->program->arrays.count; n++) hy_held_close_input(&run->arrays[n]);
+    for (int n = 0; run->arrays && n < run->program->arrays.count; n++) hy_held_close_input(&run->arrays[n]);
     hy_kernels_free(run);
     hy_traffic_free(&run->traffic);
     hy_text_free(&run->carried);

@@ -9,7 +9,7 @@
 
 typedef struct {
     const hy_program *program;
-    const hy_manifest *inputs; // on rank 0
+    hy_manifest *inputs; // on rank 0
     const hy_options *options;
     hy_team *team;
     double start_time;                      // of the process

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 void hy_scratch_vouch(hy_run *run, hy_hash one, hy_hash other) {
-    if (!run->scratch.is_open) return; // it was refused
+    if (!run->scratch.is_open) return; // it is missing
     hy_file_write(&run->scratch, 0, (hy_hash[]){one, other}, 2 * sizeof(hy_hash));
     hy_file_sync(&run->scratch);
 }

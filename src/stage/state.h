@@ -83,7 +83,7 @@ enum { HY_STAGING_BYTES = 8 << 20, HY_SLOTS = 3, HY_SLOT_EVENTS = 5 };
 
 typedef struct {
     const hy_program *program;
-    const hy_manifest *inputs; // on rank 0
+    hy_manifest *inputs; // on rank 0
     const hy_options *options;
     hy_team *team;
     const hy_world *world;

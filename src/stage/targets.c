@@ -1,11 +1,12 @@
 #include "stage/targets.h"
 
 #include "io/picture.h"
+#include "stage/dump.h"
 #include "stage/stage.h"
 
 typedef struct {
     hy_identity identity;
-    const char *role; // NULL for a picture or a text
+    const char *role; // NULL for a picture, a text or a dump
 } known_file;
 
 typedef HY_LIST(known_file) known_files;
@@ -59,6 +60,10 @@ static void check_targets(hy_run *run) {
         if (program->arrays.at[n]->picture) check_picture(run, &files, program->arrays.at[n]->picture);
     for (int n = 0; n < program->stages.count; n++)
         if (program->stages.at[n]->probe.text) check_texts(run, &files, &program->stages.at[n]->probe);
+    for (int rank = 0; run->options->dump && rank < run->world->size; rank++) {
+        check_side_file(run, &files, hy_dump_path(run, rank, "log"));
+        check_side_file(run, &files, hy_dump_path(run, rank, "h5"));
+    }
 }
 
 bool hy_targets_check(hy_run *run) {
