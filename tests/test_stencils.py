@@ -191,3 +191,18 @@ def test_a_value_first_read_in_a_loop_outlives_it(hyapp):
     """
     x = 2 * (a + np.roll(a + 1, -1) + b)
     assert_same_bits(hyapp.run([from_file("field", "abc"), config], ranks=2)["c"], np.roll(x, -1) + x)
+
+
+def test_a_fixed_side_holds_when_its_read_is_folded_away(hyapp):
+    u = np.arange(32.0).reshape(8, 4)
+    hyapp.write_arrays(u=u, v=u)
+    config = """
+        [stencil work]
+        steps      = 3
+        boundary   = periodic
+        boundary.v = fixed
+        do         = u = u[-2,0] + u[2,0] + (0 ? v[1,0] : 0)
+    """
+    for _ in range(3):
+        u[:-1] = (np.roll(u, 2, 0) + np.roll(u, -2, 0))[:-1]
+    assert_same_bits(hyapp.run([from_file("field", "uv"), config], env={"HYAPP_FUSE": 3})["u"], u)

@@ -182,3 +182,10 @@ bool hy_code_uses(const hy_code *code, hy_opcode opcode) {
         if (code->ops.at[n].opcode == opcode) return true;
     return false;
 }
+
+hy_reach hy_code_margin(const hy_code *code) {
+    hy_reach margin = {0};
+    for (int n = 1; n < code->ops.count; n++)
+        if (code->ops.at[n].opcode == HY_OP_INSIDE) hy_reach_widen(&margin, &code->ops.at[n].margin);
+    return margin;
+}

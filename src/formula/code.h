@@ -140,6 +140,7 @@ int hy_code_inside(hy_code *code, hy_reach margin);
 
 static inline const hy_op *hy_code_op(const hy_code *code, int value) { return &code->ops.at[value]; }
 bool hy_code_uses(const hy_code *code, hy_opcode opcode);
+hy_reach hy_code_margin(const hy_code *code); // the widest that it asks a cell to be inside of
 
 // Runs finished code of scalars on the host. `outputs` may be `inputs`.
 void hy_code_finish(hy_code *code);

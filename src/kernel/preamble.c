@@ -42,12 +42,9 @@ static void define_formulas(hy_text *text, const hy_shape *shape, const hy_sweep
         hy_text_print(text, "#define HY_FORMULA_%d \\\n", s);
         hy_formula_spell(text, &sweeps[s]->code, false, needs);
         hy_text_print(text, "\n");
-        hy_reach reach = {0};
+        hy_reach reach = hy_code_margin(&sweeps[s]->code);
         for (int n = 0; n < sweeps[s]->operands.count; n++)
             hy_reach_widen(&reach, &sweeps[s]->operands.at[n].reach);
-        for (int n = 1; n < sweeps[s]->code.ops.count; n++)
-            if (sweeps[s]->code.ops.at[n].opcode == HY_OP_INSIDE)
-                hy_reach_widen(&reach, &sweeps[s]->code.ops.at[n].margin);
         for (int axis = 0; axis < shape->axes; axis++) {
             rim[axis] = HY_MAX(rim[axis], HY_MAX(reach.cells[axis][HY_LOW], reach.cells[axis][HY_HIGH]));
             lengths[axis] = shape->length[axis];

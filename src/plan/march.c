@@ -45,6 +45,12 @@ static bool can_march(hy_march *march) {
         const hy_sweep *sweep = march->sweeps.at[s];
         operations += sweep->code.ops.count;
         if (hy_code_uses(&sweep->code, HY_OP_WHILE)) return false; // it might never end on a margin's garbage
+        // A fixed side skips cells even if the read that reached it was folded away.
+        hy_reach skipped = hy_code_margin(&sweep->code);
+        for (int axis = HY_Z; axis <= HY_X; axis++) {
+            int own = own_axis(march, axis);
+            bounded[axis] |= own >= 0 && (skipped.cells[own][HY_LOW] || skipped.cells[own][HY_HIGH]);
+        }
         for (int n = 0; n < sweep->operands.count; n++)
             for (int axis = HY_Z; axis <= HY_X; axis++)
                 for (int side = HY_LOW, own = own_axis(march, axis); own >= 0 && side <= HY_HIGH; side++) {
