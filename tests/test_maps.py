@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pytest
-from cluster_support import Job, with_enough_work
+from cluster_support import MAP, Job, with_enough_work
 from harness import assert_same_bits, from_file
 from oracle import reductions
 from oracle.boundaries import neighbours
@@ -144,27 +144,10 @@ def test_an_unsaved_stream_takes_disk_space_only_if_it_is_read(hyapp):
     read.assert_error("scratch", status=1)
 
 
-HEAVY_TASKS = """
-    [params]
-    work = 1
-    [stream x]
-    shape = 100 * work, 8192
-    type  = float32
-    init  = rand()
-    [map churn]
-    do =
-        s = x
-        for m = 1 to 1000
-            s = 3.9 * s * (1 - s)
-        end
-        x = s
-"""
-
-
 @pytest.mark.host
 def test_a_slowed_rank_takes_fewer_tasks(hyapp):
     def attempt(work):
-        job = Job(hyapp, HEAVY_TASKS, work)
+        job = Job(hyapp, MAP, work)
         job.start(ranks=3)
         job.wait_for_part()
         while job.part.exists() and job.process.poll() is None:
@@ -180,6 +163,6 @@ def test_a_slowed_rank_takes_fewer_tasks(hyapp):
     job, run = with_enough_work(attempt)
     tasks = run["churn/tasks"]
     taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
-    assert taken.sum() == 100 * job.work
+    assert taken.sum() == 64 * job.work
     assert taken[2] < taken[:2].mean() / 2, taken
     job.assert_complete(run)
