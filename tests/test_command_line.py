@@ -35,9 +35,8 @@ def test_output_defaults_to_the_configs_name_in_the_working_folder(hyapp, config
 
 def test_set_replaces_parameters_and_keys_and_quiet_leaves_only_results(hyapp, config):
     options = ["-s", "n=1+2", "--set", "grow.steps=5", "--set=u.init=i", "-s", "run.output=unused.h5", "-q"]
-    run = hyapp.run(config, *options, ranks=2)
-    assert run.stdout == "total = 45\n"
-    assert not [line for line in run.stderr.splitlines() if not line.startswith("[")], "only MPI may speak"
+    run = hyapp.run(config, *options, ranks=2, env={"OMPI_MCA_btl": "^tcp,openib"})  # these may complain
+    assert (run.stdout, run.stderr) == ("total = 45\n", "")
     assert not (hyapp.folder / "unused.h5").exists()
 
 
