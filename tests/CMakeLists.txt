@@ -14,6 +14,10 @@ foreach(source ${unit_tests})
     set_tests_properties(${name} PROPERTIES LABELS unit)
 endforeach()
 
+# Only fuzz/run links this, but compiling it here keeps it in step with the front end.
+add_library(fuzz_target OBJECT fuzz/config.c)
+target_link_libraries(fuzz_target PRIVATE hy_program)
+
 # The first Python with the oracles. Debian's packages serve the system's, which may not be first on the path.
 set(HYAPP_PYTHON "" CACHE FILEPATH "A python3 with h5py, pytest and SciPy")
 foreach(python python3 /usr/bin/python3)

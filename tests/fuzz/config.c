@@ -7,7 +7,8 @@
 
 // Stands in for HDF5. The length of the dataset's name decides what it holds, or that it is missing.
 static bool describe(void *context, const hy_source *source, hy_source_info *info, hy_error *error) {
-    (void)context, size_t length = strlen(source->dataset);
+    (void)context;
+    size_t length = strlen(source->dataset);
     if (length > 20) return hy_fail(error, HY_REFUSED, "%s has no '%s'", source->path, source->dataset);
     *info = (hy_source_info){{length == 3 ? 3 : 2, {8, 8, 8}}, length % 2 ? HY_F32 : HY_F64, 1, "m"};
     return true;
