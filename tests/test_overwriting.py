@@ -61,9 +61,10 @@ def test_unwritable_output(hyapp, io):
         ("in0000.h5", f"{PROBE}text = in%r.h5\n", []),
         ("out.h5.ckpt.new", "", []),
         ("rank-0000.h5", "[loop twice]\ndo = u *= 2\n", ["--dump", "."]),
+        ("rank-0000.h5.part", "", ["--dump", "."]),
         ("out.h5.ckpt", "", []),
     ],
-    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "checkpoint"],
+    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "dump's part", "checkpoint"],
 )
 def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
     hyapp.write_arrays(name, u=[[1.0]])
