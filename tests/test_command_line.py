@@ -44,6 +44,8 @@ def test_check_prints_the_plan_and_runs_nothing(hyapp, config):
     run = hyapp.call("--check", "--device", "gpu", config, env={"CUDA_VISIBLE_DEVICES": ""}, ranks=2)
     assert run.status == 0, run.stderr
     assert [run.stdout.count(word) for word in ("grow", "tally", "memory")] == [1, 1, 1]
+    assert "MiB" in hyapp.run(config, "--check", settings={"n": 2**22}).stdout
+    assert "total" not in run.results
     assert not list(hyapp.folder.glob("*.h5*"))
 
 

@@ -141,8 +141,12 @@ ERRORS = {
     # Reductions, repeats and probes.
     "reduction of no array": (REDUCE + "@total = sum(size)", "sum"),
     "array outside a reduction": (REDUCE + "@total = sum(heat) + other", "other"),
-    "element outside the array": (REDUCE + "@total = at(heat, 8, 0)", "outside"),
-    "count past the end": (REDUCE + "total = sum(row)\noffset = 2\nstride = 2\ncount = 4", "past the end"),
+    "element outside the array": (REDUCE + "@total = at(heat, 8, 0)", "outside", "8"),
+    "count past the end": (
+        REDUCE + "total = sum(row)\noffset = 2\nstride = 2\ncount = 4",
+        "past the end",
+        "8",
+    ),
     "offset past the end": (REDUCE + "total = sum(row)\n@offset = 8", "past the end"),
     "missing axis": (REDUCE + "total = sum(heat)\naxis = 2", "axis"),
     "reducer without update": ("@[reducer mine]\nstart = 0\n" + REDUCE + "total = mine(heat)", "update"),

@@ -164,5 +164,6 @@ def test_a_slowed_rank_takes_fewer_tasks(hyapp):
     tasks = run["churn/tasks"]
     taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
     assert taken.sum() == 64 * job.work
+    assert_tasks_cover(tasks, 64 * job.work, 3)
     assert taken[2] < taken[:2].mean() / 2, taken
     job.assert_complete(run)

@@ -79,7 +79,7 @@ def test_ten_gibibytes_pass_through_under_one_a_rank(hyapp, io):
     with h5py.File(hyapp.folder / "in.h5", "w") as file:
         x = file.create_dataset("x", (tasks, length), np.float32)
         for task in range(tasks):
-            x[task] = np.full(length, task, np.float32)
+            x[task] = np.arange(length, dtype=np.float32) + task
     config = """
         [stream x]
         file = in.h5
@@ -88,10 +88,12 @@ def test_ten_gibibytes_pass_through_under_one_a_rank(hyapp, io):
         do = x = 2*x + 1
 
         [reduce tally]
-        do = total = sum(x)
+        do =
+            total = sum(x)
+            right = count(x == 2 * (i + j) + 1)
     """
     run, peak = measure(hyapp, config, ranks=2, settings={"run.io": io}, timeout=1200)
-    assert run.results["total"] == tasks**2 * length
+    assert run.results == {"total": tasks * length * (tasks + length - 1), "right": tasks * length}
     assert peak < 1024 * MIB
 
 
