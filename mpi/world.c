@@ -26,7 +26,7 @@ hy_world hy_world_start(void) {
 void hy_world_end(hy_world *world) {
     // Once a rank has left with a status, the launcher kills the rest, so all must be said by then.
     fflush(NULL);
-    MPI_Barrier(hy_mpi_of(world));
+    hy_world_wait(world);
     free(world->communicator);
     MPI_Finalize();
 }

@@ -97,6 +97,8 @@ typedef enum {
     HY_FUNCTIONS(HY_OPCODE_OF)
 } hy_opcode;
 
+static inline bool hy_opcode_is_libm(hy_opcode opcode) { return opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC; }
+
 enum { HY_LOW, HY_HIGH }; // the two sides of an axis
 
 // Cells on each side of each axis.

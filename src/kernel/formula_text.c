@@ -36,11 +36,10 @@ static bool is_pick(hy_opcode opcode) {
            (opcode >= HY_OP_COPYSIGN && opcode <= HY_OP_MAXIMUM);
 }
 
-static bool is_libm(hy_opcode opcode) { return opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC; }
-
 static void spell_call(hy_text *text, const hy_op *op, hy_formula_needs *needs) {
     int function = (int)op->opcode - HY_OP_CANONICAL;
-    needs->long_calls += is_libm(op->opcode) || op->opcode == HY_OP_FMOD || op->opcode >= HY_OP_MODULO;
+    needs->long_calls +=
+        hy_opcode_is_libm(op->opcode) || op->opcode == HY_OP_FMOD || op->opcode >= HY_OP_MODULO;
     if (!is_pick(op->opcode)) needs->called[op->type] |= (uint64_t)1 << function;
     hy_text_print(text, "HY_%s(%s%s)(", is_pick(op->opcode) ? "PICK" : "CALL", functions[function].name,
                   op->type == HY_F32 ? "f" : "");
@@ -161,7 +160,7 @@ void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs) {
                   needs->has_f64, needs->long_calls);
     for (int type = HY_F32; type <= HY_F64; type++)
         for (int n = 0; n < HY_COUNT(functions); n++) {
-            bool libm = is_libm((hy_opcode)(n + HY_OP_CANONICAL));
+            bool libm = hy_opcode_is_libm((hy_opcode)(n + HY_OP_CANONICAL));
             if (needs->called[type] >> n & 1)
                 hy_text_print(text, " %s(%s, %s%s, %d)", libm ? "LIBM" : "EXACT", type_names[type],
                               functions[n].name, type == HY_F32 ? "f" : "", functions[n].operands);

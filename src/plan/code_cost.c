@@ -1,7 +1,7 @@
 #include "plan/code_cost.h"
 
 static double op_cost(hy_opcode opcode) {
-    if (opcode >= HY_OP_SIN && opcode <= HY_OP_ERFC) return 25;
+    if (hy_opcode_is_libm(opcode)) return 25;
     switch (opcode) {
     case HY_OP_UNIFORM:
     case HY_OP_FMOD:
