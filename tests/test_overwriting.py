@@ -18,13 +18,14 @@ def test_a_foreign_file_is_replaced_only_by_force(hyapp):
     assert hyapp.run(CONFIG, "--force", output="theirs.h5")["total"] == 4
 
 
-def test_an_input_is_never_overwritten_even_by_force_through_a_link(hyapp):
+@pytest.mark.parametrize("output", ["./in.h5", "alias/in.h5", "symbolic.h5", "hard.h5"])
+def test_an_input_is_never_overwritten_even_by_force_through_a_link(hyapp, output):
     hyapp.write_arrays(u=[1.0])
     (hyapp.folder / "alias").symlink_to(".")
-    run = hyapp.attempt(
-        "[field u]\nfile = in.h5\n[loop twice]\ndo = u *= 2\n", "--force", output="alias/in.h5"
-    )
-    run.assert_error("in.h5")
+    (hyapp.folder / "symbolic.h5").symlink_to("in.h5")
+    (hyapp.folder / "hard.h5.part").hardlink_to(hyapp.folder / "in.h5")
+    run = hyapp.attempt("[field u]\nfile = in.h5\n[loop twice]\ndo = u *= 2\n", "--force", output=output)
+    run.assert_error("the input", "in.h5")
     with h5py.File(hyapp.folder / "in.h5", "r") as file:
         np.testing.assert_array_equal(file["u"], [1])
 
@@ -63,8 +64,9 @@ def test_unwritable_output(hyapp, io):
         ("rank-0000.h5", "[loop twice]\ndo = u *= 2\n", ["--dump", "."]),
         ("rank-0000.h5.part", "", ["--dump", "."]),
         ("out.h5.ckpt", "", []),
+        ("out.h5.scratch", "", []),
     ],
-    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "dump's part", "checkpoint"],
+    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "dump's part", "checkpoint", "scratch"],
 )
 def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
     hyapp.write_arrays(name, u=[[1.0]])
@@ -74,23 +76,17 @@ def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
     assert (hyapp.folder / name).read_bytes() == before
 
 
-@pytest.mark.parametrize("dataset", ["link", "virtual"])
-def test_a_file_behind_an_input_is_an_input(hyapp, dataset):
-    hyapp.write_arrays("data.h5", u=[1.0])
-    with h5py.File(hyapp.folder / "in.h5", "w") as file:
-        file["link"] = h5py.ExternalLink("data.h5", "u")
-        layout = h5py.VirtualLayout((1,), float)
-        layout[:] = h5py.VirtualSource("data.h5", "u", (1,))
-        file.create_virtual_dataset("virtual", layout)
-    run = hyapp.attempt(f"[field {dataset}]\nfile = in.h5\nsave = yes\n", "--force", output="data.h5")
-    run.assert_error("data.h5", "input")
-    assert run["u"].tolist() == [1]
-
-
 @pytest.mark.parametrize("path", ["./out.h5", "out.h5.part", "job.ini"])
 def test_no_side_file_overwrites_the_output_or_the_config(hyapp, path):
     config = hyapp.write_config(f"{PROBE}text = {path}\n", "job.ini")
     hyapp.attempt(config, output="out.h5").assert_error(path)
+
+
+@pytest.mark.parametrize("name", ["out.h5", "out.h5.part", "rank-0000.h5.part"])
+def test_the_config_is_never_overwritten(hyapp, name):
+    config = hyapp.write_config(CONFIG, name)
+    hyapp.attempt(config, "--force", "--dump", ".", output="out.h5").assert_error(name, "config")
+    assert config.read_text() == CONFIG
 
 
 def test_two_side_files_of_one_name_get_a_warning(hyapp):

@@ -69,7 +69,7 @@ hy_input *hy_input_open(const hy_source *source, int readers, hy_error *error) {
     input->dataset = dataset;
     if (!hy_decoder_open(&input->decoder, source, dataset, error) ||
         !hy_selection_make(&input->selection, source, dataset, error) ||
-        !hy_storage_check(source, dataset, &input->selection, &input->files, error)) {
+        !hy_storage_check(source, file, &input->selection, &input->files, error)) {
         hy_input_close(input);
         return NULL;
     }

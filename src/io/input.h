@@ -11,7 +11,7 @@ typedef struct hy_input hy_input;
 // will have this dataset open at once.
 hy_input *hy_input_open(const hy_source *source, int readers, hy_error *error);
 const hy_source_info *hy_input_info(const hy_input *input);
-// The files that hold its values, also behind links: paths, each ended by a NUL.
+// The files on the way to its values, through links and virtual datasets: paths, each ended by a NUL.
 const hy_text *hy_input_files(const hy_input *input);
 
 // Reads these cells of the sliced array, counted flat in C order, decoded and rounded once to `type`.

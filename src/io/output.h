@@ -17,10 +17,9 @@ typedef struct hy_output hy_output;
 #define HY_TASKS "tasks"
 
 // Refuses (HY_REFUSED) an output that must not or cannot be written, and changes nothing on disk:
-// a folder or other special file, a missing or unwritable folder, one of the `inputs` (also under
-// the names in io/paths.h, or through a link), or without `force` a file that hyapp did not write.
-bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force,
-                     hy_error *error);
+// a folder or other special file (also under the names in io/paths.h), a missing or unwritable folder,
+// or without `force` a file that hyapp did not write.
+bool hy_output_check(const char *path, bool force, hy_error *error);
 
 // Locks OUTPUT.part against other runs, without changing what it holds; refuses if one has it.
 // Later calls report to the same `error`. Follow with hy_output_start or hy_output_restore.

@@ -8,20 +8,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool check_name(const char *path, const char *const *inputs, int input_count, hy_error *error) {
+static bool check_name(const char *path, hy_error *error) {
     struct stat status;
     if (stat(path, &status) != 0)
         return errno == ENOENT || hy_fail(error, HY_REFUSED, "cannot write '%s': %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return hy_fail(error, HY_REFUSED, "cannot write '%s': it is a %s; name a file", path,
-                       S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
-    hy_identity own = hy_identity_of(path);
-    for (int i = 0; i < input_count; i++)
-        if (hy_identity_equal(own, hy_identity_of(inputs[i])))
-            return hy_fail(error, HY_REFUSED,
-                           "writing '%s' would overwrite the input '%s'; choose another output", path,
-                           inputs[i]);
-    return true;
+    return S_ISREG(status.st_mode) || hy_fail(error, HY_REFUSED, "cannot write '%s': it is a %s; name a file",
+                                              path, S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
 }
 
 static bool check_replaceable(const char *path, hy_error *error) {
@@ -35,16 +27,14 @@ static bool check_replaceable(const char *path, hy_error *error) {
                    path, obstacle);
 }
 
-bool hy_output_check(const char *path, const char *const *inputs, int input_count, bool force,
-                     hy_error *error) {
+bool hy_output_check(const char *path, bool force, hy_error *error) {
     if (!path[0] || path[strlen(path) - 1] == '/')
         return hy_fail(error, HY_REFUSED, "cannot write '%s': the output needs a file name", path);
     hy_arena arena = {0};
     hy_paths paths = hy_paths_of(&arena, path);
     const char *names[] = HY_ALL_PATHS(paths);
     bool allowed = hy_path_check_folder(path, error);
-    for (int i = 0; allowed && i < HY_COUNT(names); i++)
-        allowed = check_name(names[i], inputs, input_count, error);
+    for (int i = 0; allowed && i < HY_COUNT(names); i++) allowed = check_name(names[i], error);
     hy_arena_free(&arena);
     return allowed && (force || check_replaceable(path, error));
 }

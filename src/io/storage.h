@@ -4,6 +4,6 @@
 #include "io/slice.h"
 
 // Refuses a dataset that needs a filter, or a file that is not there or is too short. Appends to `files`
-// the path of each file that holds values, with its NUL.
-bool hy_storage_check(const hy_source *source, hid_t dataset, const hy_selection *selection, hy_text *files,
+// the path of each file on the way to the selected values, with its NUL.
+bool hy_storage_check(const hy_source *source, hid_t file, const hy_selection *selection, hy_text *files,
                       hy_error *error);

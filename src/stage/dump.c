@@ -36,10 +36,7 @@ void hy_dump_open(hy_run *run) {
     hy_log_trace(run->log, "rank %d of %d, local rank %d on %s, cores %s: %s %s %s", seat->rank,
                  run->world->size, seat->local_rank, seat->host, seat->cpus, run->device->info.name,
                  seat->pci_id, seat->uuid);
-    const hy_program *program = run->program;
-    if (run->options->check || !hy_output_check(own_path(run, "h5"), program->inputs.at,
-                                                program->inputs.count, run->options->force, run->error))
-        return;
+    if (run->options->check || !hy_output_check(own_path(run, "h5"), run->options->force, run->error)) return;
     struct hy_dump *dump = run->dump = HY_NEW(&run->arena, struct hy_dump, 1);
     dump->output = hy_output_claim(own_path(run, "h5"), &dump->error);
     if (dump->output) hy_output_start(dump->output);

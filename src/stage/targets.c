@@ -6,26 +6,48 @@
 
 typedef struct {
     hy_identity identity;
+    const char *path;
     const char *role; // NULL for a picture, a text or a dump
 } known_file;
 
 typedef HY_LIST(known_file) known_files;
 
 static void add_file(hy_run *run, known_files *files, const char *path, const char *role) {
-    HY_APPEND(&run->arena, *files, (known_file){hy_identity_of(path), role});
+    HY_APPEND(&run->arena, *files, (known_file){hy_identity_of(path), path, role});
 }
 
-static void check_side_file(hy_run *run, known_files *files, const char *path) {
+// False if the path is a known file.
+static bool check_target(hy_run *run, const known_files *files, const char *path) {
     hy_identity own = hy_identity_of(path);
     for (const known_file *file = files->at; file < files->at + files->count; file++) {
         if (!hy_identity_equal(own, file->identity)) continue;
         if (file->role)
-            hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is %s", path, file->role);
+            hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is %s '%s'; choose another name", path,
+                    file->role, file->path);
         else
             hy_log_warn(run->log, "several sections write '%s', and only the last will be kept", path);
-        return;
+        return false;
     }
-    add_file(run, files, path, NULL);
+    return true;
+}
+
+static void check_side_file(hy_run *run, known_files *files, const char *path) {
+    if (check_target(run, files, path)) add_file(run, files, path, NULL);
+}
+
+static void check_output(hy_run *run, known_files *files) {
+    const char *paths[] = HY_ALL_PATHS(run->paths);
+    for (int n = 0; n < HY_COUNT(paths); n++) check_target(run, files, paths[n]);
+    for (int n = 0; n < HY_COUNT(paths); n++)
+        add_file(run, files, paths[n], n ? "the output's working file" : "the output");
+    hy_output_check(run->paths.output, run->options->force, run->error);
+}
+
+static void check_dump(hy_run *run, known_files *files, int rank) {
+    hy_paths slabs = hy_paths_of(&run->arena, hy_dump_path(run, rank, "h5"));
+    check_side_file(run, files, hy_dump_path(run, rank, "log"));
+    check_side_file(run, files, slabs.output);
+    check_side_file(run, files, slabs.part);
 }
 
 static void check_texts(hy_run *run, known_files *files, const hy_probe *probe) {
@@ -47,23 +69,13 @@ static void check_targets(hy_run *run) {
     const hy_manifest *inputs = run->inputs;
     known_files files = {0};
     add_file(run, &files, run->options->config, "the config");
-    const char *outputs[] = HY_ALL_PATHS(run->paths);
-    for (int n = 0; n < HY_COUNT(outputs); n++) {
-        if (hy_identity_equal(hy_identity_of(outputs[n]), files.at[0].identity))
-            hy_fail(run->error, HY_REFUSED, "the output '%s' is the config itself", outputs[n]);
-        add_file(run, &files, outputs[n], n ? "one of the output's working files" : "the output");
-    }
-    hy_output_check(run->paths.output, inputs->paths.at, inputs->paths.count, run->options->force,
-                    run->error);
-    for (int n = 0; n < inputs->paths.count; n++) add_file(run, &files, inputs->paths.at[n], "an input");
+    for (int n = 0; n < inputs->paths.count; n++) add_file(run, &files, inputs->paths.at[n], "the input");
+    check_output(run, &files);
     for (int n = 0; n < program->arrays.count; n++)
         if (program->arrays.at[n]->picture) check_picture(run, &files, program->arrays.at[n]->picture);
     for (int n = 0; n < program->stages.count; n++)
         if (program->stages.at[n]->probe.text) check_texts(run, &files, &program->stages.at[n]->probe);
-    for (int rank = 0; run->options->dump && rank < run->world->size; rank++) {
-        check_side_file(run, &files, hy_dump_path(run, rank, "log"));
-        check_side_file(run, &files, hy_dump_path(run, rank, "h5"));
-    }
+    for (int rank = 0; run->options->dump && rank < run->world->size; rank++) check_dump(run, &files, rank);
 }
 
 bool hy_targets_check(hy_run *run) {

@@ -147,32 +147,25 @@ UNIT_TEST(reports_no_room_when_placing) {
     assert_false(exists("out.h5") || exists("out.h5.part"));
 }
 
-static void assert_not_allowed(const char *path, const char *input, bool force, const char *words) {
+static void assert_not_allowed(const char *path, bool force, const char *words) {
     hy_error error = {0};
-    assert_false(hy_output_check(path, &input, 1, force, &error));
+    assert_false(hy_output_check(path, force, &error));
     assert_error(&error, HY_REFUSED, words);
 }
 
 UNIT_TEST(protects_other_files) {
-    save_text("in.h5", "input");
-    save_text("a.h5.scratch", "input");
-    assert_int_equal(symlink("in.h5", "link.h5"), 0);
-    assert_int_equal(link("in.h5", "b.h5.part"), 0);
-    assert_not_allowed("./in.h5", "in.h5", true, "the input 'in.h5'");
-    assert_not_allowed("link.h5", "in.h5", true, "the input");
-    assert_not_allowed("a.h5", "a.h5.scratch", true, "the input");
-    assert_not_allowed("b.h5", "in.h5", true, "the input");
-    assert_not_allowed(".", "in.h5", true, "folder");
-    assert_not_allowed("nowhere/out.h5", "in.h5", true, "no folder 'nowhere'");
-    assert_not_allowed("in.h5", "other.h5", false, "--force");
+    save_text("text.h5", "theirs");
+    assert_not_allowed(".", true, "folder");
+    assert_not_allowed("nowhere/out.h5", true, "no folder 'nowhere'");
+    assert_not_allowed("text.h5", false, "--force");
     H5Fclose(create_file("theirs.h5"));
-    assert_not_allowed("theirs.h5", "in.h5", false, "--force");
+    assert_not_allowed("theirs.h5", false, "--force");
 
     hy_error error = {0};
-    assert_true(hy_output_check("theirs.h5", NULL, 0, true, &error));
-    assert_true(hy_output_check("out.h5", NULL, 0, false, &error));
+    assert_true(hy_output_check("theirs.h5", true, &error));
+    assert_true(hy_output_check("out.h5", false, &error));
     finish_output(start_output(&error), &error);
-    assert_true(hy_output_check("out.h5", NULL, 0, false, &error));
+    assert_true(hy_output_check("out.h5", false, &error));
 }
 
 UNIT_TEST(lets_one_run_at_a_time_have_the_part) {
