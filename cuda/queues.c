@@ -1,4 +1,5 @@
 // Memory, copies and events.
+#include "base/shape.h"
 #include "cuda/state.h"
 
 #include <nvtx3/nvToolsExt.h>
@@ -18,7 +19,7 @@ static void clear(hy_device *device, hy_queue queue, void *memory, int64_t bytes
 
 static void *allocate(hy_device *device, int64_t bytes, bool pinned) {
     void *memory = NULL;
-    bytes = (bytes + 31) / 32 * 32; // a march reads whole packs of cells
+    bytes = hy_round_up(bytes, 32); // a march reads whole packs of cells
     if (!hy_ok(device->error)) return NULL;
     if ((pinned ? cudaMallocHost : cudaMalloc)(&memory, (size_t)bytes) != cudaSuccess) {
         hy_fail(device->error, HY_FAILED,

@@ -82,7 +82,7 @@ void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text) {
     hy_world_broadcast(world, from, &length, sizeof length);
     if (world->rank != from) {
         hy_text_free(text);
-        *text = (hy_text){hy_allocate(length + 1, 1), length, length + 1};
+        *text = hy_text_of_zeros(length);
     }
     hy_world_broadcast(world, from, text->data, (int64_t)length);
 }

@@ -43,4 +43,8 @@ void hy_arena_free(hy_arena *arena);
 void *hy_list_grow(hy_arena *arena, void *items, int count, int *capacity, size_t size)
     __attribute__((returns_nonnull));
 
+// Points at each item in turn. The list must not grow meanwhile.
+#define HY_EACH(item, list)                                                                                  \
+    for (__typeof__(*(list).at) *(item) = (list).at; (item) < (list).at + (list).count; (item)++)
+
 typedef HY_LIST(int) hy_ints;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include <ctype.h>
+#include <iconv.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -16,6 +17,8 @@ static char *make_room(hy_text *text, size_t length) {
     }
     return text->data + text->length;
 }
+
+hy_text hy_text_of_zeros(size_t length) { return (hy_text){hy_allocate(length + 1, 1), length, length + 1}; }
 
 void hy_text_append(hy_text *text, const void *bytes, size_t length) {
     char *end = make_room(text, length);
@@ -60,6 +63,15 @@ bool hy_text_save(const hy_text *text, const char *path) {
     if (!file) return false;
     bool written = !text->length || fwrite(text->data, 1, text->length, file) == text->length;
     return fclose(file) == 0 && written;
+}
+
+int hy_text_character(const char *text, uint32_t *point) {
+    char *in = (char *)text, *out = (char *)point;
+    size_t in_left = strnlen(text, 4), out_left = sizeof *point;
+    iconv_t decoder = iconv_open("WCHAR_T", "UTF-8");
+    iconv(decoder, &in, &in_left, &out, &out_left);
+    iconv_close(decoder);
+    return (int)(in - text);
 }
 
 hy_phrase hy_spell_number(double value) {

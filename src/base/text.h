@@ -12,6 +12,7 @@ typedef struct {
     size_t length, capacity;
 } hy_text;
 
+hy_text hy_text_of_zeros(size_t length); // to fill in
 void hy_text_append(hy_text *text, const void *bytes, size_t length);
 void hy_text_print(hy_text *text, const char *format, ...) HY_PRINTF(2, 3);
 void hy_text_free(hy_text *text);
@@ -20,6 +21,9 @@ void hy_text_free(hy_text *text);
 bool hy_text_load(hy_text *text, const char *path, size_t limit);
 // Creates or replaces a file. On failure errno says why.
 bool hy_text_save(const hy_text *text, const char *path);
+
+// The bytes of the UTF-8 character that starts the text, with its code point; 0 if none does.
+int hy_text_character(const char *text, uint32_t *point);
 
 // A few words by value, to stand in an argument list: printf("%s", hy_spell_bytes(n).text).
 typedef struct {

@@ -75,10 +75,11 @@ static bool looks_like_statement(const char *text) {
     return after[0] == '=' && after[1] != '=';
 }
 
-static bool is_key_of(const hy_schema *schema, hy_span word) {
-    for (const char *const *key = schema->keys; *key; key++)
-        if (hy_span_is_word(word, *key)) return true;
-    return false;
+// As the schema spells it, or NULL.
+static const char *key_named(const hy_schema *schema, hy_span word) {
+    const char *const *key = schema->keys;
+    while (*key && !hy_span_is_word(word, *key)) key++;
+    return *key;
 }
 
 // `; units: m` may be a second key or a remark. Only one that touches the value is surely meant as a key.
@@ -88,7 +89,7 @@ static void check_semicolon(hy_reader *reader, const hy_section *section, hy_spa
     hy_span word = {semicolon.document, semicolon.end + (int)strspn(code + semicolon.end, " \t")};
     word.end = (int)(past_word(code + word.first) - code);
     bool has_colon = word.first < word.end && code[word.end] == ':';
-    bool is_key = has_colon && is_key_of(schema, hy_span_trim(word)),
+    bool is_key = has_colon && key_named(schema, hy_span_trim(word)),
          touches = !isspace((unsigned char)code[semicolon.first - 1]);
     if (looks_like_statement(code + semicolon.end) || (is_key && touches))
         hy_reject(reader, semicolon,
@@ -126,10 +127,9 @@ const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key
     char *name = hy_span_string(reader, key);
     if (!schema->keys[0]) return name;
     size_t stem = strcspn(name, ".");
-    hy_span stem_at = {key.document, key.first, key.first + (int)stem};
-    for (const char *const *candidate = schema->keys; *candidate; candidate++)
-        if (hy_span_is_word(stem_at, *candidate) && (!name[stem] || !strcmp(*candidate, "boundary")))
-            return memcpy(name, *candidate, stem);
+    const char *known = key_named(schema, (hy_span){key.document, key.first, key.first + (int)stem});
+    if (known && (!name[stem] || !strcmp(known, "boundary"))) return memcpy(name, known, stem);
+
     hy_guess guess = {.word = name};
     const char *list = offer_all(reader, &guess, schema->keys);
     bool has_statements = hy_ini_entry(section, "do") || hy_ini_entry(section, "monitor");

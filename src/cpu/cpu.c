@@ -35,7 +35,6 @@ typedef struct {
 
 typedef struct {
     hy_device device;
-    int threads;
     hy_arena arena;
     HY_LIST(mapping) mappings;
     HY_LIST(loaded) kernels;
@@ -64,7 +63,7 @@ static void *allocate(hy_device *device, int64_t bytes, bool pinned) {
     HY_APPEND(&self->arena, self->mappings, (mapping){start, total});
     if (bytes >= 2L * HUGE_PAGE) madvise(start, total, MADV_HUGEPAGE);
         // The first touch puts a page near the thread that will use it.
-#pragma omp parallel for num_threads(self->threads) schedule(static) if (bytes > HUGE_PAGE)
+#pragma omp parallel for num_threads(device->info.threads) schedule(static) if (bytes > HUGE_PAGE)
     for (size_t at = 0; at < total; at += PAGE) start[at] = 0;
     return start + lead;
 }
@@ -93,9 +92,9 @@ static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_b
     int64_t scratch_bytes = *(const int64_t *)dlsym(library, "hy_scratch_bytes");
     if (scratch_bytes > self->scratch_bytes) {
         self->scratch_bytes = hy_round_up(HY_MAX(scratch_bytes, 2 * self->scratch_bytes), PAGE);
-        self->scratch = allocate(device, self->scratch_bytes * self->threads, false);
+        self->scratch = allocate(device, self->scratch_bytes * device->info.threads, false);
     }
-    return (hy_kernel){dlsym(library, "hy_entry_point"), .resident = self->threads};
+    return (hy_kernel){dlsym(library, "hy_entry_point"), .resident = device->info.threads};
 }
 
 static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, int64_t blocks,
@@ -104,9 +103,9 @@ static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, i
     cpu *self = (cpu *)device;
     if (!hy_ok(device->error)) return;
     kernel_function *function = (kernel_function *)kernel->entry;
-    int workers = (int)HY_MIN(blocks, self->threads);
+    int workers = (int)HY_MIN(blocks, device->info.threads);
     // The team keeps its size, or OpenMP would end and start threads.
-#pragma omp parallel for num_threads(self->threads) schedule(static, 1) if (workers > 1)
+#pragma omp parallel for num_threads(device->info.threads) schedule(static, 1) if (workers > 1)
     for (int worker = 0; worker < workers; worker++)
         function(arguments, worker, workers, self->scratch + worker * self->scratch_bytes);
 }
@@ -114,7 +113,7 @@ static void launch(hy_device *device, hy_queue queue, const hy_kernel *kernel, i
 static void probe(hy_device *device, const hy_probe_launch *launch) {
     if (!hy_ok(device->error)) return;
     const int *block = launch->block, in_block = block[0] * block[1] * block[2];
-#pragma omp parallel for num_threads(((cpu *)device)->threads)
+#pragma omp parallel for num_threads(device->info.threads)
     for (int thread = 0; thread < in_block * launch->grid[0] * launch->grid[1]; thread++) {
         int outer = thread / in_block, inner = thread % in_block;
         int place[] = {outer % launch->grid[0], outer / launch->grid[0], inner % block[0],
@@ -175,12 +174,9 @@ hy_device *hy_cpu_open(int threads, hy_error *error) {
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     cpu *self = hy_allocate(1, sizeof *self);
-    self->threads = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : threads;
+    if (getenv("OMP_NUM_THREADS")) threads = omp_get_max_threads();
     self->device = (hy_device){
-        .info = {{false, hy_host_core_cache_bytes(), {4, 2}},
-                 hy_host_free_bytes(),
-                 self->threads,
-                 .ordinal = -1},
+        .info = {{false, hy_host_core_cache_bytes(), {4, 2}}, hy_host_free_bytes(), threads, .ordinal = -1},
         error,
         "c",
         {hy_cpu_each, hy_cpu_axis, hy_cpu_march},
@@ -201,7 +197,7 @@ hy_device *hy_cpu_open(int threads, hy_error *error) {
         mark,
         close_cpu,
     };
-    snprintf(self->device.info.name, sizeof self->device.info.name, "CPU, %d thread%s", self->threads,
-             hy_plural(self->threads));
+    snprintf(self->device.info.name, sizeof self->device.info.name, "CPU, %d thread%s", threads,
+             hy_plural(threads));
     return &self->device;
 }

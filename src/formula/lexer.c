@@ -127,16 +127,13 @@ static _Noreturn void refuse_character(hy_reader *reader, hy_span at) {
         {"\u00B3", "; write '**3'"},
     };
     const char *text = hy_span_text(at), *hint = "";
-    unsigned lead = (unsigned char)*text;
-    int length = 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0), found = 1;
-    unsigned point = length > 1 ? lead & (0x7FU >> length) : lead;
-    for (; found < length && (text[found] & 0xC0) == 0x80; found++) point = point << 6 | (text[found] & 0x3F);
-    if (found < length || (lead & 0xC0) == 0x80)
-        hy_reject(reader, at, "this is not UTF-8 text (is it Latin-1?); save the config as UTF-8");
+    uint32_t point = 0;
+    int length = hy_text_character(text, &point);
+    if (!length) hy_reject(reader, at, "this is not UTF-8 text (is it Latin-1?); save the config as UTF-8");
     for (int n = 0; n < HY_COUNT(hints); n++)
         if (!strncmp(text, hints[n][0], (size_t)length)) hint = hints[n][1];
     // The character may be invisible, or look like a plain one.
-    if (!isprint((int)lead)) hint = hy_arena_print(reader->arena, " (U+%04X)%s", point, hint);
+    if (!isprint((unsigned char)*text)) hint = hy_arena_print(reader->arena, " (U+%04X)%s", point, hint);
     hy_reject(reader, at, "unexpected character '%.*s'%s", length, text, hint);
 }
 

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "io/attribute.h"
 #include "io/source.h"
 
@@ -68,7 +69,7 @@ hy_dimension hy_dimension_find(hid_t dataset, const hy_selection *selection, int
         H5Iget_name(scale, path, sizeof path);
     else if (has_one_for_each_axis(dataset, "DIMENSION_LABELS", is_label))
         H5DSget_label(dataset, (unsigned)axis, path, sizeof path);
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *name = hy_path_name(path);
     if (strlen(name) < sizeof found.name && strcmp(name, ".") != 0)
         memcpy(found.name, name, strlen(name) + 1);
     if (scale >= 0 && holds_coordinates(scale, selection->extent[axis]))

@@ -1,6 +1,7 @@
 // Gives every axis in the output a dimension, without which xarray will not open a group. This comes last,
 // when all the user's names are known: a dimension yields to them, and to a different one of the same name,
 // by becoming NAME_2, NAME_3, ...
+#include "base/path.h"
 #include "io/attribute.h"
 #include "io/coordinates.h"
 #include "io/output_state.h"
@@ -33,10 +34,7 @@ typedef struct {
 } variable;
 
 static const char *join(hy_output *output, const char *group, const char *name) {
-    size_t size = strlen(group) + strlen(name) + 1;
-    char *path = HY_NEW(&output->arena, char, size);
-    snprintf(path, size, "%s%s", group, name);
-    return path;
+    return hy_arena_print(&output->arena, "%s%s", group, name);
 }
 
 static const scale *find_scale(const catalogue *known, const char *path) {
@@ -158,9 +156,8 @@ static void attach_all_axes(catalogue *known, const char *path, const hy_source 
     hy_output *output = known->output;
     HY_HANDLE dataset = hy_ok(output->error) ? H5Dopen2(output->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
     if (dataset < 0 || find_scale(known, path) || hy_attribute_exists(dataset, "DIMENSION_LIST")) return;
-    const char *slash = strrchr(path, '/');
     variable to = {.path = path, .dataset = dataset};
-    to.group = hy_arena_string(&output->arena, path, slash ? (size_t)(slash + 1 - path) : 0);
+    to.group = hy_arena_string(&output->arena, path, (size_t)hy_path_folder_length(path));
     HY_HANDLE space = H5Dget_space(dataset);
     HY_HANDLE type = H5Dget_type(dataset);
     hsize_t most[H5S_MAX_RANK] = {0};

@@ -1,5 +1,6 @@
 #include "io/paths.h"
 
+#include "base/path.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -20,8 +21,7 @@ hy_identity hy_identity_of(const char *path) {
     hy_text_print(&copy, "%s", path);
     bool has_folder = stat(dirname(copy.data), &status) == 0;
     hy_text_free(&copy);
-    const char *slash = strrchr(path, '/');
-    return has_folder ? (hy_identity){status.st_dev, status.st_ino, slash ? slash + 1 : path}
+    return has_folder ? (hy_identity){status.st_dev, status.st_ino, hy_path_name(path)}
                       : (hy_identity){.name = path};
 }
 

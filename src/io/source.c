@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "io/attribute.h"
 
 #include <stdarg.h>
@@ -33,11 +34,6 @@ typedef struct {
     const char *elsewhere; // the wanted name, in another group
 } survey;
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static herr_t survey_link(hid_t root, const char *name, const H5L_info_t *link, void *context) {
     (void)link;
     survey *found = context;
@@ -47,7 +43,8 @@ static herr_t survey_link(hid_t root, const char *name, const H5L_info_t *link, 
     if (dataset < 0 || hy_dataset_is_bare_dimension(dataset)) return 0;
     const char *kept = hy_arena_string(&found->arena, name, strlen(name));
     hy_guess_offer(&found->guess, kept);
-    if (!found->elsewhere && !strcmp(last_part(kept), last_part(found->guess.word))) found->elsewhere = kept;
+    if (!found->elsewhere && !strcmp(hy_path_name(kept), hy_path_name(found->guess.word)))
+        found->elsewhere = kept;
     if (found->listing.length + strlen(name) > LONGEST_LISTING)
         found->unlisted++;
     else

@@ -1,6 +1,7 @@
 #include "io/xdmf.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/shape.h"
 #include "io/draft.h"
 #include "io/handle.h"
@@ -30,29 +31,15 @@ typedef struct {
     FILE *xml;
 } description;
 
-// The length of the UTF-8 character at `text` if XML can hold it, else 0.
-static int xml_character_length(const unsigned char *text) {
-    static const uint32_t least[] = {0, 0x20, 0x80, 0x800, 0x10000};
-    int length = *text < 0x80   ? 1
-                 : *text < 0xc0 ? 0
-                 : *text < 0xe0 ? 2
-                 : *text < 0xf0 ? 3
-                 : *text < 0xf8 ? 4
-                                : 0;
-    uint32_t code = length == 1 ? *text : *text & 0x7fu >> length;
-    for (int i = 1; i < length; i++) {
-        if (text[i] >> 6 != 2) return 0;
-        code = code << 6 | (text[i] & 0x3fu);
-    }
-    bool excluded = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff || code > 0x10ffff;
-    return code < least[length] || excluded ? 0 : length;
-}
-
 // Readers split FILE:PATH at a colon, take a backslash for a slash, and have no escape for either.
 static bool is_expressible(const char *name) {
     if (strpbrk(name, ":\\")) return false;
-    for (int length; *name; name += length)
-        if (!(length = xml_character_length((const unsigned char *)name))) return false;
+    for (int length; *name; name += length) {
+        uint32_t point = 0;
+        length = hy_text_character(name, &point);
+        bool fits_xml = point >= 0x20 && point != 0xFFFE && point != 0xFFFF && point <= 0x10FFFF;
+        if (!length || !fits_xml) return false;
+    }
     return true;
 }
 
@@ -204,23 +191,18 @@ bool hy_xdmf_write(const char *output, const char *const *fields, int field_coun
                    int stage_count, hy_error *error) {
     HY_HANDLE file = H5Fopen(output, H5F_ACC_RDONLY, H5P_DEFAULT);
     if (file < 0) return hy_fail(error, HY_FAILED, "cannot read '%s': %s", output, hy_hdf5_reason().text);
-    const char *slash = strrchr(output, '/');
-    description all = {.file = file, .file_name = slash ? slash + 1 : output};
+    description all = {.file = file, .file_name = hy_path_name(output)};
     for (int stage = -1; stage < stage_count; stage++)
         for (int i = 0; i < field_count; i++) find_array(&all, stage < 0 ? NULL : stages[stage], fields[i]);
 
-    const char *dot = strrchr(all.file_name, '.');
-    hy_text path = {0};
-    hy_text_append(&path, output, dot && dot > all.file_name ? (size_t)(dot - output) : strlen(output));
-    hy_text_print(&path, ".xdmf");
+    const char *path = hy_arena_print(&all.arena, "%.*s.xdmf", hy_path_stem_length(output), output);
     bool written = true;
-    if (is_ours_or_absent(path.data)) {
+    if (is_ours_or_absent(path)) {
         if (all.arrays.count && is_expressible(all.file_name))
-            written = write_description(&all, path.data, error);
+            written = write_description(&all, path, error);
         else
-            unlink(path.data); // it would describe the output that this one replaced
+            unlink(path); // it would describe the output that this one replaced
     }
-    hy_text_free(&path);
     hy_arena_free(&all.arena);
     return written;
 }

@@ -1,5 +1,7 @@
 #include "kernel/cache.h"
 
+#include "base/memory.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +11,7 @@
 static bool find_entry(hy_text *path, hy_hash key) {
     static const char *const places[][2] = {
         {"HYAPP_CACHE", ""}, {"XDG_CACHE_HOME", "/hyapp"}, {"HOME", "/.cache/hyapp"}};
-    for (size_t n = 0; n < sizeof places / sizeof *places; n++) {
+    for (int n = 0; n < HY_COUNT(places); n++) {
         const char *folder = getenv(places[n][0]);
         if (!folder || !*folder) continue;
         hy_text_print(path, "%s%s/%s", folder, places[n][1], hy_hash_spell(key).text);

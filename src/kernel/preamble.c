@@ -124,7 +124,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
                       !operand->whole && operand->edge[0][HY_LOW] == HY_EDGE_PERIODIC);
     }
     hy_text_print(text, "\n");
-    define(text, "WORDS", HY_MAX(1, 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count));
+    define(text, "WORDS", HY_MAX(1, hy_sweep_words(sweep)));
     define(text, "THREADS", HY_SWEEP_THREADS);
     define(text, "WAYS", tiling->ways);
     define(text, "HEAVY", tiling->heavy);
@@ -134,7 +134,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
 
 static void define_march_tables(hy_text *text, const hy_march *march) {
     hy_text_print(text, "#define HY_ARRAYS");
-    for (const hy_march_array *a = march->arrays.at; a < march->arrays.at + march->arrays.count; a++) {
+    HY_EACH (a, march->arrays) {
         hy_text_print(text, " \\\n    {%d, ", a->bytes);
         list(text, a->stride, 3);
         hy_text_print(text, ", ");
@@ -142,8 +142,7 @@ static void define_march_tables(hy_text *text, const hy_march *march) {
         hy_text_print(text, "},");
     }
     hy_text_print(text, "\n#define HY_VERSIONS");
-    for (const hy_march_version *v = march->versions.at; v < march->versions.at + march->versions.count;
-         v++) {
+    HY_EACH (v, march->versions) {
         hy_text_print(text, " \\\n    {%d, %d, %d, %d, %d, ", v->array, v->loaded, v->stored, v->lag,
                       v->ages);
         list_sides(text, v->margin);
@@ -153,7 +152,7 @@ static void define_march_tables(hy_text *text, const hy_march *march) {
                       v->offset);
     }
     hy_text_print(text, "\n#define HY_LEVELS");
-    for (const hy_march_level *l = march->levels.at; l < march->levels.at + march->levels.count; l++) {
+    HY_EACH (l, march->levels) {
         hy_text_print(text, " \\\n    {%d, %d, %d, %d, ", l->sweep, l->lag, l->links, l->scalars);
         list_sides(text, l->margin);
         hy_text_print(text, "},");

@@ -125,7 +125,7 @@ static void add_level(hy_march *march, const hy_program *program, int s, level_r
 static void delay_loads(hy_march *march, const level_reads *reads) {
     for (int n = 0; n < march->versions.count; n++)
         if (march->versions.at[n].loaded) march->versions.at[n].lag = INT32_MAX;
-    for (const level_read *read = reads->at; read < reads->at + reads->count; read++) {
+    HY_EACH (read, *reads) {
         hy_march_version *version = &march->versions.at[read->version];
         int latest = march->levels.at[read->level].lag - read->offset[HY_Z] - least_age(march, read);
         if (version->loaded) version->lag = HY_MIN(version->lag, latest);

@@ -1,4 +1,5 @@
 // [field] and [stream].
+#include "base/path.h"
 #include "program/lowering.h"
 
 #include <string.h>
@@ -24,10 +25,9 @@ static hy_slice_part read_slice_part(hy_builder *b, const hy_slice_formula *part
 }
 
 static const char *beside_config(hy_builder *b, const char *path) {
-    const char *config = b->request->options->config, *slash = strrchr(config, '/');
-    return path[0] == '/' || !slash
-               ? path
-               : hy_arena_print(b->arena, "%.*s/%s", (int)(slash - config), config, path);
+    const char *config = b->request->options->config;
+    int folder = hy_path_folder_length(config);
+    return path[0] == '/' || !folder ? path : hy_arena_print(b->arena, "%.*s%s", folder, config, path);
 }
 
 static hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {

@@ -49,6 +49,11 @@ typedef struct {
     int64_t cell;
 } hy_goal;
 
+static inline bool hy_goals_cover_alike(const hy_goal *a, const hy_goal *b) {
+    return hy_shape_equal(&a->shape, &b->shape) && a->reduced_axes == b->reduced_axes &&
+           a->rows.first == b->rows.first && a->rows.end == b->rows.end;
+}
+
 // An array that a formula names, before any offsets.
 typedef struct {
     int version;
@@ -170,6 +175,7 @@ int hy_version_current(hy_lowering *l, int array);
 int hy_lasting_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
 int hy_transient_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_stream);
 hy_value hy_load(hy_lowering *l, int version, const int8_t *offset); // NULL for no offset
+int hy_load_phase(const hy_lowering *l, const hy_op *load);          // the first in which it can run
 hy_goal hy_store_goal(const hy_lowering *l, int version, int value);
 void hy_store(hy_lowering *l, int array, hy_value value, int phase);
 int hy_version_old(hy_lowering *l, int array);

@@ -54,6 +54,11 @@ typedef struct {
     int argument_count;
 } hy_sweep;
 
+// That a launch carries, as kernel/launch.h lists them.
+static inline int hy_sweep_words(const hy_sweep *sweep) {
+    return 2 * sweep->operands.count + sweep->folds.count + sweep->argument_count;
+}
+
 typedef struct {
     enum {
         HY_ACTION_SWEEP,   // one sweep over fields

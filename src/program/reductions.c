@@ -31,9 +31,7 @@ static void narrow_to(reduction *r, hy_value condition) {
 
 static bool same_fold(const hy_goal *a, const hy_goal *b) {
     return a->kind == HY_GOAL_FOLD && a->value == b->value && a->mask == b->mask &&
-           a->fold.kind == b->fold.kind && a->fold.reducer == b->fold.reducer &&
-           a->reduced_axes == b->reduced_axes && hy_shape_equal(&a->shape, &b->shape) &&
-           a->rows.first == b->rows.first && a->rows.end == b->rows.end;
+           a->fold.kind == b->fold.kind && a->fold.reducer == b->fold.reducer && hy_goals_cover_alike(a, b);
 }
 
 // A monitor's fold joins the step's last sweep if it can, and else comes after it.

@@ -27,10 +27,6 @@ typedef struct {
     int *copy; // by node: nonzero once it is needed, then its place in the sweep
 } schedule;
 
-static bool has_offset(const hy_op *load) {
-    return memcmp(load->offset, (int8_t[HY_MAX_AXES]){0}, sizeof load->offset) != 0;
-}
-
 static void find_lifetimes(schedule *s) {
     int loops = 0;
     s->life[0] = (lifetime){0, HY_FOREVER, true};
@@ -46,9 +42,8 @@ static void find_lifetimes(schedule *s) {
                               life.uniform && in->uniform, life.in_loop || in->in_loop};
         }
         if (op->opcode == HY_OP_LOAD) {
-            const hy_version *version = &s->l->versions.at[op->id];
-            life.from = HY_MAX(0, version->phase + (has_offset(op) || !version->value));
-            life.until = version->until;
+            life.from = hy_load_phase(s->l, op);
+            life.until = s->l->versions.at[op->id].until;
         }
         loops += (op->opcode == HY_OP_LOOP) - (op->opcode == HY_OP_END);
         if (op->opcode == HY_OP_FINAL) life.in_loop = loops > 0;
@@ -224,11 +219,6 @@ static void add_outcome(schedule *s, const hy_goal *goal, hy_routine *afterwards
                 (hy_op){HY_OP_FOLD, fold.type, {s->copy[goal->value], s->copy[goal->mask]}, .id = id});
 }
 
-static bool share_sweep(const hy_goal *a, const hy_goal *b) {
-    return hy_shape_equal(&a->shape, &b->shape) && a->streams == b->streams &&
-           a->reduced_axes == b->reduced_axes && a->rows.first == b->rows.first && a->rows.end == b->rows.end;
-}
-
 // Makes a sweep of the first of the `waiting` goals and all that can share it, and takes those off the list.
 static void cut_sweep(schedule *s, hy_ints *waiting, hy_routine *actions) {
     hy_lowering *l = s->l;
@@ -243,7 +233,8 @@ static void cut_sweep(schedule *s, hy_ints *waiting, hy_routine *actions) {
     int left = 0, folds = 0;
     for (int n = 0; n < waiting->count; n++) {
         const hy_goal *goal = &s->goals.at[waiting->at[n]];
-        if (share_sweep(&first, goal) && (goal->kind != HY_GOAL_FOLD || folds++ < HY_FOLDS_PER_SWEEP)) {
+        bool shares = hy_goals_cover_alike(&first, goal) && goal->streams == first.streams;
+        if (shares && (goal->kind != HY_GOAL_FOLD || folds++ < HY_FOLDS_PER_SWEEP)) {
             s->copy[goal->value] = s->copy[goal->mask] = 1;
             HY_APPEND(l->arena, taken, waiting->at[n]);
         } else {
@@ -260,7 +251,7 @@ static void cut_sweep(schedule *s, hy_ints *waiting, hy_routine *actions) {
     HY_APPEND(l->arena, action.sweeps, s->sweep);
     HY_APPEND(l->arena, *actions, action);
     for (int n = 0; n < taken.count; n++) add_outcome(s, &s->goals.at[taken.at[n]], actions);
-    if (2 * s->sweep->operands.count + s->sweep->folds.count + s->sweep->argument_count > HY_WORDS_PER_SWEEP)
+    if (hy_sweep_words(s->sweep) > HY_WORDS_PER_SWEEP)
         hy_lowering_reject(
             l, l->at,
             "one sweep here needs %d arrays and %d values computed from results, past the limit of "

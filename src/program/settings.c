@@ -1,14 +1,11 @@
 // [run].
+#include "base/path.h"
 #include "program/builder.h"
-
-#include <string.h>
 
 // The config's name, without its folder, with .h5 for its extension.
 static const char *default_output(hy_builder *b) {
-    const char *config = b->request->options->config, *slash = strrchr(config, '/');
-    const char *name = slash ? slash + 1 : config, *dot = strrchr(name, '.');
-    return hy_arena_print(b->arena, "%.*s.h5",
-                          (int)(dot && dot != name ? (size_t)(dot - name) : strlen(name)), name);
+    const char *name = hy_path_name(b->request->options->config);
+    return hy_arena_print(b->arena, "%.*s.h5", hy_path_stem_length(name), name);
 }
 
 void hy_read_settings(hy_builder *b) {

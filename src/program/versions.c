@@ -52,6 +52,13 @@ int hy_transient_array(hy_lowering *l, hy_type type, hy_shape shape, bool is_str
     return id;
 }
 
+// A cell can use the value that it has just computed, but its neighbours' must come from memory.
+int hy_load_phase(const hy_lowering *l, const hy_op *load) {
+    const hy_version *contents = &l->versions.at[load->id];
+    hy_reach reach = hy_reach_of(load->offset);
+    return HY_MAX(0, contents->phase + (!hy_reach_is_none(&reach) || !contents->value));
+}
+
 hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
     const hy_array *array = hy_version_array(l, version);
     const hy_version *contents = &l->versions.at[version];
@@ -65,8 +72,7 @@ hy_value hy_load(hy_lowering *l, int version, const int8_t *offset) {
             if (value.fixed.cells[axis][side] &&
                 hy_boundary_of(l, contents->array)->edge[axis][side] != HY_EDGE_FIXED)
                 value.fixed.cells[axis][side] = 0;
-    // A cell can use the value that it has just computed, but its neighbours' must come from memory.
-    value.phase = HY_MAX(0, contents->phase + (value.positional || !contents->value));
+    value.phase = hy_load_phase(l, &load);
     if (l->context == HY_IN_STATEMENTS) l->phase = HY_MAX(l->phase, value.phase);
     value.node = hy_code_add(&l->graph, load);
     return value;

@@ -3,7 +3,7 @@
 enum { BEGUN, UPLOADED, COMPUTING, COMPUTED, DOWNLOADED };
 
 static void compute(hy_run *run, const hy_ready_pass *pass, int slot, hy_range tasks) {
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         if (!lane->wanted || lane->loaded) continue;
         if (lane->init)
             hy_sweep_launch(run, lane->init, tasks, HY_QUEUE_MAIN, slot);
@@ -24,7 +24,7 @@ void hy_batch_start(hy_run *run, hy_ready_pass *pass, int slot, hy_range tasks) 
     bool copies = run->slot_device[slot];
     char *memory = copies ? run->slot_device[slot] : run->slot_host[slot];
     device->record(device, HY_QUEUE_URGENT, events[BEGUN]);
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         hy_held *held = lane->held;
         held->origin = (uintptr_t)memory + (uintptr_t)(lane->offset - tasks.first * held->row_bytes);
         held->spare = held->origin + (uintptr_t)(lane->spare_offset - lane->offset);
@@ -40,7 +40,7 @@ void hy_batch_start(hy_run *run, hy_ready_pass *pass, int slot, hy_range tasks) 
     device->record(device, HY_QUEUE_MAIN, events[COMPUTED]);
 
     device->follow(device, HY_QUEUE_DOWNLOAD, events[COMPUTED]);
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         char *values = hy_row_address(lane->held, lane->held->origin, tasks.first);
         lane->result[slot] = copies ? hy_lane_host(run, lane, slot) : values;
         if (copies && lane->stored)

@@ -103,7 +103,7 @@ static void transfer_piece(void *context, const hy_held *held, hy_range cells, v
 static uint64_t transfer_fields(hy_run *run, const hy_file *file, int64_t offset, bool writing) {
     field_transfer transfer = {{file, offset}, writing};
     hy_pieces pieces = {transfer_piece, &transfer, run->program->settings.root_io};
-    for (hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++) {
+    HY_EACH_HELD (held, run) {
         if (held->array->is_stream) continue;
         if (writing)
             hy_field_drain(run, held, hy_field_cells(held), pieces);
@@ -187,7 +187,7 @@ static bool read_sections(hy_run *run, const hy_file *file, header *head, hy_tex
         return refuse(run, "is damaged: its size is wrong");
     for (int64_t n = 0, offset = sizeof *head; n < SECTIONS; offset += head->section_bytes[n++]) {
         size_t bytes = (size_t)head->section_bytes[n];
-        sections[n] = (hy_text){hy_allocate(bytes + 1, 1), bytes, bytes + 1};
+        sections[n] = hy_text_of_zeros(bytes);
         hy_file_read(file, offset, sections[n].data, head->section_bytes[n]);
         if (!hy_hash_equal(head->section_checksum[n], hy_hash_of(sections[n].data, bytes)))
             return refuse(run, "is damaged");

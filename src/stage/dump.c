@@ -80,7 +80,7 @@ void hy_dump_stage(hy_run *run, int stage) {
     const hy_progress *progress = &run->progress[stage];
     hy_log_trace(run->log, "%s took %.6f s, of which %.6f s for halos and %.6f s for files", name,
                  progress->seconds, progress->halo_seconds, progress->io_seconds);
-    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++)
+    HY_EACH_HELD (held, run)
         if (!held->array->is_stream && !held->array->hidden && hy_range_length(held->slab))
             dump_slab(run, name, held);
 }

@@ -96,7 +96,7 @@ bool hy_files_publish(hy_run *run) {
     hy_file_close(&run->scratch);
     if (hy_run_agree(run) && hy_run_leads(run)) publish(run);
     if (!hy_run_agree(run)) return false;
-    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++)
+    HY_EACH_HELD (held, run)
         if (held->array->picture && hy_picture_supported()) hy_save_picture(run, held);
     return true;
 }

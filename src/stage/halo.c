@@ -43,8 +43,7 @@ static hy_halo *halo_for(hy_run *run, hy_held *held, int depth, bool periodic) {
     if (is_staged(run))
         hy_memory_reserve(run, &halo->staging,
                           bytes_of_all(halo, &halo->routes.out) + bytes_of_all(halo, &halo->routes.in), true);
-    for (const hy_parcel *parcel = halo->routes.out.at; parcel < halo->routes.out.at + halo->routes.out.count;
-         parcel++)
+    HY_EACH (parcel, halo->routes.out)
         hy_log_trace(run->log, "a halo of %d rows of %s sends rows %" PRId64 " to %" PRId64 " to rank %d",
                      depth, held->array->name, parcel->rows.first, parcel->rows.end - 1, parcel->peer);
     HY_APPEND(&run->arena, run->halos, halo);
@@ -68,7 +67,7 @@ static int rows_to_spare(const hy_halos *halos, const hy_halo *halo) {
 
 static void pack(hy_run *run, const hy_halo *halo, hy_queue queue) {
     const hy_routes *routes = &halo->routes;
-    for (const hy_parcel *parcel = routes->own.at; parcel < routes->own.at + routes->own.count; parcel++)
+    HY_EACH (parcel, routes->own)
         hy_device_copy(run->device, queue, rows_of(halo, parcel),
                        hy_row_address(halo->held, halo->held->origin, parcel->source),
                        bytes_of(halo, parcel));

@@ -3,7 +3,8 @@
 #include "stage/memory.h"
 
 static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
-    HY_EACH_LANE(lane, pass) if (lane->held == held) return lane;
+    HY_EACH (lane, pass->lanes)
+        if (lane->held == held) return lane;
     return NULL;
 }
 
@@ -32,8 +33,7 @@ static void choose_destination(hy_run *run, hy_lane *lane, const hy_stage *stage
 
 static void add_lanes(hy_run *run, hy_ready_pass *pass, const hy_sweep *sweep, const hy_stage *stage,
                       bool *written) {
-    for (const hy_operand *operand = sweep->operands.at; operand < sweep->operands.at + sweep->operands.count;
-         operand++) {
+    HY_EACH (operand, sweep->operands) {
         hy_lane *lane = add_lane(run, pass, operand->array, operand->read);
         if (!lane) continue;
         lane->read_first |= operand->read && !written[operand->array];
@@ -55,7 +55,7 @@ static void size_batch(hy_run *run, hy_ready_pass *pass) {
         cells = hy_shape_row_cells(&tiling->sweep->shape);
         cost += (double)cells * (tiling->cost + 10 * tiling->sweep->folds.count);
     }
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         bytes += lane->held->row_bytes * (1 + lane->held->has_spare);
         cost += lane->init ? (double)cells * lane->init->tiling.cost : 0;
         chunk = HY_MAX(chunk, lane->held->array->chunk_rows);
@@ -80,7 +80,7 @@ void hy_pass_prepare(hy_run *run, hy_ready_pass *pass, const hy_action *action, 
     }
     size_batch(run, pass);
     int64_t bytes = 0;
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         // On a CPU, lanes a whole number of pages apart would compete for the same sets of the cache.
         int64_t own = hy_round_up(pass->batch * lane->held->row_bytes, 256) + 768;
         lane->offset = bytes;
@@ -102,14 +102,14 @@ void hy_slots_reserve(hy_run *run) {
 
 static int count_other_readers(const hy_ready_pass *pass, const hy_lane *lane) {
     int count = 0;
-    HY_EACH_LANE(other, pass)
-    count += other != lane && hy_lane_reads_input(other) &&
-             other->held->array->source->identity == lane->held->array->source->identity;
+    HY_EACH (other, pass->lanes)
+        count += other != lane && hy_lane_reads_input(other) &&
+                 other->held->array->source->identity == lane->held->array->source->identity;
     return count;
 }
 
 void hy_lanes_choose(hy_run *run, hy_ready_pass *pass) {
-    HY_EACH_LANE(lane, pass) lane->wanted = lane->read_first;
+    HY_EACH (lane, pass->lanes) lane->wanted = lane->read_first;
     for (int n = pass->lanes.count - 1; n >= 0; n--) {
         hy_lane *lane = &pass->lanes.at[n];
         lane->loaded =
@@ -120,6 +120,6 @@ void hy_lanes_choose(hy_run *run, hy_ready_pass *pass) {
             if (other) other->wanted = true;
         }
     }
-    HY_EACH_LANE(lane, pass)
-    if (hy_lane_reads_input(lane)) lane->held->other_readers = count_other_readers(pass, lane);
+    HY_EACH (lane, pass->lanes)
+        if (hy_lane_reads_input(lane)) lane->held->other_readers = count_other_readers(pass, lane);
 }

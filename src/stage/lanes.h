@@ -26,9 +26,6 @@ typedef struct {
     int64_t batch;
 } hy_ready_pass;
 
-#define HY_EACH_LANE(lane, pass)                                                                             \
-    for (hy_lane * (lane) = (pass)->lanes.at; (lane) < (pass)->lanes.at + (pass)->lanes.count; (lane)++)
-
 void hy_pass_prepare(hy_run *run, hy_ready_pass *pass, const hy_action *action, const hy_stage *stage);
 void hy_slots_reserve(hy_run *run); // after all passes are prepared
 

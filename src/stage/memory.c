@@ -12,7 +12,7 @@ static double bytes_needed(const hy_run *run, int64_t ranks) {
     for (int n = 0; n < run->reservations.count; n++)
         if (!run->reservations.at[n].pinned || !run->team->card.is_gpu)
             bytes += (double)run->reservations.at[n].bytes;
-    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++) {
+    HY_EACH_HELD (held, run) {
         if (held->array->is_stream) continue;
         int64_t all = held->array->shape.length[0], slab = hy_divide_up(all, ranks) + 2 * (int64_t)held->halo;
         int64_t rows = (1 + held->has_spare) * slab + (held->has_replica && ranks > 1 ? all : 0);
@@ -25,34 +25,38 @@ int64_t hy_memory_needed(const hy_run *run, int ranks) {
     return (int64_t)fmin(bytes_needed(run, ranks), 0x1p62);
 }
 
+static double size_in_memory(const hy_held *held) {
+    return (double)held->row_bytes * (held->array->is_stream ? 1 : (double)held->array->shape.length[0]);
+}
+
+// NULL if there are no arrays.
+static const hy_array *largest_array(const hy_run *run) {
+    const hy_held *largest = NULL;
+    HY_EACH_HELD (held, run)
+        if (!largest || size_in_memory(held) > size_in_memory(largest)) largest = held;
+    return largest ? largest->array : NULL;
+}
+
 bool hy_memory_fits(const hy_run *run, hy_error *error) {
     const double all = (double)run->device->info.free_bytes, share = all / run->team->sharers;
     const double needed = bytes_needed(run, run->world->size);
     if (all == 0 || needed <= share) return true;
 
-    const hy_held *largest = run->arrays;
-    for (const hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++) {
-        double rows = held->array->is_stream ? 1 : (double)held->array->shape.length[0];
-        if (rows * (double)held->row_bytes >
-            (largest->array->is_stream ? 1 : (double)largest->array->shape.length[0]) *
-                (double)largest->row_bytes)
-            largest = held;
-    }
     int64_t too_few = 0, enough = INT32_MAX;
     while (enough - too_few > 1) {
         int64_t ranks = (too_few + enough) / 2;
         *(bytes_needed(run, ranks) <= 0.95 * all ? &enough : &too_few) = ranks;
     }
     const char *unit = run->team->card.is_gpu ? "GPU" : "node";
+    const hy_array *largest = largest_array(run);
     hy_text advice = {0};
+    if (largest) hy_text_print(&advice, ", and the largest is '%s'", largest->name);
     if (enough < INT32_MAX)
-        hy_text_print(&advice, "%d ranks would do, each with a %s like this to itself", (int)enough, unit);
+        hy_text_print(&advice, "; %d ranks would do, each with a %s like this to itself", (int)enough, unit);
     else
-        hy_text_print(&advice, "no number of ranks would do, since rows and tasks are never cut");
-    hy_fail(error, HY_REFUSED, "the arrays are too large: a rank needs %s of %smemory and has %s%s%s%s; %s",
+        hy_text_print(&advice, "; no number of ranks would do, since rows and tasks are never cut");
+    hy_fail(error, HY_REFUSED, "the arrays are too large: a rank needs %s of %smemory and has %s%s",
             hy_spell_bytes(needed).text, run->team->card.is_gpu ? "GPU " : "", hy_spell_bytes(share).text,
-            run->program->arrays.count ? ", and the largest is '" : "",
-            run->program->arrays.count ? largest->array->name : "", run->program->arrays.count ? "'" : "",
             advice.data);
     hy_text_free(&advice);
     return false;

@@ -44,7 +44,7 @@ void hy_outline_print(const hy_run *run) {
     if (!hy_run_leads(run)) return;
     printf("%d rank%s, each on %s; the output is %s\narrays\n", run->world->size, hy_plural(run->world->size),
            run->device->info.name, program->settings.output);
-    for (const hy_held *held = run->arrays; held < run->arrays + program->arrays.count; held++) {
+    HY_EACH_HELD (held, run) {
         const hy_array *array = held->array;
         if (array->hidden) continue;
         printf("  %s: %s %s %s", array->name, hy_type_name(array->type),

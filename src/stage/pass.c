@@ -45,7 +45,7 @@ static int64_t bytes_of(const hy_lane *lane, const hy_ticket *ticket) {
 }
 
 static void finish_writes(const pipeline *p, int slot) {
-    HY_EACH_LANE(lane, p->pass) hy_write_finish(&lane->writes[slot]);
+    HY_EACH (lane, p->pass->lanes) hy_write_finish(&lane->writes[slot]);
 }
 
 // With io = root, rank 0 reads for a rank that asks, and writes for one that is done.
@@ -53,7 +53,7 @@ static void serve(const pipeline *p, const hy_report *report) {
     hy_run *run = p->run;
     double start = hy_clock();
     finish_writes(p, SERVING_SLOT);
-    HY_EACH_LANE(lane, p->pass) {
+    HY_EACH (lane, p->pass->lanes) {
         char *values = hy_lane_host(run, lane, SERVING_SLOT);
         if (!report->done && lane->loaded) {
             hy_stream_read(run, lane->held, report->ticket.tasks, values);
@@ -89,7 +89,7 @@ static void start_batch(pipeline *p, hy_ticket ticket) {
     double start = hy_clock();
     finish_writes(p, slot);
     bool asked = run->touches_files;
-    HY_EACH_LANE(lane, p->pass) {
+    HY_EACH (lane, p->pass->lanes) {
         if (!lane->loaded) continue;
         if (!asked) hy_dealer_report(p->dealer, &(hy_report){ticket, run->world->rank});
         asked = true;
@@ -111,7 +111,7 @@ static void finish_batch(pipeline *p) {
         record(p, &report);
     else
         hy_dealer_report(p->dealer, &report);
-    HY_EACH_LANE(lane, p->pass) {
+    HY_EACH (lane, p->pass->lanes) {
         if (!lane->stored) continue;
         if (run->touches_files)
             hy_stream_write(run, lane->held, report.ticket.tasks, lane->result[slot], &lane->writes[slot]);
@@ -142,13 +142,13 @@ static void work(pipeline *p) {
 // Among several ranks, one that does all the reading and writing has enough to do.
 static bool rank_0_works(const hy_run *run, const hy_ready_pass *pass) {
     bool uses_files = false;
-    HY_EACH_LANE(lane, pass) uses_files |= lane->loaded || lane->stored;
+    HY_EACH (lane, pass->lanes) uses_files |= lane->loaded || lane->stored;
     return !run->program->settings.root_io || !uses_files || run->world->size <= 2;
 }
 
 static void begin(hy_run *run, hy_ready_pass *pass, hy_progress *progress) {
     hy_lanes_choose(run, pass);
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         if (lane->init && lane->wanted && !lane->loaded) hy_sweep_replicate(run, lane->init->tiling.sweep);
         if (hy_lane_reads_input(lane))
             hy_manifest_look_again(run->inputs, lane->held->array->source->path, run->log);
@@ -186,7 +186,7 @@ void hy_pass_run(hy_run *run, hy_ready_pass *pass, const hy_stage *stage, hy_pro
     if (run->ended) return;
     progress->tasks = 0;
     hy_folds_finish(run, folds);
-    HY_EACH_LANE(lane, pass) {
+    HY_EACH (lane, pass->lanes) {
         if (lane->stored) hy_stream_end_writing(lane->held);
         hy_held_close_input(lane->held);
     }

@@ -10,7 +10,7 @@ hy_output_array hy_output_array_of(const hy_array *array) {
 }
 
 bool hy_save_places(hy_run *run) {
-    for (hy_held *held = run->arrays; held < run->arrays + run->program->arrays.count; held++) {
+    HY_EACH_HELD (held, run) {
         if (!held->array->save) continue;
         hy_output_array saved = hy_output_array_of(held->array);
         if (hy_run_leads(run)) held->output_offset = hy_output_place_array(run->output, &saved);
@@ -74,14 +74,13 @@ static void save_stage(hy_run *run, hy_ready_stage *ready) {
 
 bool hy_save_all(hy_run *run) {
     const hy_program *program = run->program;
-    for (const hy_held *held = run->arrays; held < run->arrays + program->arrays.count; held++)
+    HY_EACH_HELD (held, run)
         if (held->array->save && !held->array->is_stream)
             hy_save_field(run, held, &(hy_range){held->output_offset, INT64_MAX});
     for (int n = 0; n < program->stages.count; n++) save_stage(run, &run->stages[n]);
     save_ranks(run);
     if (hy_run_leads(run)) {
-        for (const hy_result *result = program->results.at;
-             result < program->results.at + program->results.count; result++)
+        HY_EACH (result, program->results)
             hy_output_write_scalar(run->output, result->name, hy_canonical(run->slots[result->slot].f64));
         hy_output_write_text(run->output, "hyapp/config", program->text);
     }

@@ -130,6 +130,9 @@ typedef struct {
     double halo_seconds, io_seconds; // so far
 } hy_run;
 
+#define HY_EACH_HELD(held, run)                                                                              \
+    for (hy_held * (held) = (run)->arrays; (held) < (run)->arrays + (run)->program->arrays.count; (held)++)
+
 static inline bool hy_run_agree(hy_run *run) {
     run->ended = !hy_world_agree(run->world, run->error);
     return !run->ended;

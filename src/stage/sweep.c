@@ -12,8 +12,7 @@ void hy_sweep_prepare(hy_run *run, hy_ready_sweep *ready, const hy_sweep *sweep,
     ready->order = hy_kernel_order_of(run, name, &preamble,
                                       sweep->reduced_axes ? HY_TEMPLATE_AXIS : HY_TEMPLATE_EACH, 0);
     hy_folds_prepare(run, &ready->folds, &ready->tiling);
-    for (const hy_operand *operand = sweep->operands.at; operand < sweep->operands.at + sweep->operands.count;
-         operand++) {
+    HY_EACH (operand, sweep->operands) {
         hy_held *held = &run->arrays[operand->array];
         held->has_spare |= hy_operand_needs_spare(operand);
         held->has_replica |= operand->whole;
@@ -33,8 +32,7 @@ void hy_sweep_launch(hy_run *run, const hy_ready_sweep *ready, hy_range rows, hy
     hy_arguments arguments = {rows.first * tiling->row, rows.end * tiling->row,
                               .partials = hy_folds_partials(run, &ready->folds, slot)};
     hy_word *word = arguments.word;
-    for (const hy_operand *operand = sweep->operands.at; operand < sweep->operands.at + sweep->operands.count;
-         operand++) {
+    HY_EACH (operand, sweep->operands) {
         const hy_held *held = &run->arrays[operand->array];
         word++->bits = hy_operand_address(run, operand);
         word++->bits = hy_operand_needs_spare(operand) ? held->spare : held->origin;
@@ -48,8 +46,7 @@ void hy_sweep_launch(hy_run *run, const hy_ready_sweep *ready, hy_range rows, hy
 }
 
 void hy_sweep_note_writes(hy_run *run, const hy_sweep *sweep) {
-    for (const hy_operand *operand = sweep->operands.at; operand < sweep->operands.at + sweep->operands.count;
-         operand++)
+    HY_EACH (operand, sweep->operands)
         if (operand->written) hy_held_changed(&run->arrays[operand->array], hy_operand_needs_spare(operand));
 }
 

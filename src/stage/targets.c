@@ -19,7 +19,7 @@ static void add_file(hy_run *run, known_files *files, const char *path, const ch
 // False if the path is a known file.
 static bool check_target(hy_run *run, const known_files *files, const char *path) {
     hy_identity own = hy_identity_of(path);
-    for (const known_file *file = files->at; file < files->at + files->count; file++) {
+    HY_EACH (file, *files) {
         if (!hy_identity_equal(own, file->identity)) continue;
         if (file->role)
             hy_fail(run->error, HY_REFUSED, "cannot write '%s': it is %s '%s'; choose another name", path,
