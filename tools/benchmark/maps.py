@@ -26,7 +26,7 @@ MEMORY_FOLDER = Path("/dev/shm")
 class IteratedSin(Case):
     """iterated_sin.ini: against the clock, or beside NumPy and numexpr."""
 
-    rounds: int = CLASSIC_ROUNDS
+    rounds: int
     seconds_target: float | None = None
     peer_target: float | None = None
 
@@ -77,7 +77,7 @@ class IteratedSin(Case):
 class FileMap(Case):
     """file_map.ini from file to file in memory, beside cp. Rates count the input's bytes."""
 
-    frames: tuple[int, int, int] = (512, 1024, 1024)
+    frames: tuple[int, int, int]
     target: float | None = None
 
     def measure(self, runner: Runner) -> Iterator[Figure]:

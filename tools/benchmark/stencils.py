@@ -80,7 +80,7 @@ class Stencil(Case):
 class HugeField(Case):
     """huge.ini, checked against NumPy on both sides of the flat index `wrap`."""
 
-    wrap: int = 2**32
+    wrap: int
 
     def measure(self, runner: Runner) -> Iterator[Figure]:
         yield Figure(runner.cell_rate(self._run()), "Gcell/s", note=f"{math.prod(self.run.shape):,} cells")
