@@ -1,12 +1,10 @@
 """Steers runs while they last: waits for their files, signals their ranks, compares their outputs."""
 
 import os
-import shutil
 import signal
-import subprocess
 import time
 import weakref
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import pytest
 from harness import TIMEOUT, assert_same_output
@@ -50,6 +48,8 @@ MAP = """
 """
 
 OFTEN = ("-s", "run.checkpoint_every=0.05s")
+# With this, each start takes one step of its work and stops.
+AT_ONCE = ("--resume", "-s", "run.walltime=0.000001s")
 
 
 def with_enough_work(attempt):
@@ -155,25 +155,3 @@ def stopped_job(hyapp, config):
         return stop_soon(job).status == STOPPED and job
 
     return with_enough_work(attempt)
-
-
-def require_namespaces(*programs):
-    if os.geteuid() != 0:
-        pytest.skip("needs root, to make namespaces")
-    for program in ("unshare", "nsenter", *programs):
-        if not shutil.which(program):
-            pytest.skip(f"needs {program}")
-    if subprocess.run(["unshare", "--net", "--uts", "--mount", "true"], capture_output=True).returncode:
-        pytest.skip("this machine does not allow namespaces")
-
-
-@contextmanager
-def held_open(*wrapper, env=None):
-    """Keeps a shell waiting inside a wrapper that makes namespaces. Gives its id and its $SLURM_CONF."""
-    command = [*map(str, wrapper), "sh", "-c", 'echo $$ "$SLURM_CONF"; read -r _']
-    with subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=env
-    ) as holder:
-        pid, _, slurm_conf = holder.stdout.readline().strip().partition(" ")
-        assert pid, f"{wrapper[0]} did not start"
-        yield pid, slurm_conf

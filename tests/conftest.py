@@ -4,7 +4,8 @@ HYAPP              the binary (default: build/hyapp)
 HYAPP_MPIRUN       the launcher, with any options (default: mpirun)
 HYAPP_TEST_DEVICE  cpu (default) or gpu
 HYAPP_TEST_SEEDS   multiplies the number of seeds of the property tests (default: 1)
-HYAPP_DATA         the folder of real files (default: ../shared/data)
+HYAPP_TEST_KILLS   how many runs are killed and resumed (default: 4)
+HYAPP_DATA         the folder of the public files that test_real_files.py names (default: those tests skip)
 HYAPP_CACHE        the kernel cache (default: a new one, shared by all tests)
 """
 
@@ -77,10 +78,9 @@ def module_hyapp(request, tmp_path_factory, environment):
 @pytest.fixture(scope="session")
 def data():
     """The folder of real public files, which are not part of the project."""
-    folder = Path(os.environ.get("HYAPP_DATA", harness.ROOT.parent / "shared" / "data")).resolve()
-    if not folder.is_dir():
-        pytest.skip(f"the real data files are not in {folder}; set HYAPP_DATA")
-    return folder
+    if not os.environ.get("HYAPP_DATA"):
+        pytest.skip("needs real data files; set HYAPP_DATA to their folder")
+    return Path(os.environ["HYAPP_DATA"]).resolve()
 
 
 @pytest.fixture(scope="session")

@@ -87,6 +87,12 @@ def assert_same_output(path, expected_path):
             assert got[name].tolist() == values.tolist(), name
 
 
+def assert_tasks_cover(tasks, count, ranks):
+    assert tasks["first"].tolist() == [0, *np.cumsum(tasks["count"])[:-1]]
+    assert tasks["count"].sum() == count
+    assert set(tasks["rank"]) <= set(range(ranks))
+
+
 def from_file(kind, names):
     """Declares fields or streams that read the datasets of `Hyapp.write_arrays`."""
     return "".join(f"[{kind} {name}]\nfile = in.h5\n" for name in names)
@@ -128,6 +134,9 @@ class Run:
     @property
     def warnings(self):
         return [line for line in self.stderr.splitlines() if "warning:" in line]
+
+    def warnings_about(self, words):
+        return [line for line in self.warnings if words in line]
 
     def assert_error(self, *words, status=2, line=None):
         """The run ended with one message, which names all the words and points at the line."""
@@ -190,6 +199,13 @@ class Hyapp:
         """Runs hyapp with exactly these arguments, whatever comes of it."""
         return self.finish(self.start(*arguments, **how), timeout)
 
+    def call_other(self, *command, **env):
+        """Runs another program in the same folder and environment."""
+        words, environment = [str(word) for word in command], {**self.environment, **env}
+        return subprocess.run(
+            words, cwd=self.folder, env=environment, capture_output=True, text=True, timeout=TIMEOUT
+        )
+
     def write_config(self, config, name=None):
         """Writes bytes as they are, or text (or a list of texts) dedented; returns the path."""
         path = self.folder / (name or f"case{next(self._numbers)}.ini")
@@ -206,6 +222,11 @@ class Hyapp:
         with h5py.File(self.folder / name, "w") as file:
             for dataset, values in arrays.items():
                 file[dataset] = values
+
+    def read(self, name, dataset):
+        """A dataset of an output that the config, or the test's own arguments, have named."""
+        with h5py.File(self.folder / name, "r") as file:
+            return file[dataset][()]
 
     def attempt(self, config, *options, settings=None, output=None, **how):
         """Runs a config (a Path, or what `write_config` takes) on the tested device, whatever comes of it."""

@@ -1,5 +1,7 @@
 """[reduce] with `axis`: the results are fields, with the same bits on any number of ranks."""
 
+import math
+
 import numpy as np
 import pytest
 from harness import assert_same_bits, block, from_file
@@ -124,3 +126,16 @@ def test_truth_and_products_along_an_axis(hyapp):
     run = hyapp.run([from_file("field", ["grid"]), "[reduce down]\naxis = 0\n", block("do", lines)], ranks=2)
     for number, (formula, expected) in enumerate(cases.items()):
         assert_same_bits(run[f"r{number}"], expected.astype(np.float64), formula)
+
+
+def test_a_sum_along_an_axis_keeps_78_bits_below_its_largest_value(hyapp):
+    values = np.random.default_rng(1).normal(size=(50, 4))
+    cancelling = np.vstack([1e6 * values, np.round(values, 3), -1e6 * values])
+    ends = np.array([[2.0**70, 1e40], [1.5, 1.5], [-(2.0**70), -1e40]])
+    hyapp.write_arrays(cancelling=cancelling, ends=ends)
+    stage = "[reduce down]\naxis = 0\n" + block("do", ["rest = sum(cancelling)", "small = sum(ends)"])
+    run = hyapp.run([from_file("field", ["cancelling", "ends"]), stage], ranks=3)
+    exact = [math.fsum(column) for column in cancelling.T]
+    bound = len(cancelling) * abs(cancelling).max() * 2.0**-78
+    np.testing.assert_allclose(run["rest"], exact, rtol=2.0**-52, atol=bound)
+    assert run["small"].tolist() == [1.5, 0]

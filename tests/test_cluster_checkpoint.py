@@ -1,4 +1,4 @@
-"""Stopping with a checkpoint and going on from it. HYAPP_TEST_KILLS=50 tries more kills than the usual 4."""
+"""Stopping with a checkpoint and going on from it."""
 
 import itertools
 import os
@@ -8,8 +8,18 @@ import time
 
 import numpy as np
 import pytest
-from cluster_support import MAP, STENCIL, STOPPED, Job, stop_soon, stopped_job, wait_for, with_enough_work
-from harness import assert_same_output
+from cluster_support import (
+    AT_ONCE,
+    MAP,
+    STENCIL,
+    STOPPED,
+    Job,
+    stop_soon,
+    stopped_job,
+    wait_for,
+    with_enough_work,
+)
+from harness import DEVICE, assert_same_output
 
 MOST_STOPS = 60
 
@@ -228,6 +238,15 @@ def test_a_dear_stage_after_a_cheap_one_stops_soon(hyapp):
     assert hyapp.finish(job.process, timeout=10).status == STOPPED
 
 
+@pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")
+def test_each_device_goes_on_from_the_others_checkpoint(hyapp):
+    job = Job(hyapp, STENCIL)
+    for device in ("gpu", "cpu"):
+        run = job.attempt(*AT_ONCE, "--device", device)
+        assert run.status == STOPPED, run.stderr
+    job.assert_complete(job.attempt("--resume", ranks=2))
+
+
 def test_resume_with_no_checkpoint_starts_from_the_beginning(hyapp):
     job = Job(hyapp, STENCIL)
     job.assert_complete(job.attempt("--resume"))
@@ -238,7 +257,7 @@ def test_without_resume_an_old_checkpoint_is_dropped_with_a_warning(hyapp):
     job.work = 0.5
     run = job.attempt()
     job.assert_complete(run)
-    assert sum(job.checkpoint.name in warning for warning in run.warnings) == 1
+    assert len(run.warnings_about(job.checkpoint.name)) == 1
 
 
 def test_a_stopped_run_leaves_the_earlier_output_alone(hyapp):

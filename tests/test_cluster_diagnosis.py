@@ -1,14 +1,12 @@
-"""--probe, --dump and the warnings on binding: what a user tries before and after a job."""
+"""What hyapp says of its ranks: --probe, the warnings on binding, and the closing table."""
 
 import os
 import re
 import socket
 
-import h5py
-import numpy as np
 import pytest
 from cluster_support import STENCIL
-from harness import DEVICE, assert_same_bits, assert_same_output, from_file
+from harness import DEVICE
 
 
 def test_the_probe_has_a_row_for_each_rank(hyapp):
@@ -26,7 +24,7 @@ def test_the_probe_has_a_row_for_each_rank(hyapp):
 def test_ranks_pinned_to_one_core_get_one_warning_with_the_remedy(hyapp, probe):
     how = {"ranks": 2, "prefix": ("taskset", "--cpu-list", min(os.sched_getaffinity(0)))}
     run = hyapp.call("--probe", "--device", hyapp.device, **how) if probe else hyapp.run(STENCIL, **how)
-    (warning,) = [line for line in run.warnings if "core" in line]
+    (warning,) = run.warnings_about("core")
     assert "--" in warning, "it names no launcher flag"
 
 
@@ -36,20 +34,7 @@ def test_ranks_with_a_core_each_get_no_warning_about_cores(hyapp):
         pytest.skip("needs two cores")
     pin = f'exec taskset --cpu-list $((OMPI_COMM_WORLD_RANK ? {cores[-1]} : {cores[0]})) "$0" "$@"'
     run = hyapp.run(STENCIL, ranks=2, prefix=("sh", "-c", pin))
-    assert not [line for line in run.warnings if "share" in line and "core" in line]
-
-
-def test_a_dump_holds_the_slab_and_log_of_each_rank(hyapp):
-    run = hyapp.run(STENCIL, "--dump", "dump", ranks=3)
-    assert_same_output(run.output, hyapp.run(STENCIL).output)
-    folder, u = hyapp.folder / "dump", run["u"]
-    for rank in range(3):
-        assert "stir" in (folder / f"rank-{rank:04}.log").read_text()
-        with h5py.File(folder / f"rank-{rank:04}.h5") as file:
-            slab = file["stir/u"][()]
-        assert len(u) // 3 <= len(slab) < len(u)
-        assert u[len(u) * (2 * rank + 1) // 6].tobytes() in slab.tobytes(), "its middle row is not there"
-    assert [path for path in folder.iterdir() if path.suffix in (".c", ".cu")]
+    assert not [line for line in run.warnings_about("core") if "share" in line]
 
 
 def test_the_closing_table_has_each_stage_once_and_quiet_drops_it(hyapp):
@@ -57,20 +42,6 @@ def test_the_closing_table_has_each_stage_once_and_quiet_drops_it(hyapp):
     assert len(re.findall(r"^.*compute.*halo.*$", loud.stderr, re.M)) == 1
     assert "stir" in loud.stderr and "stir" not in quiet.stderr
     assert quiet.stdout == loud.stdout
-
-
-def test_a_dump_has_halos_messages_and_every_stage(hyapp):
-    grid = np.arange(30.0).reshape(5, 6)
-    hyapp.write_arrays(u=grid)
-    stages = "[stencil roll]\nboundary = periodic\ndo = u = u[1,0]\n[loop lift]\ndo = u += 10\n"
-    hyapp.run([from_file("field", "u"), stages], "--dump", "dump", ranks=2)
-    log = (hyapp.folder / "dump" / "rank-0001.log").read_text()
-    assert all(words in log for words in ("local rank 1", "to rank 0", "roll took", "lift took"))
-    with h5py.File(hyapp.folder / "dump" / "rank-0001.h5") as file:
-        rolled, lifted = file["roll/u"][1:-1], file["lift/u"][1:-1]
-    assert len(rolled) in (2, 3)
-    assert_same_bits(rolled, np.roll(grid, -1, 0)[-len(rolled) :])
-    assert_same_bits(lifted, rolled + 10)
 
 
 @pytest.mark.skipif(DEVICE != "gpu", reason="needs a GPU")

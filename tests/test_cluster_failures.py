@@ -9,14 +9,9 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from cluster_support import (
-    STENCIL,
-    Job,
-    held_open,
-    require_namespaces,
-    with_enough_work,
-)
+from cluster_support import STENCIL, Job, with_enough_work
 from harness import EXAMPLES, assert_same_output
+from namespaces import held_open, require_namespaces
 
 IO_MODES = ["parallel", "root"]
 JACOBI = EXAMPLES / "jacobi.ini"

@@ -1,8 +1,9 @@
 """Runs over two hosts that share their files and nothing else."""
 
 import pytest
-from cluster_support import Job, require_namespaces
+from cluster_support import Job
 from harness import ROOT
+from namespaces import require_namespaces
 
 ALL_KINDS = """
     [params]

@@ -7,10 +7,8 @@ import signal
 import h5py
 import numpy as np
 import pytest
-from cluster_support import MAP, STENCIL, STOPPED, Job, stopped_job
+from cluster_support import AT_ONCE, MAP, STENCIL, STOPPED, Job, stopped_job
 
-# With this, each start takes one step of its work and stops.
-AT_ONCE = ("--resume", "-s", "run.walltime=0.000001s")
 FROM_FILE = STENCIL.replace("init  = rand()", "file = in.h5").replace("shape = 203, 301", "")
 
 
@@ -111,5 +109,5 @@ def test_an_input_touched_during_a_run_gets_one_warning_and_loses_nothing(hyapp,
     os.utime(hyapp.folder / "in.h5", (0, 0))
     job.signal(signal.SIGUSR1)
     run = job.finish()
-    assert run.status == STOPPED and sum("in.h5' changed" in warning for warning in run.warnings) == 1
+    assert run.status == STOPPED and len(run.warnings_about("in.h5' changed")) == 1
     assert job.attempt(*AT_ONCE).status == STOPPED

@@ -5,16 +5,9 @@ import subprocess
 
 import h5py
 import pytest
-from cluster_support import (
-    STENCIL,
-    STOPPED,
-    Job,
-    held_open,
-    require_namespaces,
-    wait_for,
-    with_enough_work,
-)
+from cluster_support import STENCIL, STOPPED, Job, wait_for, with_enough_work
 from harness import BINARY, ROOT, TIMEOUT, Run, assert_same_output
+from namespaces import held_open, require_namespaces
 
 JOBS = ROOT / "jobs"
 FIT_THE_NODE = ("--nodes=1", "--cpus-per-task=2")

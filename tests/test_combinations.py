@@ -128,4 +128,4 @@ def test_a_stage_may_stand_below_its_repeat_and_be_named_twice_and_by_two(run):
 
 def test_running_out_of_rounds_is_one_warning(run):
     assert not run.attributes("short")["converged"]
-    assert len([line for line in run.warnings if "short" in line]) == 1
+    assert len(run.warnings_about("short")) == 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import RAMP, Run
+from harness import RAMP
 
 pytestmark = pytest.mark.host
 
@@ -30,7 +30,7 @@ def config(hyapp):
 def test_output_defaults_to_the_configs_name_in_the_working_folder(hyapp, config):
     run = hyapp.call(config, env={"CUDA_VISIBLE_DEVICES": ""})
     assert (run.status, run.stdout) == (0, "total = 4\n")
-    assert Run(0, "", "", hyapp.folder / "job.h5")["total"] == 4
+    assert hyapp.read("job.h5", "total") == 4
 
 
 def test_set_replaces_parameters_and_keys_and_quiet_leaves_only_results(hyapp, config):
@@ -82,6 +82,7 @@ def test_version_names_the_libraries(version):
         (["-s", "grwo.steps=3"], "did you mean 'grow'?"),
         (["-s", "grow.step=3"], "did you mean 'steps'?"),
         (["second.ini"], "second.ini"),
+        (["--probe"], "no config"),
     ],
     ids=str,
 )
@@ -91,6 +92,7 @@ def test_wrong_command_line(hyapp, config, options, word):
 
 def test_missing_config(hyapp):
     hyapp.call("absent.ini", ranks=2).assert_error("absent.ini")
+    hyapp.call().assert_error("no config given")
 
 
 def test_asking_for_a_gpu_where_there_is_none(hyapp, config):
@@ -125,7 +127,7 @@ def test_inputs_lie_beside_the_config_and_all_outputs_in_the_working_folder(hyap
     hyapp.write_arrays("in.h5", u=[[2.0]])
     run = hyapp.call(path, "--device", "cpu", "--output", "named.h5", "--dump", "dump")
     assert run.status == 0, run.stderr
-    assert Run(0, "", "", hyapp.folder / "named.h5")["u"].tolist() == [[1]]
+    assert hyapp.read("named.h5", "u").tolist() == [[1]]
     assert all((hyapp.folder / name).is_file() for name in ("u.png", "who.txt", "dump/rank-0000.log"))
     assert {found.name for found in path.parent.iterdir()} == {"job.ini", "in.h5"}
 

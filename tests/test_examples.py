@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import EXAMPLES, assert_same_bits
+from harness import assert_same_bits
 from oracle import philox, reductions
 from oracle.boundaries import neighbours
 from scipy import ndimage, sparse
@@ -251,13 +251,3 @@ def test_hillshade(hyapp):
     shade = np.sqrt(0.5) * (np.cos(slope) + np.sin(slope) * np.cos(np.radians(135) - aspect))
     run = hyapp.example("hillshade", {"n": n}, ranks=2)
     np.testing.assert_allclose(run["shade"], np.maximum(shade, 0), rtol=0, atol=1e-12)
-
-
-@pytest.mark.host
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.ini")), ids=lambda path: path.stem)
-def test_gpu_kernels_compile_without_a_gpu(hyapp, example, version):
-    if "no CUDA" in version:
-        pytest.skip("hyapp was built without CUDA")
-    run = hyapp.call("--check", example, env={"HYAPP_CHECK_ARCH": "sm_90"})
-    assert run.status == 0, run.stderr
-    assert not run.warnings

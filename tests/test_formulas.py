@@ -19,6 +19,8 @@ VALUES = {
     "135 % -360": -225,
     "-7 // 2": -4,
     "1 // 0.1": 9,
+    "mod(-135, 360)": 225,
+    "floor_divide(-7, 2)": -4,
     "1/2": 0.5,
     "7 - 2 - 1": 4,
     "8 / 4 / 2": 1,
@@ -29,6 +31,8 @@ VALUES = {
     "1e-3 + 1E+2": 100.001,
     ".5 + 5.": 5.5,
     "0.2f": 0.2,
+    "1_000 + 1": 1001,
+    "2 * true + false": 2,
     "0.1 + 0.2": 0.30000000000000004,
     "1 * pi": np.pi,
     "1 - inf": -np.inf,
@@ -38,6 +42,8 @@ VALUES = {
     "-0": -0.0,
     "1 + 1 < 3": 1,
     "(1 < 2) + (2 <= 2) + (3 != 3)": 2,
+    "(2 \u2264 2) + 2 * (1 \u2265 2) + 4 * (1 \u2260 2)": 5,
+    "2 \u00b7 3": 6,
     "not 1 == 2": 1,
     "!1 == 2": 0,
     "!0 + 1": 2,
@@ -63,7 +69,7 @@ VALUES = {
 
 def at_run_time(formula):
     """The same formula with every number hidden from constant folding."""
-    return re.sub(r"(?<![\w.])[\d.]+([edE][-+]?\d+)?f?", r"(yes ? \g<0> : nan)", formula)
+    return re.sub(r"(?<![\w.])[\d.][\d._]*([edE][-+]?\d+)?f?", r"(yes ? \g<0> : nan)", formula)
 
 
 @pytest.fixture(scope="module")

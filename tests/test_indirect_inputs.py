@@ -3,8 +3,8 @@
 import h5py
 import numpy as np
 import pytest
-from harness import assert_same_bits
 from h5py import h5d, h5p, h5s, h5t
+from harness import assert_same_bits
 
 pytestmark = pytest.mark.host
 
@@ -38,22 +38,12 @@ def virtual(path, *sources):
         file.create_virtual_dataset("u", layout)
 
 
-def pattern(path, name):
-    """Two values from each file that fits the name."""
-    blocks = h5s.create_simple((0,), (h5s.UNLIMITED,))
-    blocks.select_hyperslab((0,), (h5s.UNLIMITED,), (2,), (2,))
+def mapped(path, name, cells, count):
+    """A virtual dataset whose one source has `count` values. HDF5 gets its name as it is."""
     creation = h5p.create(h5p.DATASET_CREATE)
-    creation.set_virtual(blocks, name.encode(), b"u", h5s.create_simple((2,)))
+    creation.set_virtual(cells, name.encode(), b"u", h5s.create_simple((count,)))
     with h5py.File(path, "w") as file:
-        h5d.create(file.id, b"u", h5t.NATIVE_DOUBLE, blocks, creation)
-
-
-def virtual_here(folder, name):
-    """As `virtual`, but HDF5 gets the name as it is."""
-    space, creation = h5s.create_simple((4,)), h5p.create(h5p.DATASET_CREATE)
-    creation.set_virtual(space, name.encode(), b"u", space)
-    with h5py.File(folder / "in.h5", "w") as file:
-        h5d.create(file.id, b"u", h5t.NATIVE_DOUBLE, space, creation)
+        h5d.create(file.id, b"u", h5t.NATIVE_DOUBLE, cells, creation)
 
 
 def write_route(folder, route):
@@ -75,7 +65,7 @@ def write_route(folder, route):
             return ["middle.h5", "data.h5"], {}
         case ["percent"]:
             plain(folder / "50%.h5")
-            virtual_here(folder, "50%%.h5")
+            mapped(first, "50%%.h5", h5s.create_simple((4,)), 4)
             return ["50%.h5"], {}
         case ["prefixes" | "origin"]:
             plain(folder / "far" / "moved.h5")
@@ -116,7 +106,9 @@ def test_every_file_on_the_way_is_an_input_and_must_be_there(hyapp, route):
 def test_the_files_that_fit_a_pattern_are_inputs(hyapp):
     plain(hyapp.folder / "part0.h5", VALUES[:2])
     plain(hyapp.folder / "part1.h5", VALUES[2:])
-    pattern(hyapp.folder / "in.h5", "part%b.h5")
+    pairs = h5s.create_simple((0,), (h5s.UNLIMITED,))
+    pairs.select_hyperslab((0,), (h5s.UNLIMITED,), (2,), (2,))
+    mapped(hyapp.folder / "in.h5", "part%b.h5", pairs, 2)
     assert_protected(hyapp, ["part0.h5", "part1.h5"])
 
 

@@ -3,7 +3,7 @@
 import h5py
 import numpy as np
 import pytest
-from harness import Run, assert_same_bits, from_file
+from harness import assert_same_bits, from_file
 from scipy import io as scipy_io
 
 f32, f64 = np.float32, np.float64
@@ -142,11 +142,11 @@ REFUSALS = [
     ("classic.nc", "", ["NetCDF-3", "nccopy"]),
     ("old.mat", "", ["MATLAB", "7.3"]),
     ("in.h5", "dataset = presure", ["presure", "pressure", "salinity"]),
-    ("in.h5", "dataset = group", ["group"]),
+    ("in.h5", "dataset = group", ["is a group"]),
     ("in.h5", "dataset = records", ["records", "compound"]),
     ("in.h5", "dataset = words", ["words", "string"]),
     ("in.h5", "dataset = five_axes", ["5 axes"]),
-    ("in.h5", "dataset = dangling", ["dangling"]),
+    ("in.h5", "dataset = dangling", ["dangling", "gone.h5"]),
     ("in.h5", "dataset = raw", ["short.raw", "cut short"]),
     ("in.h5", "dataset = zstd", ["32015", "HDF5_PLUGIN_PATH"]),
     ("in.h5", "dataset = pressure\nshape = 9, 6, 11", ["shape"]),
@@ -172,5 +172,5 @@ def test_with_io_root_no_other_rank_needs_the_config_the_inputs_or_the_output(hy
     elsewhere = ("sh", "-c", '[ "$OMPI_COMM_WORLD_RANK" = 0 ] || cd empty; exec "$@"', "-")
     run = hyapp.call("job.ini", "--device", hyapp.device, "-s", "run.io=root", ranks=3, prefix=elsewhere)
     assert run.status == 0, run.stderr
-    assert_same_bits(Run(0, "", "", hyapp.folder / "job.h5")["frames"], BASE + BASE[0])
+    assert_same_bits(hyapp.read("job.h5", "frames"), BASE + BASE[0])
     assert not list((hyapp.folder / "empty").iterdir())

@@ -116,21 +116,21 @@ def test_just_within_the_limits(hyapp):
     np.testing.assert_array_equal(run["u"], np.roll(u, -32) - np.roll(u, 32) + 500 * u)
 
 
-def test_a_flat_sum_of_9000_terms_is_not_nesting(hyapp):
-    assert "work" in hyapp.run(stage("u" + " + u" * 9000), "--check").stdout
-
-
-@pytest.mark.host
 def test_the_limits_of_size_and_nesting_are_exact(hyapp):
     config = f"{RAMP}[loop work]\ndo = u = {'(' * 200}u{')' * 200}\n"
     hyapp.run(config.ljust(2**20, "#").encode(), "--check")
     hyapp.attempt(config.ljust(2**20 + 1, "#").encode(), "--check").assert_error("1 MiB")
 
 
-@pytest.mark.host
 def test_too_little_memory_says_how_many_ranks_would_do(hyapp):
     run = hyapp.attempt("[field u]\nshape = 2**20, 2**20\n[loop work]\ndo = u = 1\n")
     run.assert_error("ranks would do")
     size, unit, ranks = re.search(r"has ([\d.]+) ([MGT])iB.*; (\d+) ranks", run.stderr).groups()
     fewest = 8 * 2**40 / (float(size) * 1024 ** (2 + "MGT".index(unit)))
     assert 0.99 * fewest <= int(ranks) < 2 * fewest
+
+
+def test_the_limit_of_operations_is_exact(hyapp):
+    """Storing the value is one of them."""
+    assert "work" in hyapp.run(stage("u" + " + u" * 19_999), "--check").stdout
+    hyapp.attempt(stage("u" + " + u" * 20_000), "--check").assert_error("20,000")

@@ -1,12 +1,8 @@
 """[stream] and [map]: chains, broadcast fields, neighbours within a task, and the table of tasks."""
 
-import signal
-import time
-
 import numpy as np
 import pytest
-from cluster_support import MAP, Job, with_enough_work
-from harness import assert_same_bits, from_file
+from harness import assert_same_bits, assert_tasks_cover, from_file
 from oracle import reductions
 from oracle.boundaries import neighbours
 
@@ -63,12 +59,6 @@ def run(request, module_hyapp):
     ranks, io = request.param
     config = [from_file("stream", ["frames"]), from_file("field", ["gain", "exposure"]), CONFIG]
     return module_hyapp.run(config, ranks=ranks, settings={"run.io": io})
-
-
-def assert_tasks_cover(tasks, count, ranks):
-    assert tasks["first"].tolist() == [0, *np.cumsum(tasks["count"])[:-1]]
-    assert tasks["count"].sum() == count
-    assert set(tasks["rank"]) <= set(range(ranks))
 
 
 def test_a_chain_passes_streams_fields_and_results_along(run):
@@ -142,28 +132,3 @@ def test_an_unsaved_stream_takes_disk_space_only_if_it_is_read(hyapp):
     hyapp.run(config, **small_files)
     read = hyapp.attempt([config, "[reduce tally]\ndo = total = sum(x)\n"], **small_files)
     read.assert_error("scratch", status=1)
-
-
-@pytest.mark.host
-def test_a_slowed_rank_takes_fewer_tasks(hyapp):
-    def attempt(work):
-        job = Job(hyapp, MAP, work)
-        job.start(ranks=3)
-        job.wait_for_part()
-        while job.part.exists() and job.process.poll() is None:
-            job.signal(signal.SIGSTOP, rank=2)
-            time.sleep(0.1)
-            job.signal(signal.SIGCONT, rank=2)
-            time.sleep(0.005)
-        run = job.finish()
-        assert run.status == 0, run.stderr
-        # With few batches, the first ones, which are dealt evenly, would decide.
-        return len(run["churn/tasks"]) >= 20 and run.attributes("churn")["seconds"] > 0.5 and (job, run)
-
-    job, run = with_enough_work(attempt)
-    tasks = run["churn/tasks"]
-    taken = np.bincount(tasks["rank"], tasks["count"], minlength=3)
-    assert taken.sum() == 64 * job.work
-    assert_tasks_cover(tasks, 64 * job.work, 3)
-    assert taken[2] < taken[:2].mean() / 2, taken
-    job.assert_complete(run)

@@ -107,8 +107,8 @@ def test_until_stops_at_the_first_monitor_that_satisfies_it(run):
 def test_running_out_of_steps_is_one_warning(run):
     assert run.results["reached"] == 1 + 3 * 2.0**-8
     assert not run.attributes("runs_out")["converged"]
-    assert len([line for line in run.warnings if "runs_out" in line]) == 1
-    assert not [line for line in run.warnings if "settles" in line]
+    assert len(run.warnings_about("runs_out")) == 1
+    assert not run.warnings_about("settles")
 
 
 def test_blowing_up_under_until_fails_and_names_the_step_and_the_value(hyapp):

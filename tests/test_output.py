@@ -4,6 +4,7 @@ import re
 import shutil
 import socket
 import subprocess
+from xml.etree import ElementTree
 
 import h5py
 import numpy as np
@@ -125,12 +126,19 @@ def test_coordinates_are_sliced_with_their_array(run):
 def test_xarray_opens_it(run, engine):
     xarray = pytest.importorskip("xarray")
     pytest.importorskip(engine)
-    options = {"phony_dims": "sort"} if engine == "h5netcdf" else {}
-    with xarray.open_dataset(run.output, engine=engine.lower(), **options) as found:
+    with xarray.open_dataset(run.output, engine=engine.lower()) as found:
         assert found.heat.dims == tuple(AXES)
         assert (found.heat.units, found.lat.units) == ("K", "degrees_north")
         assert found.twin.sel(time=6, lat=20, lon=100) == run["twin"][1, 3, 0]
         assert found.hottest == run.results["hottest"]
+
+
+def test_the_xdmf_file_points_at_the_fields_and_their_snapshots(run):
+    items = ElementTree.parse(run.output.with_suffix(".xdmf")).iterfind(".//DataItem[@Format='HDF']")
+    described = {item.text.strip(): tuple(map(int, item.get("Dimensions").split())) for item in items}
+    paths = ("heat", "twin", "part", "plain", "warm/snapshots/heat", "warm/snapshots/twin")
+    # A plane is described as a volume one point thick.
+    assert described == {f"./{run.output.name}:/{path}": np.array(run[path], ndmin=3).shape for path in paths}
 
 
 def test_ncdump_opens_it(run):
@@ -153,7 +161,6 @@ def test_seconds_leave_out_compiling(hyapp):
     assert run.attributes("fill")["seconds"] < 2
 
 
-@pytest.mark.host
 def test_dimension_attributes_that_do_not_fit_their_dataset_are_passed_over(hyapp, run):
     """As after `part.attrs.update(whole.attrs)`."""
     values = np.ones((5, 3))

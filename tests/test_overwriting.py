@@ -66,7 +66,16 @@ def test_unwritable_output(hyapp, io):
         ("out.h5.ckpt", "", []),
         ("out.h5.scratch", "", []),
     ],
-    ids=["picture", "text", "text of a rank", "new checkpoint", "dump", "dump's part", "checkpoint", "scratch"],
+    ids=[
+        "picture",
+        "text",
+        "text of a rank",
+        "new checkpoint",
+        "dump",
+        "dump's part",
+        "checkpoint",
+        "scratch",
+    ],
 )
 def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
     hyapp.write_arrays(name, u=[[1.0]])
@@ -91,4 +100,4 @@ def test_the_config_is_never_overwritten(hyapp, name):
 
 def test_two_side_files_of_one_name_get_a_warning(hyapp):
     probes = [f"{PROBE}text = who.txt\n", f"{PROBE.replace('who', 'again')}text = ./who.txt\n"]
-    assert sum("who.txt" in warning for warning in hyapp.run(probes).warnings) == 1
+    assert len(hyapp.run(probes).warnings_about("who.txt")) == 1

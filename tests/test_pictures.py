@@ -35,9 +35,14 @@ CONFIG = """
 """
 
 
+def draw(hyapp, config, ranks):
+    if hyapp.run(config, ranks=ranks).warnings_about("without libpng"):
+        pytest.skip("hyapp was built without libpng")
+
+
 @pytest.fixture(scope="module")
 def pictures(module_hyapp):
-    module_hyapp.run(CONFIG, ranks=3)
+    draw(module_hyapp, CONFIG, ranks=3)
     found = {}
     for path in module_hyapp.folder.glob("*.png"):
         with Image.open(path) as image:
@@ -75,13 +80,12 @@ def test_a_large_field_is_shrunk_in_proportion(pictures):
 
 
 def test_four_axes_show_the_middle_slice_and_a_wide_field_is_shrunk(hyapp):
-    image = pytest.importorskip("PIL.Image", reason="reading PNG files needs Pillow")
     four = np.full((3, 5, 2, 4), np.nan)
     four[1, 2, 0] = 1
     hyapp.write_arrays(four=four, wide=np.ones((30, 5000)))
     fields = [f"[field {name}]\nfile = in.h5\npicture = {name}.png\n" for name in ("four", "wide")]
-    hyapp.run(fields, ranks=2)
-    with image.open(hyapp.folder / "four.png") as picture:
+    draw(hyapp, fields, ranks=2)
+    with Image.open(hyapp.folder / "four.png") as picture:
         assert np.asarray(picture.convert("RGBA"))[..., 3].tolist() == [[255] * 4, [0] * 4]
-    with image.open(hyapp.folder / "wide.png") as picture:
+    with Image.open(hyapp.folder / "wide.png") as picture:
         assert 1024 <= picture.width <= 2048

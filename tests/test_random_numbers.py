@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from harness import assert_same_bits
-from oracle import philox
 from oracle.philox import rand, randn
 
 SHAPE = (7, 45)
@@ -145,8 +144,5 @@ def test_indices_and_draws_reach_past_32_bits(hyapp):
             drawn = at(u, -1, -1)
             last  = at(place, -1, -1)
     """
-    key = philox.mix(philox.mix(philox.mix(0, 0), philox.fnv1a64("u")), 0)
-    tick = philox.mix(philox.mix(0, 0), 0)
-    high, low, _, _ = philox.philox4x32((2**32 - 1, 255, tick % 2**32, tick >> 32), (key % 2**32, key >> 32))
-    drawn = ((int(high[0]) << 32 | int(low[0])) >> 11) * 2.0**-53
+    (drawn,) = rand(1, "u", first_index=2**40 - 1)
     assert hyapp.run(config).results == {"drawn": drawn, "last": 2**40 - 1}

@@ -134,7 +134,7 @@ def test_xarray_finds_the_coordinates_of_the_input(run, data):
 
 
 @pytest.mark.host
-@pytest.mark.parametrize("dataset", ["empty", "string"])
-def test_matlab_values_that_are_no_arrays_are_refused(hyapp, data, dataset):
+@pytest.mark.parametrize(("dataset", "cause"), [("empty", "empty MATLAB"), ("string", "MATLAB char")])
+def test_matlab_values_that_are_no_arrays_are_refused(hyapp, data, dataset, cause):
     config = f"[field a]\nfile = {data}/array.mat\ndataset = /{dataset}\n[loop twice]\ndo = a *= 2\n"
-    hyapp.attempt(config).assert_error(dataset)
+    hyapp.attempt(config).assert_error(dataset, cause)

@@ -122,4 +122,4 @@ def test_a_nan_in_a_repeats_until_is_a_failure(hyapp):
 
 def test_a_reduce_that_never_ran_gets_a_warning(hyapp):
     run = hyapp.run([RAMP, "[reduce look]\ndo = top = max(u)\n[repeat never]\nstages = look\nsteps = 0\n"])
-    assert sum("'look' never ran" in warning for warning in run.warnings) == 1
+    assert len(run.warnings_about("'look' never ran")) == 1

@@ -122,18 +122,15 @@ def test_paths_with_blanks_accents_quotes_and_comment_signs(hyapp):
     hyapp.write_config(config, "mes données/été.ini")
     run = hyapp.call("mes données/été.ini", "--device", "cpu")
     assert run.status == 0, run.stderr
-    run.output = hyapp.folder / "résultat"
-    assert [run[name][0] for name in "abc"] == [0, 1, 2]
+    assert [hyapp.read("résultat", name)[0] for name in "abc"] == [0, 1, 2]
 
 
 def test_a_path_from_the_command_line_has_no_comment(hyapp):
     run = hyapp.call(hyapp.write_config(PLAIN), "--device", "cpu", "-s", "run.output=run #1.h5")
     assert run.status == 0, run.stderr
-    run.output = hyapp.folder / "run #1.h5"
-    assert 'output = "run #1.h5"' in run["hyapp/config"].decode()
+    assert 'output = "run #1.h5"' in hyapp.read("run #1.h5", "hyapp/config").decode()
 
 
-@pytest.mark.host
 def test_every_key_that_takes_a_number_takes_a_formula(hyapp):
     config = """
         [params]
@@ -184,7 +181,6 @@ def test_every_key_that_takes_a_number_takes_a_formula(hyapp):
     assert_same_bits(run["who/threads"], probe.table([-1], (2, 1), (3, 1, 2)))
 
 
-@pytest.mark.host
 def test_a_comment_may_hold_a_colon(hyapp):
     run = hyapp.run("[field u]\nshape: 3 ; note: small\ninit = 1 ; units: kelvin\nsave: yes\n")
     assert run["u"].tolist() == [1, 1, 1] and "units" not in run.attributes("u")

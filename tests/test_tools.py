@@ -1,13 +1,11 @@
-"""What surrounds a run: the installed package, tools/plot, tools/bench and the scaling model."""
+"""The Python tools: tools/plot, tools/bench and the scaling model."""
 
 import json
 import re
-import shutil
-import subprocess
 import sys
 
 import pytest
-from harness import BINARY, ROOT, TIMEOUT
+from harness import BINARY, ROOT
 
 TOOLS = ROOT / "tools"
 
@@ -37,25 +35,18 @@ ALL_THAT_IS_DRAWN = """
 """
 
 
-def call(hyapp, *command, **env):
-    words, environment = [str(word) for word in command], {**hyapp.environment, **env}
-    return subprocess.run(
-        words, cwd=hyapp.folder, env=environment, capture_output=True, text=True, timeout=TIMEOUT
-    )
-
-
 def test_plot_draws_fields_snapshots_monitors_and_tasks(hyapp):
     pytest.importorskip("matplotlib", reason="tools/plot needs Matplotlib")
     from PIL import Image
 
     output = hyapp.run(ALL_THAT_IS_DRAWN, output="all.h5", ranks=2).output
-    drawn = call(hyapp, sys.executable, TOOLS / "plot", output)
+    drawn = hyapp.call_other(sys.executable, TOOLS / "plot", output)
     assert drawn.returncode == 0, drawn.stderr
     names = {"line.png", "cube.png", "u.png", "x.png", "relax-u.gif", "relax-monitor.png", "fill-tasks.png"}
     assert set(drawn.stdout.split()) == {f"all-plots/{name}" for name in names}
     with Image.open(hyapp.folder / "all-plots" / "relax-u.gif") as animation:
         assert animation.n_frames == 5
-    misspelt = call(hyapp, sys.executable, TOOLS / "plot", output, "cubes")
+    misspelt = hyapp.call_other(sys.executable, TOOLS / "plot", output, "cubes")
     assert misspelt.returncode == 2 and "no cubes" in misspelt.stderr
 
 
@@ -66,7 +57,7 @@ def test_bench_measures_checks_and_goes_on_after_a_wrong_result(hyapp):
     faulty.write_text(f'#!/bin/sh\n{fault}\nexec "{BINARY}" "$@"\n')
     faulty.chmod(0o755)
     options = ("--small", "--no-peers", "--json", "figures.json", "--only", "cpu/s[eu]*32")
-    bench = call(hyapp, sys.executable, TOOLS / "bench", *options, HYAPP=str(faulty))
+    bench = hyapp.call_other(sys.executable, TOOLS / "bench", *options, HYAPP=str(faulty))
     assert bench.returncode == 1, bench.stderr
     stencil, exact_sum = json.loads((hyapp.folder / "figures.json").read_text())["cases"]
     assert stencil["failure"].startswith("WrongResult")
@@ -76,20 +67,6 @@ def test_bench_measures_checks_and_goes_on_after_a_wrong_result(hyapp):
 def test_the_scaling_model_is_linear_until_the_exchange_shows(hyapp):
     # A row takes 1 us and an exchange 100 us, so 102 rows are the least that hide it.
     given = "--rate 1 --depth 1 --shape 1024 1000 --latency 100 --bandwidth 1e9 --launch 1e-9 --gpus 16"
-    model = call(hyapp, sys.executable, TOOLS / "scaling-model", *given.split())
+    model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split())
     speed_ups = re.findall(r"^\| (\d+) \| 100% \| \d+ \| ([\d.]+) ", model.stdout, re.M)
     assert speed_ups == [("1", "1.0"), ("2", "2.0"), ("4", "4.0"), ("8", "8.0"), ("16", "10.0")]
-
-
-def test_the_package_runs_its_own_example(hyapp):
-    config = BINARY.parent / "CPackConfig.cmake"
-    if not config.exists() or not shutil.which("cpack"):
-        pytest.skip("needs cpack, and the binary in its build folder")
-    packed = call(hyapp, "cpack", "--config", config, "-G", "TGZ", "-B", hyapp.folder / "packed")
-    assert packed.returncode == 0, packed.stdout + packed.stderr
-    (archive,) = (hyapp.folder / "packed").glob("*.tar.gz")
-    assert call(hyapp, "tar", "--extract", "--strip-components=1", "--file", archive).returncode == 0
-    for path in ("bin/hyapp-plot", "share/man/man1/hyapp.1", "share/hyapp/jobs/requeue.sbatch"):
-        assert (hyapp.folder / path).is_file()
-    run = call(hyapp, "bin/hyapp", "share/hyapp/input/strided_sum.ini", "--device", hyapp.device)
-    assert run.returncode == 0 and " = 78\n" in run.stdout, run.stderr

@@ -33,13 +33,13 @@ def philox4x32(counter, key):
     return c0, c1, c2, c3
 
 
-def _fractions(shape, name, ordinal=0, seed=0, step=0, rounds_done=0, counters=()):
+def _fractions(shape, name, ordinal=0, seed=0, step=0, rounds_done=0, counters=(), first_index=0):
     """Two arrays of 53-bit fractions in [0, 1)."""
     key = mix(mix(mix(0, seed), fnv1a64(name)), ordinal)
     tick = mix(mix(0, step), rounds_done)
     for counter in counters:
         tick = mix(tick, counter)
-    index = np.arange(np.prod(shape), dtype=np.uint64)
+    index = np.arange(first_index, first_index + np.prod(shape), dtype=np.uint64)
     words = philox4x32((index & LOW, index >> HALF, tick % 2**32, tick >> 32), (key % 2**32, key >> 32))
     return [
         ((high << HALF | low) >> np.uint64(11)).astype(np.float64).reshape(shape) * 2.0**-53

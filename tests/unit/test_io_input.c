@@ -242,7 +242,7 @@ UNIT_TEST(knows_matlab_arrays) {
 
 static int64_t bytes_read_so_far(void) {
     hy_text counters = {0};
-    if (!hy_text_load(&counters, "/proc/self/io", 100)) skip();
+    if (!hy_text_load(&counters, "/proc/self/io", 100)) skip_because("needs /proc/self/io");
     int64_t bytes = strtoll(counters.data + strlen("rchar:"), NULL, 10);
     hy_text_free(&counters);
     return bytes;

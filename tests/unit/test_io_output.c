@@ -104,7 +104,8 @@ UNIT_TEST(keeps_frames_across_chunks_and_trims) {
 
 UNIT_TEST(splits_a_frame_of_more_than_2_gib) {
     struct statvfs disk;
-    if (statvfs(".", &disk) != 0 || disk.f_bavail * disk.f_frsize < (uint64_t)8 << 30) skip();
+    if (statvfs(".", &disk) != 0 || disk.f_bavail * disk.f_frsize < (uint64_t)8 << 30)
+        skip_because("needs 8 GiB of disk");
     hy_error error = {0};
     hy_output *output = start_output(&error);
     const int64_t rows = 16385, columns = 16384;
