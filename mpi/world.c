@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static hy_world world_of(MPI_Comm handle) {
     hy_world world = {.communicator = hy_allocate(1, sizeof(struct hy_communicator))};
@@ -40,10 +41,18 @@ hy_phrase hy_world_version(void) {
     return phrase;
 }
 
+// A yes that was not meant would crash inside MPI, so any other word is a no.
+static bool says_yes(const char *word) {
+    static const char *const spellings[] = {"1", "y", "yes", "true", "on"};
+    for (int n = 0; n < HY_COUNT(spellings); n++)
+        if (!strcasecmp(word, spellings[n])) return true;
+    return false;
+}
+
 // The library that is running may not be the one that hyapp was built with, so it is asked by name.
 bool hy_world_takes_gpu_memory(void) {
     const char *promise = getenv("HYAPP_CUDA_AWARE_MPI");
-    if (promise && *promise) return strcmp(promise, "0") != 0;
+    if (promise && *promise) return says_yes(promise);
     int (*query)(void) = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
     return query && query() == 1;
 }

@@ -23,7 +23,7 @@ static void check_transport(hy_run *run) {
     if (needed && !hy_world_takes_gpu_memory())
         hy_fail(
             run->error, HY_REFUSED,
-            "transport = device needs a CUDA-aware MPI, and %s says that it is not; use transport = host, "
+            "transport = device needs a CUDA-aware MPI, and %s is not known to be one; use transport = host, "
             "or if you know better, set HYAPP_CUDA_AWARE_MPI=1",
             hy_world_version().text);
 }

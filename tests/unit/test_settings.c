@@ -45,10 +45,13 @@ UNIT_TEST(reads_up_to_seven_numbers_of_a_wish_for_fusion) {
 }
 
 UNIT_TEST(takes_the_users_word_on_whether_mpi_is_cuda_aware) {
-    setenv("HYAPP_CUDA_AWARE_MPI", "1", true);
-    assert_true(hy_world_takes_gpu_memory());
-    setenv("HYAPP_CUDA_AWARE_MPI", "0", true);
-    assert_false(hy_world_takes_gpu_memory());
+    const char *answers[][2] = {{"1", "0"}, {"yes", "no"}, {"TRUE", "False"}, {"on", "off"}, {"y", "maybe"}};
+    for (int n = 0; n < HY_COUNT(answers); n++) {
+        setenv("HYAPP_CUDA_AWARE_MPI", answers[n][0], true);
+        assert_true(hy_world_takes_gpu_memory());
+        setenv("HYAPP_CUDA_AWARE_MPI", answers[n][1], true);
+        assert_false(hy_world_takes_gpu_memory());
+    }
 }
 
 int main(void) {
