@@ -85,6 +85,19 @@ def test_no_side_file_overwrites_an_input(hyapp, name, more, options):
     assert (hyapp.folder / name).read_bytes() == before
 
 
+def test_no_kernel_source_of_a_dump_overwrites_an_input(hyapp):
+    hyapp.write_arrays("kernel-weights.h5", u=[[1.0]])
+    config = "[field u]\nfile = kernel-weights.h5\n[loop twice]\ndo = u *= 2\n"
+    for _ in range(2):
+        assert hyapp.run(config, "--dump", ".")["u"] == 2
+    source = next(hyapp.folder.glob("kernel-0-*"))
+    before = (hyapp.folder / "kernel-weights.h5").read_bytes()
+    source.write_bytes(before)
+    run = hyapp.attempt(config.replace("kernel-weights.h5", source.name), "--dump", ".")
+    run.assert_error(source.name, "input")
+    assert source.read_bytes() == before
+
+
 @pytest.mark.parametrize("path", ["./out.h5", "out.h5.part", "job.ini"])
 def test_no_side_file_overwrites_the_output_or_the_config(hyapp, path):
     config = hyapp.write_config(f"{PROBE}text = {path}\n", "job.ini")

@@ -4,6 +4,7 @@
 #include "stage/kernels.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -42,6 +43,12 @@ void hy_dump_open(hy_run *run) {
     if (dump->output) hy_output_start(dump->output);
     dump->file =
         hy_file_open(hy_paths_of(&run->arena, own_path(run, "h5")).part, HY_FILE_UPDATE, &dump->error);
+}
+
+bool hy_dump_may_name_kernel(const hy_run *run, const char *file_name) {
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, "kernel-[0-9]*-*.%s", run->device->suffix);
+    return !fnmatch(pattern, file_name, 0);
 }
 
 void hy_dump_kernels(hy_run *run) {

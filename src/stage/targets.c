@@ -4,6 +4,8 @@
 #include "stage/dump.h"
 #include "stage/stage.h"
 
+#include <dirent.h>
+
 typedef struct {
     hy_identity identity;
     const char *path;
@@ -50,6 +52,16 @@ static void check_dump(hy_run *run, known_files *files, int rank) {
     check_side_file(run, files, slabs.part);
 }
 
+// The kernels are not planned yet, so every file that is named like one's source counts.
+static void check_kernel_sources(hy_run *run, const known_files *files) {
+    DIR *folder = opendir(run->options->dump);
+    if (!folder) return;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (hy_dump_may_name_kernel(run, entry->d_name))
+            check_target(run, files, hy_arena_print(&run->arena, "%s/%s", run->options->dump, entry->d_name));
+    closedir(folder);
+}
+
 static void check_texts(hy_run *run, known_files *files, const hy_probe *probe) {
     bool shared = hy_probe_text_is_shared(probe);
     for (int rank = 0; rank < (shared ? 1 : run->world->size); rank++)
@@ -75,7 +87,9 @@ static void check_targets(hy_run *run) {
         if (program->arrays.at[n]->picture) check_picture(run, &files, program->arrays.at[n]->picture);
     for (int n = 0; n < program->stages.count; n++)
         if (program->stages.at[n]->probe.text) check_texts(run, &files, &program->stages.at[n]->probe);
-    for (int rank = 0; run->options->dump && rank < run->world->size; rank++) check_dump(run, &files, rank);
+    if (!run->options->dump) return;
+    for (int rank = 0; rank < run->world->size; rank++) check_dump(run, &files, rank);
+    check_kernel_sources(run, &files);
 }
 
 bool hy_targets_check(hy_run *run) {
