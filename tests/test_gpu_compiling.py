@@ -1,14 +1,39 @@
-"""NVRTC takes every example's kernels, which a machine without a GPU can check."""
+"""NVRTC takes the kernels, which a machine without a GPU can check."""
 
 import pytest
 from harness import EXAMPLES
 
+pytestmark = pytest.mark.host
 
-@pytest.mark.host
-@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.ini")), ids=lambda path: path.stem)
-def test_gpu_kernels_compile_without_a_gpu(hyapp, example, version):
+
+@pytest.fixture
+def compile_for_gpu(hyapp, version):
     if "no CUDA" in version:
         pytest.skip("hyapp was built without CUDA")
-    run = hyapp.call("--check", example, env={"HYAPP_CHECK_ARCH": "sm_90"})
+    return lambda config: hyapp.call("--check", config, env={"HYAPP_CHECK_ARCH": "sm_90"})
+
+
+@pytest.mark.parametrize("example", sorted(EXAMPLES.glob("*.ini")), ids=lambda path: path.stem)
+def test_gpu_kernels_compile_without_a_gpu(compile_for_gpu, example):
+    run = compile_for_gpu(example)
     assert run.status == 0, run.stderr
     assert not run.warnings
+
+
+def test_a_march_of_long_reach_compiles(hyapp, compile_for_gpu):
+    """Its window is thousands of cells, of which few are live."""
+    config = """
+        [field u]
+        shape = 512, 512, 512
+        type  = float32
+        [stencil work]
+        boundary = fixed
+        do =
+            s = 0
+            for m = -6 to 6
+                s += u[m,0,0] + u[0,m,0] + u[0,0,m]
+            end
+            u = s
+    """
+    run = compile_for_gpu(hyapp.write_config(config))
+    assert run.status == 0 and "1 step a pass" in run.stdout, run.stderr

@@ -173,6 +173,27 @@ def test_the_classic_smoothers_are_fused_and_keep_their_bits(hyapp, ranks, fuse,
     assert_same_bits(run["w"], w)
 
 
+def test_far_neighbours_keep_their_bits_when_fused(hyapp):
+    """A star of order 12, and reads that need a GPU thread's borders in some planes but not in others."""
+    star = [tuple(n * (axis == a) for a in range(3)) for axis in range(3) for n in range(-6, 7) if n]
+    scattered = [(2, 0, 0), (1, 2, 0), (0, 0, -3), (-1, 1, 1), (-2, -1, 0), (-3, 0, 2), (-4, 0, 0)]
+    start = np.random.default_rng(1).random((31, 45, 70), np.float32)
+    hyapp.write_arrays(u=start, v=start)
+    config, expected = from_file("field", "uv"), {}
+    for name, offsets in (("u", star), ("v", scattered)):
+        total = " + ".join(f"{name}{list(offset)}" for offset in offsets)
+        config += f"[stencil on_{name}]\nsteps = 2\nboundary = periodic\ndo = {name} = {total}\n"
+        expected[name] = start
+        for _ in range(2):
+            f = neighbours(expected[name], "periodic")
+            expected[name] = sum(f(*offset) for offset in offsets)
+    env = {"HYAPP_FUSE": "1,2,4,8"}
+    assert hyapp.run(config, "--check", env=env).stdout.count("1 step a pass") == 2
+    run = hyapp.run(config, ranks=2, env=env)
+    for name, values in expected.items():
+        assert_same_bits(run[name], values, name)
+
+
 def test_a_value_first_read_in_a_loop_outlives_it(hyapp):
     a, b = np.random.default_rng(5).random((2, 9))
     hyapp.write_arrays(a=a, b=b, c=b)

@@ -33,12 +33,17 @@ template <int VERSION> struct Window {
 
     Real &at(int age, int row, int column) { return planes[age][UP + row][LEFT + column]; }
 
-    // The walk is unrolled, so these moves are mostly a renaming.
-    void grow_older() {
-        HY_UNROLL for (int age = AGES - 1; age > 0; age--)
-            HY_UNROLL for (int row = -UP; row < HY_HEIGHT + DOWN; row++)
-                HY_UNROLL for (int column = -LEFT; column < HY_WIDTH + RIGHT; column++) at(age, row, column) =
-                    at(age - 1, row, column);
+    // The walk is unrolled, so these moves are mostly a renaming. Borders move only while they have a reader
+    // to come: at a long reach, NVRTC would take minutes to find that the others are dead.
+    template <int AGE = AGES - 1> void grow_older() {
+        if constexpr (AGE > 0) {
+            constexpr bool rows = Y_AGE < AGE && AGE <= version.spread_until[HY_Y];
+            constexpr bool columns = X_AGE < AGE && AGE <= version.spread_until[HY_X];
+            HY_UNROLL for (int row = -UP * rows; row < HY_HEIGHT + DOWN * rows; row++)
+                HY_UNROLL for (int column = -LEFT * columns; column < HY_WIDTH + RIGHT * columns; column++)
+                    at(AGE, row, column) = at(AGE - 1, row, column);
+            grow_older<AGE - 1>();
+        }
     }
 
     Cells pack_of(int age, int row, int pack) {

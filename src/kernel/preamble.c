@@ -148,8 +148,8 @@ static void define_march_tables(hy_text *text, const hy_march *march) {
         list_sides(text, v->margin);
         hy_text_print(text, ", ");
         list_sides(text, v->spread);
-        hy_text_print(text, ", {0, %d, %d}, %d, %d},", v->spread_age[HY_Y], v->spread_age[HY_X], v->corners,
-                      v->offset);
+        hy_text_print(text, ", {0, %d, %d}, {0, %d, %d}, %d, %d},", v->spread_age[HY_Y], v->spread_age[HY_X],
+                      v->spread_until[HY_Y], v->spread_until[HY_X], v->corners, v->offset);
     }
     hy_text_print(text, "\n#define HY_LEVELS");
     HY_EACH (l, march->levels) {

@@ -24,9 +24,9 @@ typedef struct {
     // On a GPU, threads swap the cells at their borders once, when a plane reaches this age:
     int spread[3][2];
     int spread_age[3];
+    int spread_until[3]; // the age at which borders are last read
     bool corners;        // some read is off both the thread's rows and its columns
     int offset;          // of its ring or its borders, in bytes
-    int spread_until[3]; // the age at which borders are last read
 } hy_march_version;
 
 typedef struct {
