@@ -5,6 +5,8 @@
 enum { LONGEST_TURN = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
 
 hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program) {
+    // As measured. The first cache holds the rows nearby, but not the planes.
+    const double lookup_of_a_byte = march->stage->shape.axes == 3 ? 2.5 : 1.5;
     hy_step_work work = {0};
     for (int s = 0; s < march->sweeps.count; s++) {
         const hy_sweep *sweep = march->sweeps.at[s];
@@ -17,8 +19,8 @@ hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program) {
         }
         work.operations[type] += hy_code_cost(&sweep->code);
         work.loops |= hy_code_uses(&sweep->code, HY_OP_LOOP);
-        for (int n = 1; n < sweep->code.ops.count; n++)
-            work.loads += sweep->code.ops.at[n].opcode == HY_OP_LOAD;
+        HY_EACH (op, sweep->code.ops)
+            if (op->opcode == HY_OP_LOAD) work.lookups += lookup_of_a_byte * (double)hy_type_size(op->type);
     }
     return work;
 }
@@ -109,7 +111,6 @@ double hy_march_time(const hy_march *march, const hy_step_work *work, const hy_c
     return march->is_gpu ? time_on_gpu(march, work, card) : time_on_cpu(march, work, card);
 }
 
-// A single sweep finds each neighbour anew.
 double hy_unfused_time(const hy_step_work *work, const hy_card *card) {
-    return 1.1 * both(work->bytes, operation_time(work, card, card->is_gpu ? 8 * work->loads : 0));
+    return 1.1 * both(work->bytes, operation_time(work, card, card->is_gpu ? work->lookups : 0));
 }

@@ -6,7 +6,9 @@
 
 typedef struct {
     double operations[2]; // by type
-    double loads, bytes;  // bytes of memory traffic, a sweep at a time
+    // A sweep at a time:
+    double bytes;   // of memory traffic
+    double lookups; // what a GPU pays for finding each neighbour anew, in operations
     bool loops;
 } hy_step_work;
 
