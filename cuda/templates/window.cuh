@@ -35,14 +35,13 @@ template <int VERSION> struct Window {
 
     // The walk is unrolled, so these moves are mostly a renaming. Borders move only while they have a reader
     // to come: at a long reach, NVRTC would take minutes to find that the others are dead.
-    template <int AGE = AGES - 1> void grow_older() {
-        if constexpr (AGE > 0) {
-            constexpr bool rows = Y_AGE < AGE && AGE <= version.spread_until[HY_Y];
-            constexpr bool columns = X_AGE < AGE && AGE <= version.spread_until[HY_X];
+    void grow_older() {
+        constexpr int y_until = version.spread_until[HY_Y], x_until = version.spread_until[HY_X];
+        HY_UNROLL for (int age = AGES - 1; age > 0; age--) {
+            const bool rows = Y_AGE < age && age <= y_until, columns = X_AGE < age && age <= x_until;
             HY_UNROLL for (int row = -UP * rows; row < HY_HEIGHT + DOWN * rows; row++)
                 HY_UNROLL for (int column = -LEFT * columns; column < HY_WIDTH + RIGHT * columns; column++)
-                    at(AGE, row, column) = at(AGE - 1, row, column);
-            grow_older<AGE - 1>();
+                    at(age, row, column) = at(age - 1, row, column);
         }
     }
 
