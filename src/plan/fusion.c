@@ -34,7 +34,8 @@ int hy_fusion_surplus(const hy_march *march, int ranks) {
 static double planes_walked(const hy_march *march, int64_t rows, int64_t chunk, int resident) {
     double waves = (double)(hy_march_tiles(march) * hy_divide_up(rows, chunk)) / resident;
     double finish = march->is_gpu ? waves + 0.7 : ceil(waves);
-    return fmax(finish, 1) * (double)(chunk + march->lead + march->trail + 4);
+    return fmax(finish, 1) * (double)(chunk + march->lead + march->trail + 4) *
+           (1 + march->drift * (double)chunk);
 }
 
 int64_t hy_fusion_chunk(const hy_march *march, int64_t rows, int resident) {
@@ -132,5 +133,6 @@ hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, cons
         return (hy_march){0};
     hy_march_link_levels(&march, program, stage, card->is_gpu, s.best.depth, arena);
     hy_march_resize(&march, s.best);
+    march.drift = hy_march_drift(&march, &s.work, card);
     return march;
 }

@@ -29,6 +29,7 @@ typedef struct {
     int words;
     int reach[3], margin[3][2]; // the greatest of one read, and of one version
     int lead, trail;            // planes that the walk takes before and after its tile
+    double drift;               // of the chosen size; see hy_march_drift
     // These follow from the size, by hy_march_resize:
     int pack;          // cells that are moved as one
     int64_t tile[3];   // cells stored, along y and x

@@ -6,7 +6,7 @@ enum { LONGEST_TURN = 1100 }; // instructions; more outgrow a GPU's instruction 
 
 hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program) {
     // As measured. The first cache holds the rows nearby, but not the planes.
-    const double lookup_of_a_byte = march->stage->shape.axes == 3 ? 2.5 : 1.5;
+    const double lookup_of_a_byte = march->stage->shape.axes == 3 ? 1.6 : 1;
     hy_step_work work = {0};
     for (int s = 0; s < march->sweeps.count; s++) {
         const hy_sweep *sweep = march->sweeps.at[s];
@@ -62,13 +62,17 @@ int hy_march_blocks_that_fit(const hy_march *march, const hy_card *card) {
     return warps < 8 ? 0 : (int)HY_MIN(warps / march->size.warps, by_memory);
 }
 
-static double time_on_gpu(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+typedef struct {
+    double memory, arithmetic;
+} gpu_times;
+
+static gpu_times times_on_gpu(const hy_march *march, const hy_step_work *work, const hy_card *card) {
     const hy_march_size *size = &march->size;
     double own_cells = size->width * size->height,
            cells = (double)(march->length[HY_Y] * march->length[HY_X]);
     double turn = (work->operations[HY_F32] + work->operations[HY_F64]) * own_cells * size->depth;
     if (!hy_march_blocks_that_fit(march, card) || (turn > LONGEST_TURN && own_cells * size->depth > 1))
-        return HY_INFINITY;
+        return (gpu_times){.arithmetic = HY_INFINITY};
     double spread = (double)(hy_march_tiles(march) * march->padded[HY_Y] * march->padded[HY_X]) / cells;
     double bytes = 0, moves = 0, in_flight = 0;
     for (int n = 0; n < march->versions.count; n++) {
@@ -87,7 +91,16 @@ static double time_on_gpu(const hy_march *march, const hy_step_work *work, const
     int warps = hy_march_blocks_that_fit(march, card) * size->warps;
     double memory = bytes / size->depth * (1.04 + 60 / (warps * in_flight + 1));
     if (size->warps > 1) memory *= 1 + 2.0 / (warps * size->depth); // short turns, with a barrier each
-    return both(memory, (1 + 2.6 / warps) * spread * operation_time(work, card, moves / size->depth));
+    return (gpu_times){memory, (1 + 2.6 / warps) * spread * operation_time(work, card, moves / size->depth)};
+}
+
+// Tiles that mostly wait for memory fall out of step, and then miss the cache on the margins that they share.
+double hy_march_drift(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+    if (!march->is_gpu || march->stage->shape.axes < 3) return 0;
+    gpu_times times = times_on_gpu(march, work, card);
+    double waiting = fmin(fmax(times.memory / times.arithmetic - 1.5, 0), 1);
+    double own = (double)(march->tile[HY_Y] * march->tile[HY_X]);
+    return 0.033 * waiting * (1 - own / (double)(march->padded[HY_Y] * march->padded[HY_X]));
 }
 
 static double time_on_cpu(const hy_march *march, const hy_step_work *work, const hy_card *card) {
@@ -108,9 +121,12 @@ static double time_on_cpu(const hy_march *march, const hy_step_work *work, const
 }
 
 double hy_march_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
-    return march->is_gpu ? time_on_gpu(march, work, card) : time_on_cpu(march, work, card);
+    if (!march->is_gpu) return time_on_cpu(march, work, card);
+    gpu_times times = times_on_gpu(march, work, card);
+    return both(times.memory, times.arithmetic);
 }
 
 double hy_unfused_time(const hy_step_work *work, const hy_card *card) {
-    return 1.1 * both(work->bytes, operation_time(work, card, card->is_gpu ? work->lookups : 0));
+    double waiting = card->is_gpu ? work->lookups / card->operations_per_byte[HY_F32] : 0;
+    return 1.1 * both(work->bytes, operation_time(work, card, 0)) + waiting;
 }
