@@ -38,6 +38,17 @@ if(HYAPP_SANITIZE)
     add_link_options(${sanitizers})
 endif()
 
+function(check_includes target layer)
+    add_custom_command(
+        OUTPUT ${target}.checked
+        COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} "-DFILES=${ARGN}" -DLAYER=${layer}
+                "-DSEES=${seen_by_${layer}}" -P ${PROJECT_SOURCE_DIR}/tools/check_includes.cmake
+        COMMAND ${CMAKE_COMMAND} -E touch ${target}.checked
+        DEPENDS ${ARGN} tools/check_includes.cmake
+        VERBATIM)
+    target_sources(${target} PRIVATE ${target}.checked)
+endfunction()
+
 # A layer sees the headers of only those layers that it links, so a wrong include does not build.
 function(add_layer folder)
     cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;LIBRARIES")
@@ -50,6 +61,13 @@ function(add_layer folder)
     file(MAKE_DIRECTORY ${headers})
     file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${headers}/${name} SYMBOLIC)
     target_include_directories(hy_${name} PUBLIC ${headers})
+    set(seen_by_${name} ${name})
+    foreach(used ${layer_USES})
+        list(APPEND seen_by_${name} ${seen_by_${used}})
+    endforeach()
+    set(seen_by_${name} ${seen_by_${name}} PARENT_SCOPE)
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*.[ch] ${folder}/*.cu ${folder}/*.cuh)
+    check_includes(hy_${name} ${name} ${files})
     list(TRANSFORM layer_USES PREPEND hy_)
     target_link_libraries(hy_${name} PUBLIC ${layer_USES} PRIVATE ${layer_LIBRARIES})
 endfunction()
@@ -109,6 +127,7 @@ endif()
 add_layer(src/stage USES cpu cuda io mpi LIBRARIES OpenMP::OpenMP_C)
 add_executable(hyapp src/main.c)
 target_link_libraries(hyapp PRIVATE hy_stage)
+check_includes(hyapp stage ${PROJECT_SOURCE_DIR}/src/main.c)
 
 if(BUILD_TESTING)
     enable_testing()
