@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/guess.h"
 
 #include <stdint.h>
 

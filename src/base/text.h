@@ -34,12 +34,3 @@ hy_phrase hy_spell_number(double value); // the shortest digits that read back e
 hy_phrase hy_spell_bytes(double bytes);
 hy_phrase hy_spell_seconds(double seconds);
 static inline const char *hy_plural(int64_t count) { return count == 1 ? "" : "s"; }
-
-// Finds the known word nearest to a misspelt one: set `word`, offer each candidate, read `best`.
-typedef struct {
-    const char *word, *best;
-    int distance;
-} hy_guess;
-
-void hy_guess_offer(hy_guess *guess, const char *candidate);
-hy_phrase hy_guess_hint(const hy_guess *guess); // "; did you mean 'best'?", or nothing

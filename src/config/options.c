@@ -1,6 +1,6 @@
 #include "config/options.h"
 
-#include "base/text.h"
+#include "base/guess.h"
 
 #include <getopt.h>
 #include <string.h>

@@ -1,5 +1,6 @@
 #include "io/source.h"
 
+#include "base/guess.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "io/attribute.h"

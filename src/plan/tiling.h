@@ -27,7 +27,3 @@ hy_layout hy_tiling_operand(const hy_tiling *tiling, const hy_program *program, 
 
 // For so many of the sweep's rows, where `resident` blocks run at once.
 int64_t hy_tiling_blocks(const hy_tiling *tiling, int64_t rows, int resident);
-
-// Tasks in a batch of a pass. `bytes` and `cost` are those of one task.
-int64_t hy_batch_tasks(const hy_card *card, int ranks, int64_t tasks, int64_t cells, int64_t bytes,
-                       double cost);

@@ -1,5 +1,6 @@
 #include "stage/lanes.h"
 
+#include "plan/batch.h"
 #include "stage/memory.h"
 
 static hy_lane *find_lane(const hy_ready_pass *pass, const hy_held *held) {
