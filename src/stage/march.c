@@ -74,8 +74,9 @@ bool hy_marches_back_off(hy_run *run, hy_marches *marches, const hy_stage *stage
     hy_world_maximum(run->world, &spilled, 1);
     if (spilled <= harmless_bytes) return false;
     // First give a block all the registers that it may have.
-    prepare_both(run, marches, stage, (hy_march_size){.blocks = 1},
-                 marches->full.plan.size.blocks > 8 ? depth : depth * 3 / 4);
+    const hy_march_size *size = &marches->full.plan.size;
+    bool is_capped = size->blocks > 1 && size->blocks * size->warps > 8;
+    prepare_both(run, marches, stage, (hy_march_size){.blocks = 1}, is_capped ? depth : depth * 3 / 4);
     return true;
 }
 
