@@ -37,3 +37,8 @@ def test_a_march_of_long_reach_compiles(hyapp, compile_for_gpu):
     """
     run = compile_for_gpu(hyapp.write_config(config))
     assert run.status == 0 and "1 step a pass" in run.stdout, run.stderr
+
+
+def test_an_empty_architecture_is_none(hyapp):
+    run = hyapp.call("--check", EXAMPLES / "jacobi.ini", "--device", "cpu", env={"HYAPP_CHECK_ARCH": ""})
+    assert run.status == 0 and "GPU" not in run.stdout, run.stderr

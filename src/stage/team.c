@@ -8,6 +8,7 @@
 
 static void open_gpu(hy_team *team, hy_device_choice choice, bool only_planning) {
     const char *architecture = only_planning ? getenv("HYAPP_CHECK_ARCH") : NULL;
+    if (architecture && !*architecture) architecture = NULL;
     hy_error why_not = {0};
     if (!architecture) team->device = hy_gpu_open(team->seat.local_rank, team->error, &why_not);
     if (only_planning && !team->device && (architecture || choice == HY_DEVICE_GPU)) {
