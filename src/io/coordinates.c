@@ -9,6 +9,7 @@
 
 #include <hdf5_hl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +42,7 @@ static bool is_scale(hid_t dataset) {
     return hy_attribute_read_text(dataset, "CLASS", class, sizeof class) && !strcmp(class, "DIMENSION_SCALE");
 }
 
-static hid_t open_scale(hid_t dataset, int axis) {
+hid_t hy_dataset_open_scale(hid_t dataset, int axis) {
     hid_t scale = H5I_INVALID_HID;
     if (axis == 0 && is_scale(dataset))
         keep_scale(dataset, 0, dataset, &scale);
@@ -58,46 +59,98 @@ static bool holds_coordinates(hid_t scale, hsize_t length) {
            !hy_dataset_is_bare_dimension(scale);
 }
 
-hy_dimension hy_dimension_find(hid_t dataset, const hy_selection *selection, int result_axis) {
-    hy_dimension found = {.coordinates = H5I_INVALID_HID, .taken = {0, 1, 1}};
+static void name_after(hy_coordinates *coordinates, const char *path) {
+    const char *name = hy_path_name(path);
+    if (strlen(name) < sizeof coordinates->name && strcmp(name, ".") != 0)
+        memcpy(coordinates->name, name, strlen(name) + 1);
+}
+
+hy_coordinates hy_coordinates_of_axis(hid_t dataset, const hy_selection *selection, int result_axis) {
+    hy_coordinates found = {.values = H5I_INVALID_HID};
     int axis = selection->dataset_axis[result_axis];
     if (axis < 0) return found;
-    found.taken = selection->along[axis];
-    HY_HANDLE scale = open_scale(dataset, axis);
+    found.taken = (hy_selection){1, {selection->extent[axis]}, {selection->along[axis]}};
+    HY_HANDLE scale = hy_dataset_open_scale(dataset, axis);
     char path[PATH_MAX] = "";
     if (scale >= 0)
         H5Iget_name(scale, path, sizeof path);
     else if (has_one_for_each_axis(dataset, "DIMENSION_LABELS", is_label))
         H5DSget_label(dataset, (unsigned)axis, path, sizeof path);
-    const char *name = hy_path_name(path);
-    if (strlen(name) < sizeof found.name && strcmp(name, ".") != 0)
-        memcpy(found.name, name, strlen(name) + 1);
+    name_after(&found, path);
     if (scale >= 0 && holds_coordinates(scale, selection->extent[axis]))
-        found.coordinates = hy_handle_take(&scale);
+        found.values = hy_handle_take(&scale);
     return found;
 }
 
-// Some of the coordinates taken, in memory.
+static bool share_a_dimension(hid_t a, int a_axis, hid_t b, int b_axis) {
+    HY_HANDLE a_scale = hy_dataset_open_scale(a, a_axis);
+    HY_HANDLE b_scale = hy_dataset_open_scale(b, b_axis);
+    char a_path[PATH_MAX], b_path[PATH_MAX];
+    return H5Iget_name(a_scale, a_path, sizeof a_path) > 0 &&
+           H5Iget_name(b_scale, b_path, sizeof b_path) > 0 && !strcmp(a_path, b_path);
+}
+
+// As the CF conventions ask: in the dataset's group, or the nearest above it.
+static hid_t open_nearby(hid_t dataset, const char *word) {
+    char own[PATH_MAX] = "", path[2 * PATH_MAX];
+    H5Iget_name(dataset, own, sizeof own);
+    hid_t found = word[0] == '/' ? H5Dopen2(dataset, word, H5P_DEFAULT) : H5I_INVALID_HID;
+    for (char *slash; found < 0 && (slash = strrchr(own, '/'));) {
+        *slash = '\0';
+        snprintf(path, sizeof path, "%s/%s", own, word);
+        found = H5Dopen2(dataset, path, H5P_DEFAULT);
+    }
+    return found;
+}
+
+hy_coordinates hy_coordinates_named(hid_t dataset, const hy_selection *selection, const char *word,
+                                    int result_axes[HY_MAX_AXES]) {
+    HY_HANDLE values = open_nearby(dataset, word);
+    HY_HANDLE type = H5Dget_type(values);
+    hy_coordinates found = {.values = H5I_INVALID_HID, .taken = hy_selection_of_all(values)};
+    if (found.taken.rank < 0 || !hy_datatype_is_portable(type) || is_scale(values)) return found;
+    hy_shape *shape = &found.taken.shape;
+    bool used[H5S_MAX_RANK] = {0};
+    for (int own = 0; own < found.taken.rank; own++) {
+        int axis = 0;
+        while (axis < selection->rank && (used[axis] || !share_a_dimension(values, own, dataset, axis)))
+            axis++;
+        if (axis == selection->rank || found.taken.extent[own] != selection->extent[axis]) return found;
+        used[axis] = true;
+        found.taken.along[own] = selection->along[axis];
+        for (int result = 0; result < selection->shape.axes; result++) {
+            if (selection->dataset_axis[result] != axis) continue;
+            result_axes[shape->axes] = result;
+            shape->length[shape->axes++] = selection->along[axis].count;
+        }
+    }
+    name_after(&found, word);
+    if (found.name[0]) found.values = hy_handle_take(&values);
+    return found;
+}
+
+// Some of the values taken, in memory.
 typedef struct {
-    hid_t type, space;
-    hsize_t first, count;
+    hid_t type;
+    hy_range cells;
     const void *values;
 } piece;
 
-// In pieces, since a stream's axis 0 may be longer than memory.
-static bool visit_values(const hy_dimension *dimension, hid_t type, bool visit(const piece *, void *),
+// In pieces, since a stream's coordinates may be larger than memory.
+static bool visit_values(const hy_coordinates *coordinates, hid_t type, bool visit(const piece *, void *),
                          void *context) {
-    hy_selection selection = {.rank = 1, .along = {dimension->taken}};
-    int64_t count = dimension->taken.count, most = HY_MIN(count, (1 << 20) / (int64_t)H5Tget_size(type) + 1);
+    int64_t count = 1;
+    for (int axis = 0; axis < coordinates->taken.rank; axis++) count *= coordinates->taken.along[axis].count;
+    int64_t most = HY_MIN(count, (16 << 20) / (int64_t)H5Tget_size(type) + 1);
     void *values = hy_allocate((size_t)most, H5Tget_size(type));
     bool done = true;
     for (int64_t first = 0; done && first < count; first += most) {
         hy_range cells = {first, HY_MIN(first + most, count)};
-        hsize_t length = (hsize_t)hy_range_length(cells);
-        HY_HANDLE space = H5Screate_simple(1, &length, NULL);
-        done = hy_selection_read(&selection, dimension->coordinates, cells, type, values, &(hy_phrase){""});
+        HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)hy_range_length(cells)}, NULL);
+        done = hy_selection_read(&coordinates->taken, coordinates->values, cells, type, values,
+                                 &(hy_phrase){""});
         if (!done) break;
-        done = visit(&(piece){type, space, (hsize_t)first, length, values}, context);
+        done = visit(&(piece){type, cells, values}, context);
         if (H5Tis_variable_str(type) > 0) hy_hdf5_reclaim(type, space, values);
     }
     free(values);
@@ -113,27 +166,28 @@ static void mix_text(uint64_t *hash, const char *text) {
 }
 
 static bool mix_piece(const piece *part, void *hash) {
+    size_t count = (size_t)hy_range_length(part->cells);
     if (H5Tis_variable_str(part->type) <= 0)
-        mix(hash, part->values, part->count * H5Tget_size(part->type));
+        mix(hash, part->values, count * H5Tget_size(part->type));
     else
-        for (hsize_t i = 0; i < part->count; i++) mix_text(hash, ((char *const *)part->values)[i]);
+        for (size_t i = 0; i < count; i++) mix_text(hash, ((char *const *)part->values)[i]);
     return true;
 }
 
-uint64_t hy_dimension_fingerprint(const hy_dimension *dimension) {
-    if (dimension->coordinates < 0) return 0;
+uint64_t hy_coordinates_fingerprint(const hy_coordinates *coordinates) {
+    if (coordinates->values < 0) return 0;
     // Numbers count by value, whatever their width; only 64-bit integers do not fit a float64.
-    HY_HANDLE type = H5Dget_type(dimension->coordinates);
+    HY_HANDLE type = H5Dget_type(coordinates->values);
     H5T_class_t class = H5Tget_class(type);
     bool as_stored = class == H5T_STRING || (class == H5T_INTEGER && H5Tget_size(type) >= 8);
     uint64_t hash = 0;
-    if (!visit_values(dimension, as_stored ? type : H5T_NATIVE_DOUBLE, mix_piece, &hash)) return 0;
+    if (!visit_values(coordinates, as_stored ? type : H5T_NATIVE_DOUBLE, mix_piece, &hash)) return 0;
     static const char *const meanings[] = {"units", "calendar", "scale_factor", "add_offset", "_Unsigned"};
     for (int i = 0; i < HY_COUNT(meanings); i++) {
         char text[256];
         long double number = 0;
-        if (!hy_attribute_read_text(dimension->coordinates, meanings[i], text, sizeof text))
-            hy_attribute_read_numbers(dimension->coordinates, meanings[i], &number, 1);
+        if (!hy_attribute_read_text(coordinates->values, meanings[i], text, sizeof text))
+            hy_attribute_read_numbers(coordinates->values, meanings[i], &number, 1);
         mix_text(&hash, text);
         mix(&hash, &(double){(double)number}, sizeof(double));
     }
@@ -141,9 +195,7 @@ uint64_t hy_dimension_fingerprint(const hy_dimension *dimension) {
 }
 
 static bool write_piece(const piece *part, void *dataset) {
-    HY_HANDLE in_file = H5Dget_space(*(hid_t *)dataset);
-    H5Sselect_hyperslab(in_file, H5S_SELECT_SET, &part->first, NULL, &part->count, NULL);
-    return H5Dwrite(*(hid_t *)dataset, part->type, part->space, in_file, H5P_DEFAULT, part->values) >= 0;
+    return hy_dataset_write(*(hid_t *)dataset, part->cells, part->type, part->values);
 }
 
 typedef struct {
@@ -164,12 +216,11 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     return hy_attribute_copy(from, name, target->to) ? 0 : -1;
 }
 
-bool hy_dimension_copy(const hy_dimension *dimension, hid_t copy) {
-    HY_HANDLE type = H5Dget_type(dimension->coordinates);
-    hsize_t extent[H5S_MAX_RANK];
-    hy_dataset_extent(dimension->coordinates, extent);
-    attribute_target target = {copy, (hsize_t)dimension->taken.count < extent[0]};
-    return visit_values(dimension, type, write_piece, &copy) &&
-           H5Aiterate2(dimension->coordinates, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, &target) >=
-               0;
+bool hy_coordinates_copy(const hy_coordinates *coordinates, hid_t copy) {
+    HY_HANDLE type = H5Dget_type(coordinates->values);
+    attribute_target target = {copy};
+    for (int axis = 0; axis < coordinates->taken.rank; axis++)
+        target.partial |= (hsize_t)coordinates->taken.along[axis].count < coordinates->taken.extent[axis];
+    return visit_values(coordinates, type, write_piece, &copy) &&
+           H5Aiterate2(coordinates->values, H5_INDEX_NAME, H5_ITER_INC, NULL, copy_attribute, &target) >= 0;
 }

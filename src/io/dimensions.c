@@ -48,13 +48,13 @@ static void declare_scale(catalogue *known, hid_t dataset, scale declared, const
     HY_APPEND(&known->output->arena, known->scales, declared);
 }
 
-static void create_scale(catalogue *known, scale wanted, const char *name, const hy_dimension *dimension) {
+static void create_scale(catalogue *known, scale wanted, const char *name, const hy_coordinates *dimension) {
     HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)wanted.length}, NULL);
-    HY_HANDLE type = H5Tcopy(wanted.fingerprint ? dimension->coordinates : H5T_IEEE_F32BE);
+    HY_HANDLE type = H5Tcopy(wanted.fingerprint ? dimension->values : H5T_IEEE_F32BE);
     HY_HANDLE dataset = hy_output_create(known->output, wanted.path, type, space, H5P_DEFAULT);
     char bare[sizeof HY_BARE_DIMENSION + 20];
     snprintf(bare, sizeof bare, "%s%10" PRId64, HY_BARE_DIMENSION, wanted.length);
-    if (wanted.fingerprint) hy_output_expect(known->output, hy_dimension_copy(dimension, dataset));
+    if (wanted.fingerprint) hy_output_expect(known->output, hy_coordinates_copy(dimension, dataset));
     declare_scale(known, dataset, wanted, wanted.fingerprint ? name : bare);
 }
 
@@ -69,7 +69,7 @@ static hid_t open_candidate(hy_output *output, const char *path, int64_t length)
 }
 
 // Makes the wanted scale exist at its path, unless something else is there.
-static bool provide_scale(catalogue *known, scale wanted, const char *name, const hy_dimension *dimension) {
+static bool provide_scale(catalogue *known, scale wanted, const char *name, const hy_coordinates *dimension) {
     const scale *made = find_scale(known, wanted.path);
     if (made) return made->length == wanted.length && made->fingerprint == wanted.fingerprint;
     if (!hy_output_has(known->output, wanted.path)) {
@@ -78,8 +78,8 @@ static bool provide_scale(catalogue *known, scale wanted, const char *name, cons
     }
     // The user may have saved these very coordinates under their own name.
     HY_HANDLE saved = open_candidate(known->output, wanted.path, wanted.length);
-    hy_dimension theirs = {.coordinates = saved, .taken = {0, 1, wanted.length}};
-    if (!wanted.fingerprint || hy_dimension_fingerprint(&theirs) != wanted.fingerprint) return false;
+    hy_coordinates theirs = {.values = saved, .taken = hy_selection_of_all(saved)};
+    if (!wanted.fingerprint || hy_coordinates_fingerprint(&theirs) != wanted.fingerprint) return false;
     declare_scale(known, saved, wanted, name);
     return true;
 }
@@ -93,13 +93,12 @@ static void attach_scale(hy_output *output, variable *to, int axis, const char *
 
 // Attaches a dimension that lives in the group `home`, under the first name that will do.
 static void attach_dimension(catalogue *known, variable *to, int axis, const char *home,
-                             const hy_dimension *dimension) {
+                             const hy_coordinates *dimension) {
     hy_output *output = known->output;
-    scale wanted = {.length = (int64_t)to->extent[axis], .fingerprint = hy_dimension_fingerprint(dimension)};
+    scale wanted = {.length = (int64_t)to->extent[axis],
+                    .fingerprint = hy_coordinates_fingerprint(dimension)};
     for (int number = 1;; number++) {
-        char name[sizeof dimension->name + 16];
-        int used = snprintf(name, sizeof name, "%s", dimension->name);
-        if (number > 1) snprintf(name + used, sizeof name - (size_t)used, "_%d", number);
+        const char *name = hy_output_numbered(output, dimension->name, number);
         wanted.path = join(output, home, name);
         // Readers look a name up from the variable's own group outwards, and xarray wants each only once.
         bool usable = !strcmp(home, to->group) || !hy_output_has(output, join(output, to->group, name));
@@ -120,35 +119,22 @@ static bool attach_steps(catalogue *known, variable *to) {
     return true;
 }
 
-// Invalid if the input has gone or changed shape since it was read, which is no reason to lose the run.
-static hid_t open_origin(const hy_source *source, const variable *of, int first_axis,
-                         hy_selection *selection) {
-    hy_error ignored = {0};
-    HY_HANDLE file = hy_source_open_file(source->path, &ignored);
-    HY_HANDLE dataset = H5Dopen2(file, source->dataset, H5P_DEFAULT);
-    hy_shape shape = {.axes = of->rank - first_axis};
-    for (int axis = 0; axis < shape.axes; axis++) shape.length[axis] = (int64_t)of->extent[first_axis + axis];
-    bool matches = dataset >= 0 && hy_selection_make(selection, source, dataset, &ignored) &&
-                   hy_shape_equal(&selection->shape, &shape);
-    return matches ? hy_handle_take(&dataset) : H5I_INVALID_HID;
-}
-
 // The dimensions of arrays live in the root, so that snapshots share them with the final values.
 static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_source *source) {
     hy_selection selection;
-    HY_HANDLE origin = source ? open_origin(source, to, first_axis, &selection) : H5I_INVALID_HID;
+    HY_HANDLE origin = source ? hy_origin_open(source, to->dataset, first_axis, &selection) : H5I_INVALID_HID;
     for (int axis = 0; first_axis + axis < to->rank; axis++) {
-        hy_dimension dimension = {.coordinates = H5I_INVALID_HID};
-        if (origin >= 0) dimension = hy_dimension_find(origin, &selection, axis);
+        hy_coordinates dimension = {.values = H5I_INVALID_HID};
+        if (origin >= 0) dimension = hy_coordinates_of_axis(origin, &selection, axis);
         if (!dimension.name[0]) snprintf(dimension.name, sizeof dimension.name, "dim_%d", axis);
         attach_dimension(known, to, first_axis + axis, "", &dimension);
-        hy_handle_close(&dimension.coordinates);
+        hy_handle_close(&dimension.values);
     }
 }
 
 static void attach_table_axes(catalogue *known, variable *to) {
-    static const hy_dimension axes[] = {{.name = "row", .coordinates = H5I_INVALID_HID},
-                                        {.name = "column", .coordinates = H5I_INVALID_HID}};
+    static const hy_coordinates axes[] = {{.name = "row", .values = H5I_INVALID_HID},
+                                          {.name = "column", .values = H5I_INVALID_HID}};
     for (int axis = 0; axis < to->rank; axis++) attach_dimension(known, to, axis, to->group, &axes[axis > 0]);
 }
 
@@ -165,7 +151,7 @@ static void attach_all_axes(catalogue *known, const char *path, const hy_source 
     if (most[0] == H5S_UNLIMITED) {
         if (!attach_steps(known, &to))
             attach_dimension(known, &to, 0, to.group,
-                             &(hy_dimension){.name = "row", .coordinates = H5I_INVALID_HID});
+                             &(hy_coordinates){.name = "row", .values = H5I_INVALID_HID});
         attach_array_axes(known, &to, 1, source);
     } else if (H5Tget_class(type) == H5T_FLOAT)
         attach_array_axes(known, &to, 0, source);
@@ -190,4 +176,9 @@ void hy_dimensions_attach(hy_output *output) {
             if (!strcmp(output->origins.at[o].path, known.links.at[i]))
                 attach_all_axes(&known, known.links.at[i], &output->origins.at[o].source);
     for (int i = 0; i < known.links.count; i++) attach_all_axes(&known, known.links.at[i], NULL);
+    // Snapshots get none: they would have to name them in another group.
+    for (int i = 0; i < known.links.count; i++)
+        HY_EACH (origin, output->origins)
+            if (!strcmp(origin->path, known.links.at[i]) && !strchr(origin->path, '/'))
+                hy_auxiliaries_attach(output, origin);
 }

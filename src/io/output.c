@@ -81,6 +81,10 @@ void hy_output_reopen(hy_output *output) {
     hy_output_expect(output, output->file >= 0);
 }
 
+const char *hy_output_numbered(hy_output *output, const char *name, int number) {
+    return number > 1 ? hy_arena_print(&output->arena, "%s_%d", name, number) : name;
+}
+
 bool hy_output_has(hy_output *output, const char *path) {
     return H5Lexists(output->file, path, H5P_DEFAULT) > 0;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/memory.h"
-#include "io/handle.h"
 #include "io/output.h"
+#include "io/slice.h"
 
 // Everything in the file starts at a multiple of this (see output.c).
 enum { HY_FILE_ALIGNMENT = 4096 };
@@ -51,6 +51,7 @@ struct hy_output {
 bool hy_output_expect(hy_output *output, bool done);
 bool hy_output_expect_system(hy_output *output, bool done);
 const char *hy_output_keep(hy_output *output, const char *text); // a copy that lives as long as the output
+const char *hy_output_numbered(hy_output *output, const char *name, int number); // NAME, NAME_2, NAME_3, ...
 void hy_output_reopen(hy_output *output);
 bool hy_output_has(hy_output *output, const char *path);
 hid_t hy_output_link_properties(void); // that make the groups on the way
@@ -82,5 +83,14 @@ bool hy_series_grow(hy_output *output, hy_series *series, int64_t length);
 void hy_series_apply_trims(hy_output *output);
 void hy_series_close_all(hy_output *output);
 
+// origins.c
+void hy_origin_remember(hy_output *output, const char *path, hy_source source);
+// The input that a saved dataset's axes from `first_axis` on came from. Invalid if it has gone or changed
+// shape since it was read, which is no reason to lose the run.
+hid_t hy_origin_open(const hy_source *source, hid_t saved, int first_axis, hy_selection *selection);
+
 // dimensions.c
 void hy_dimensions_attach(hy_output *output);
+
+// auxiliaries.c
+void hy_auxiliaries_attach(hy_output *output, const hy_origin *origin);

@@ -38,19 +38,8 @@ bool hy_place_reserve(hy_output *output, const char *path, hy_range bytes) {
                    hy_spell_bytes((double)hy_range_length(bytes)).text, path, output->part, strerror(cause));
 }
 
-static void remember_origin(hy_output *output, const char *path, hy_source source) {
-    for (int i = 0; i < output->origins.count; i++)
-        if (!strcmp(output->origins.at[i].path, path)) return;
-    hy_slice_part *slice = HY_NEW(&output->arena, hy_slice_part, source.slice_parts);
-    for (int i = 0; i < source.slice_parts; i++) slice[i] = source.slice[i];
-    source.slice = slice;
-    source.path = hy_output_keep(output, source.path);
-    source.dataset = hy_output_keep(output, source.dataset);
-    HY_APPEND(&output->arena, output->origins, (hy_origin){hy_output_keep(output, path), source});
-}
-
 void hy_place_label(hy_output *output, hid_t dataset, const hy_output_array *array) {
-    if (array->origin) remember_origin(output, array->path, *array->origin);
+    if (array->origin) hy_origin_remember(output, array->path, *array->origin);
     if (array->units && array->units[0] && !hy_attribute_exists(dataset, "units"))
         hy_output_expect(output, hy_attribute_write_text(dataset, "units", array->units));
 }

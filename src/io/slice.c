@@ -86,17 +86,21 @@ static bool apply_parts(hy_selection *selection, const hy_source *source, hy_err
     return true;
 }
 
+hy_selection hy_selection_of_all(hid_t dataset) {
+    hy_selection all = {0};
+    all.rank = hy_dataset_extent(dataset, all.extent);
+    for (int axis = 0; axis < all.rank; axis++)
+        all.along[axis] = (hy_stride){0, 1, (int64_t)all.extent[axis]};
+    return all;
+}
+
 bool hy_selection_make(hy_selection *selection, const hy_source *source, hid_t dataset, hy_error *error) {
-    *selection = (hy_selection){0};
+    *selection = hy_selection_of_all(dataset);
     HY_HANDLE space = H5Dget_space(dataset);
-    selection->rank = H5Sget_simple_extent_dims(space, selection->extent, NULL);
     if (selection->rank < 0) return hy_source_refuse(source, error, "is damaged: its shape cannot be read");
     bool empty = H5Sget_simple_extent_type(space) == H5S_NULL;
     double cells = 1;
-    for (int axis = 0; axis < selection->rank; axis++) {
-        selection->along[axis] = (hy_stride){0, 1, (int64_t)selection->extent[axis]};
-        cells *= (double)selection->extent[axis];
-    }
+    for (int axis = 0; axis < selection->rank; axis++) cells *= (double)selection->extent[axis];
     if (empty || cells == 0) return hy_source_refuse(source, error, "is empty; name one that has values");
     if (cells >= 0x1p59)
         return hy_source_refuse(source, error, "has more elements than 64-bit sizes can count");

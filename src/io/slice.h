@@ -19,6 +19,9 @@ typedef struct {
     int dataset_axis[HY_MAX_AXES]; // behind each axis of the result; -1 for one that None added
 } hy_selection;
 
+// Every index of every axis, with no result shape yet. The rank is negative if the dataset cannot be read.
+hy_selection hy_selection_of_all(hid_t dataset);
+
 // Applies the source's slice. Refuses one that does not leave 1 to 4 axes and at least one element.
 bool hy_selection_make(hy_selection *selection, const hy_source *source, hid_t dataset, hy_error *error);
 
@@ -26,3 +29,5 @@ bool hy_selection_make(hy_selection *selection, const hy_source *source, hid_t d
 // On failure `reason` says why.
 bool hy_selection_read(const hy_selection *selection, hid_t dataset, hy_range cells, hid_t type, void *values,
                        hy_phrase *reason);
+// Writes these cells of a whole dataset, counted in the same way.
+bool hy_dataset_write(hid_t dataset, hy_range cells, hid_t type, const void *values);

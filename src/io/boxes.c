@@ -1,4 +1,4 @@
-// Reads a flat range of a selection as a few boxes, each with one H5Dread into its place.
+// Moves a flat range of a selection as a few boxes, each with one call of HDF5.
 #include "base/memory.h"
 #include "io/slice.h"
 
@@ -30,6 +30,12 @@ static box first_box(const hy_selection *selection, hy_range cells) {
     return found;
 }
 
+// Gives the box's space in memory. Given a flat one, HDF5 would map it to the chunks element by element.
+static hid_t select_box(hid_t in_file, int rank, const box *part) {
+    if (rank) H5Sselect_hyperslab(in_file, H5S_SELECT_SET, part->start, part->stride, part->count, NULL);
+    return H5Screate_simple(rank, part->count, NULL);
+}
+
 static void swap_bytes(char *restrict a, char *restrict b, size_t bytes) {
     for (size_t i = 0; i < bytes; i++) {
         char kept = a[i];
@@ -56,16 +62,26 @@ bool hy_selection_read(const hy_selection *selection, hid_t dataset, hy_range ce
     size_t size = H5Tget_size(type);
     for (char *next = values; cells.first < cells.end;) {
         box part = first_box(selection, cells);
-        if (selection->rank)
-            H5Sselect_hyperslab(in_file, H5S_SELECT_SET, part.start, part.stride, part.count, NULL);
-        // Given a flat buffer instead, HDF5 would map it to the chunks element by element.
-        HY_HANDLE in_memory = H5Screate_simple(selection->rank, part.count, NULL);
+        HY_HANDLE in_memory = select_box(in_file, selection->rank, &part);
         if (H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, next) < 0) {
             *reason = hy_hdf5_reason();
             return false;
         }
         reverse_descending_axes(selection, &part, size, next);
         next += (size_t)part.cells * size;
+        cells.first += part.cells;
+    }
+    return true;
+}
+
+bool hy_dataset_write(hid_t dataset, hy_range cells, hid_t type, const void *values) {
+    HY_HANDLE in_file = H5Dget_space(dataset);
+    hy_selection whole = hy_selection_of_all(dataset);
+    for (const char *next = values; cells.first < cells.end;) {
+        box part = first_box(&whole, cells);
+        HY_HANDLE in_memory = select_box(in_file, whole.rank, &part);
+        if (H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, next) < 0) return false;
+        next += (size_t)part.cells * H5Tget_size(type);
         cells.first += part.cells;
     }
     return true;
