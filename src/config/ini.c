@@ -82,32 +82,54 @@ static const char *key_named(const hy_schema *schema, hy_span word) {
     return *key;
 }
 
+// The word after a semicolon, with the blanks after it.
+static hy_span word_after(hy_span semicolon) {
+    const char *code = semicolon.document->code;
+    int first = semicolon.end + (int)strspn(code + semicolon.end, " \t");
+    return (hy_span){semicolon.document, first, (int)(past_word(code + first) - code)};
+}
+
+static void doubt_comment(hy_reader *reader, hy_span semicolon) {
+    hy_caution(
+        reader, semicolon,
+        "what follows ';' is taken as a comment; give a key its own line, or start a comment with '#'");
+}
+
 // `; units: m` may be a second key or a remark. Only one that touches the value is surely meant as a key.
-static void check_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon) {
+static void check_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon,
+                            bool after_colon) {
     const char *code = semicolon.document->code;
     const hy_schema *schema = hy_schema_of(section->kind);
-    hy_span word = {semicolon.document, semicolon.end + (int)strspn(code + semicolon.end, " \t")};
-    word.end = (int)(past_word(code + word.first) - code);
+    hy_span word = word_after(semicolon);
     bool has_colon = word.first < word.end && code[word.end] == ':';
     bool is_key = has_colon && key_named(schema, hy_span_trim(word)),
          touches = !isspace((unsigned char)code[semicolon.first - 1]);
     if (looks_like_statement(code + semicolon.end) || (is_key && touches))
         hy_reject(reader, semicolon,
                   "two statements on one line: give each its own line, or start a comment with '#'");
-    if (is_key || (has_colon && touches && !schema->keys[0]))
-        hy_caution(
-            reader, semicolon,
-            "what follows ';' is taken as a comment; give a key its own line, or start a comment with '#'");
+    if (is_key || (has_colon && (touches || after_colon) && !schema->keys[0]))
+        doubt_comment(reader, semicolon);
+}
+
+// `[stencil s]; steps = 3` may be meant as a key, too.
+static void check_header_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon) {
+    const char *code = semicolon.document->code;
+    hy_span word = word_after(semicolon);
+    if (looks_like_statement(code + semicolon.end) ||
+        (code[word.end] == ':' && key_named(hy_schema_of(section->kind), hy_span_trim(word))))
+        doubt_comment(reader, semicolon);
 }
 
 void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, hy_span rest_of_line, bool is_path) {
     char *code = rest_of_line.document->code;
     hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
+    bool after_colon = rest_of_line.first && code[rest_of_line.first - 1] == ':';
     for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
         if (code[at] != '#' && code[at] != ';') continue;
         bool in_name = is_path && !isblank((unsigned char)code[at - 1]);
         if (in_name && !isblank((unsigned char)code[at + 1])) continue;
-        if (code[at] == ';') check_semicolon(reader, section, (hy_span){rest_of_line.document, at, at + 1});
+        if (code[at] == ';')
+            check_semicolon(reader, section, (hy_span){rest_of_line.document, at, at + 1}, after_colon);
         if (!in_name) memset(code + at, ' ', (size_t)(rest_of_line.end - at));
     }
 }
@@ -198,8 +220,7 @@ static void scan_names(scanner *s, hy_span names) {
 }
 
 static void scan_header(scanner *s, hy_span line) {
-    hy_span header = cut_at(line, "#;");
-    memset(line.document->code + header.end, ' ', (size_t)(line.end - header.end));
+    hy_span header = cut_at(line, "#;"), mark = {line.document, header.end, header.end + 1};
     header = hy_span_trim(header);
     hy_span inside = cut_at(header, "]"), word = kind_word(header);
     if (inside.end == header.end) hy_reject(s->reader, header, "this section header lacks its ']'");
@@ -227,6 +248,8 @@ static void scan_header(scanner *s, hy_span line) {
     *s->section = (hy_section){.kind = kind, .header = header};
     HY_APPEND(s->reader->arena, s->ini->sections, s->section);
     scan_names(s, (hy_span){line.document, word.end + (line.document->code[word.end] == ':'), inside.end});
+    if (*hy_span_text(mark) == ';') check_header_semicolon(s->reader, s->section, mark);
+    memset(line.document->code + mark.first, ' ', (size_t)(line.end - mark.first));
 }
 
 static void scan_entry(scanner *s, hy_span line) {

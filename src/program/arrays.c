@@ -37,6 +37,12 @@ static hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
     for (const hy_slice_formula *part = slice ? hy_parse_slice(&b->reader, slice->value) : NULL; part;
          part = part->next)
         HY_APPEND(b->arena, parts, read_slice_part(b, part));
+    bool only_indices = parts.count > 1;
+    HY_EACH (part, parts) only_indices &= part->kind == HY_SLICE_INDEX;
+    if (slice && only_indices && *hy_span_text(slice->value) == '[')
+        hy_caution(&b->reader, slice->value,
+                   "this slice is taken as one index for each axis, not as a list of rows; "
+                   "if that is meant, leave out the brackets");
     const char *dataset = hy_key_text(b, hy_ini_entry(section, "dataset"));
     hy_source *source = HY_NEW(b->arena, hy_source, 1);
     *source = (hy_source){hy_key_text(b, hy_ini_entry(section, "file")), dataset ? dataset : symbol->name,

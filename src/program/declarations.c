@@ -1,6 +1,7 @@
 // [functions], [params] and [reducer].
 #include "program/lowering.h"
 
+#include <math.h>
 #include <string.h>
 
 static hy_function *declare_function(hy_builder *b, hy_span at) {
@@ -66,6 +67,32 @@ static hy_reducer *make_reducer(hy_builder *b, double start, hy_span update, hy_
     return reducer;
 }
 
+static double combine(const hy_code *code, double acc, double x) {
+    hy_word words[] = {{acc}, {x}};
+    hy_code_run(code, words, words);
+    return words[0].f64;
+}
+
+// A few values cannot prove a reducer right, but they catch a forgotten `merge` and a `start` that counts.
+static void try_splitting(hy_builder *b, const hy_section *section, const hy_reducer *reducer) {
+    static const double pairs[][2] = {{2, 3}, {3, 2}, {-5, 7}};
+    for (int n = 0; n < HY_COUNT(pairs); n++) {
+        double first = combine(&reducer->update, reducer->start, pairs[n][0]);
+        double whole = combine(&reducer->update, first, pairs[n][1]);
+        double split =
+            combine(&reducer->merge, first, combine(&reducer->update, reducer->start, pairs[n][1]));
+        if (!isfinite(whole) || fabs(split - whole) <= 1e-5 * (1 + fabs(whole))) continue;
+        hy_caution(
+            &b->reader, section->header,
+            "this reducer's result depends on how the work is split: %g and %g give %g in one part, but %g "
+            "in two; %s",
+            pairs[n][0], pairs[n][1], whole, split,
+            hy_ini_entry(section, "merge") ? "check 'start' and 'merge'"
+                                           : "check 'start', or add a 'merge' of two partial results");
+        return;
+    }
+}
+
 void hy_declare_reducers(hy_builder *b) {
     static const char product[] = "acc * x";
     hy_span multiply = {hy_ini_document(&b->reader, "prod", product, strlen(product)), 0,
@@ -81,6 +108,7 @@ void hy_declare_reducers(hy_builder *b) {
         double start = hy_key_number(b, hy_key_required(b, section, "start"), 0);
         hy_function reducer = {.reducer =
                                    make_reducer(b, start, update->value, (merge ? merge : update)->value)};
+        try_splitting(b, section, reducer.reducer);
         if (post) {
             reducer.body = hy_parse_formula(&b->reader, post->value);
             lower_combiner(b, reducer.body, "n"); // only to check it: each call lowers it in place

@@ -81,6 +81,11 @@ static int readable_array(hy_lowering *l, hy_span at, hy_symbol *symbol) {
                            "a stage above assigns '%s', but 'init' would see its initial values; "
                            "move this section up, or use a [loop]",
                            symbol->name);
+    const hy_program *program = l->b->program;
+    int writer = program->arrays.at[symbol->id]->first_writer;
+    if (writer >= 0 && l->b->stages.at[program->order.at[writer]]->position < l->own->position)
+        hy_caution(&l->b->reader, at, "a repeat above assigns '%s', but 'init' sees its initial values",
+                   symbol->name);
     // Fields start before any stage runs, but a stream is generated when it is needed.
     return l->over_streams ? hy_array_initial(l->b, symbol) : symbol->id;
 }
