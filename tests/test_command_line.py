@@ -40,6 +40,11 @@ def test_set_replaces_parameters_and_keys_and_quiet_leaves_only_results(hyapp, c
     assert not (hyapp.folder / "unused.h5").exists()
 
 
+def test_setting_a_key_of_one_array_sets_it_for_its_whole_section(hyapp):
+    run = hyapp.run("[field u, v]\nshape = 2\nsave = yes\n", settings={"u.init": 7})
+    assert run["u"].tolist() == run["v"].tolist() == [7, 7]
+
+
 def test_check_prints_the_plan_and_runs_nothing(hyapp, config):
     run = hyapp.call("--check", "--device", "gpu", config, env={"CUDA_VISIBLE_DEVICES": ""}, ranks=2)
     assert run.status == 0, run.stderr

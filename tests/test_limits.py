@@ -134,3 +134,12 @@ def test_the_limit_of_operations_is_exact(hyapp):
     """Storing the value is one of them."""
     assert "work" in hyapp.run(stage("u" + " + u" * 19_999), "--check").stdout
     hyapp.attempt(stage("u" + " + u" * 20_000), "--check").assert_error("20,000")
+
+
+def test_the_limit_of_arrays_in_a_sweep_is_exact(hyapp):
+    def adding(count):
+        names = [f"a{n}" for n in range(count)]
+        return f"[field {','.join(names)}]\nshape = 2\n[loop work]\ndo = a0 = {'+'.join(names)}\n"
+
+    assert "1 sweep" in hyapp.run(adding(240), "--check").stdout
+    hyapp.attempt(adding(241), "--check").assert_error("480")

@@ -89,3 +89,9 @@ def test_four_axes_show_the_middle_slice_and_a_wide_field_is_shrunk(hyapp):
         assert np.asarray(picture.convert("RGBA"))[..., 3].tolist() == [[255] * 4, [0] * 4]
     with Image.open(hyapp.folder / "wide.png") as picture:
         assert 1024 <= picture.width <= 2048
+
+
+def test_a_picture_that_cannot_be_written_costs_only_a_warning(hyapp):
+    (hyapp.folder / "taken.png").mkdir()
+    run = hyapp.run("[field u]\nshape = 2, 2\ninit = i\nsave = yes\npicture = taken.png\n")
+    assert run["u"].tolist() == [[0, 0], [1, 1]] and run.warnings_about("taken.png")

@@ -194,6 +194,14 @@ def test_far_neighbours_keep_their_bits_when_fused(hyapp):
         assert_same_bits(run[name], values, name)
 
 
+def test_an_array_is_broadcast_and_then_shifted(hyapp):
+    row = START[:1]
+    hyapp.write_arrays(u=START, row=row)
+    config = "[stencil work]\nboundary = constant\noutside = 0.5\ndo = u = row[1,-1]\n"
+    expected = neighbours(np.broadcast_to(row, START.shape), "constant", 0.5)(1, -1)
+    assert_same_bits(hyapp.run([from_file("field", ["u", "row"]), config], ranks=3)["u"], expected)
+
+
 def test_a_value_first_read_in_a_loop_outlives_it(hyapp):
     a, b = np.random.default_rng(5).random((2, 9))
     hyapp.write_arrays(a=a, b=b, c=b)
