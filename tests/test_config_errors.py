@@ -88,7 +88,10 @@ ERRORS = {
     "wrong argument count": (LOOP + "@heat = atan2(other)", "atan2"),
     "index of a missing axis": (LOOP + "@heat = k", "axis 2"),
     "index or array": ("[field j]\nlike = heat\n" + LOOP + "heat = j", "could be your array"),
-    "stream broadcast along axis 0": ("[stream one]\nshape = 1, 8\n@[map work]\ndo = frames = one", "broadcast"),
+    "stream broadcast along axis 0": (
+        "[stream one]\nshape = 1, 8\n@[map work]\ndo = frames = one",
+        "broadcast",
+    ),
     "step in a loop": (LOOP + "@heat = step", "step"),
     "old outside a monitor": (STENCIL + "@heat = old(heat)", "old"),
     "reduction in a loop": (LOOP + "@heat = sum(other)", "sum"),
@@ -137,7 +140,10 @@ ERRORS = {
     "boundary of an unknown field": (SHIFT + "boundary = fixed\n@boundary.haet = nearest", "haet"),
     "stencil of four axes": ("[field big]\nshape = 2, 2, 2, 2\n" + STENCIL + "big = 1", "1 to 3 axes"),
     "until without steps": (STENCIL + "heat = 1\nmonitor = top = max(heat)\nuntil = top > 0", "steps"),
-    "a repeat's until without steps": (REDUCE + "top = max(heat)\n[repeat again]\nstages = work\nuntil = top > 0", "steps"),
+    "a repeat's until without steps": (
+        REDUCE + "top = max(heat)\n[repeat again]\nstages = work\nuntil = top > 0",
+        "steps",
+    ),
     "a map's offsets without a boundary": ("[map work]\ndo = frames = frames[0,1]", "boundary"),
     "stream in a loop": (LOOP + "@heat = frames", "frames"),
     "field assigned by a map": ("[map work]\n@do = heat = frames", "heat"),
@@ -192,7 +198,14 @@ def test_message_has_file_line_column_and_a_caret_under_the_word(hyapp):
         (PRELUDE.encode("utf-16"), ["UTF"]),
         ("[params]\né = 1\n".encode("latin-1"), ["UTF"]),
     ],
-    ids=["parameter used too early", "key before any section", "index or parameter", "step or parameter", "UTF-16", "Latin-1"],
+    ids=[
+        "parameter used too early",
+        "key before any section",
+        "index or parameter",
+        "step or parameter",
+        "UTF-16",
+        "Latin-1",
+    ],
 )
 def test_error_without_the_prelude(hyapp, config, words):
     hyapp.attempt(config).assert_error(*words)

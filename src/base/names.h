@@ -1,8 +1,8 @@
 // A hash table from names to whatever the caller keeps under them. A zeroed one is empty and ready.
 #pragma once
 
-#include "base/memory.h"
 #include "base/guess.h"
+#include "base/memory.h"
 
 #include <stdint.h>
 
