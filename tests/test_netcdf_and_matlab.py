@@ -65,9 +65,42 @@ def test_auxiliary_coordinates_yield_to_other_values_and_share_equal_ones(hyapp,
         do = height = max(heat)
     """
     run = hyapp.run(config)
-    assert run.attributes("heat")["coordinates"] == "lat lon member height_2"
+    assert run.attributes("heat")["coordinates"] == "lat lon time member height_2"
     assert (run["member"], run["height_2"], run["height"]) == (b"third", 2, theirs.heat[2].max())
+    assert run["time"] == 12
     assert_same_bits(run["lat"], theirs.lat.values)
+
+
+def test_equal_values_are_not_shared_across_dimensions_or_fill_values(hyapp, xarray):
+    theirs = curved_grid(xarray).assign_coords(version=("time", [1, 1, 1]))
+    theirs.lat[0, 0] = np.nan
+    theirs.to_netcdf(hyapp.folder / "in.nc", engine="netcdf4", encoding={"lat": {"_FillValue": -999}})
+    parts = {"early": slice(None, 2), "late": slice(1, None)}
+    config = "[field lat]\nfile = in.nc\ndecode = no\nsave = yes\n"
+    for name, part in parts.items():
+        config += (
+            f"[field {name}]\nfile = in.nc\ndataset = heat\nslice = {part.start}:{part.stop}\nsave = yes\n"
+        )
+    with xarray.open_dataset(hyapp.run(config).output, engine="netcdf4") as ours:
+        assert "version" in ours.early.coords and "version_2" in ours.late.coords
+        assert_same_bits(ours.late.lat_2.values, theirs.lat.values)
+
+
+def test_coordinates_are_found_in_other_groups_and_unreadable_types_stay_behind(hyapp, xarray):
+    with h5py.File(hyapp.folder / "in.h5", "w") as file:
+        file["x"], file["words"], file["wide"] = [0, 1], np.array([b"ab", b"cd"]), np.ones(2, "g")
+        file["data/heat"], file["data/near"], file["grid/far"], file["above"] = np.arange(8.0).reshape(4, 2)
+        for path in ("words", "wide", "data/heat", "data/near", "grid/far", "above"):
+            file[path].dims[0].attach_scale(file["x"])
+        file["data/heat"].attrs["coordinates"] = "words wide near ../grid/far above"
+    run = hyapp.run("[field heat]\nfile = in.h5\ndataset = data/heat\nsave = yes\n")
+    assert run.attributes("heat")["coordinates"] == "near far above"
+    with xarray.open_dataset(run.output, engine="netcdf4") as ours:
+        assert [ours.heat[name].values.tolist() for name in ("near", "far", "above")] == [
+            [2, 3],
+            [4, 5],
+            [6, 7],
+        ]
 
 
 def test_coordinates_too_large_for_one_piece_are_copied_whole(hyapp, xarray):

@@ -82,7 +82,7 @@ hy_coordinates hy_coordinates_of_axis(hid_t dataset, const hy_selection *selecti
     return found;
 }
 
-static bool share_a_dimension(hid_t a, int a_axis, hid_t b, int b_axis) {
+bool hy_datasets_share_dimension(hid_t a, int a_axis, hid_t b, int b_axis) {
     HY_HANDLE a_scale = hy_dataset_open_scale(a, a_axis);
     HY_HANDLE b_scale = hy_dataset_open_scale(b, b_axis);
     char a_path[PATH_MAX], b_path[PATH_MAX];
@@ -94,6 +94,7 @@ static bool share_a_dimension(hid_t a, int a_axis, hid_t b, int b_axis) {
 static hid_t open_nearby(hid_t dataset, const char *word) {
     char own[PATH_MAX] = "", path[2 * PATH_MAX];
     H5Iget_name(dataset, own, sizeof own);
+    for (char *slash; !strncmp(word, "../", 3) && (slash = strrchr(own, '/')); word += 3) *slash = '\0';
     hid_t found = word[0] == '/' ? H5Dopen2(dataset, word, H5P_DEFAULT) : H5I_INVALID_HID;
     for (char *slash; found < 0 && (slash = strrchr(own, '/'));) {
         *slash = '\0';
@@ -103,17 +104,24 @@ static hid_t open_nearby(hid_t dataset, const char *word) {
     return found;
 }
 
+// The NetCDF library crashes on arrays of fixed-length words, and on long doubles.
+static bool suits_netcdf(hid_t type, int rank) {
+    if (H5Tget_class(type) != H5T_STRING) return hy_datatype_is_portable(type) && H5Tget_size(type) <= 8;
+    return !rank || H5Tis_variable_str(type) > 0 || H5Tget_size(type) == 1;
+}
+
 hy_coordinates hy_coordinates_named(hid_t dataset, const hy_selection *selection, const char *word,
                                     int result_axes[HY_MAX_AXES]) {
     HY_HANDLE values = open_nearby(dataset, word);
     HY_HANDLE type = H5Dget_type(values);
     hy_coordinates found = {.values = H5I_INVALID_HID, .taken = hy_selection_of_all(values)};
-    if (found.taken.rank < 0 || !hy_datatype_is_portable(type) || is_scale(values)) return found;
+    if (found.taken.rank < 0 || hy_dataset_is_bare_dimension(values)) return found;
     hy_shape *shape = &found.taken.shape;
     bool used[H5S_MAX_RANK] = {0};
     for (int own = 0; own < found.taken.rank; own++) {
         int axis = 0;
-        while (axis < selection->rank && (used[axis] || !share_a_dimension(values, own, dataset, axis)))
+        while (axis < selection->rank &&
+               (used[axis] || !hy_datasets_share_dimension(values, own, dataset, axis)))
             axis++;
         if (axis == selection->rank || found.taken.extent[own] != selection->extent[axis]) return found;
         used[axis] = true;
@@ -124,6 +132,8 @@ hy_coordinates hy_coordinates_named(hid_t dataset, const hy_selection *selection
             shape->length[shape->axes++] = selection->along[axis].count;
         }
     }
+    // A dimension is in the output already, unless an index took its axis away.
+    if ((shape->axes && is_scale(values)) || !suits_netcdf(type, shape->axes)) return found;
     name_after(&found, word);
     if (found.name[0]) found.values = hy_handle_take(&values);
     return found;
@@ -207,9 +217,18 @@ static herr_t copy_attribute(hid_t from, const char *name, const H5A_info_t *inf
     (void)info;
     const attribute_target *target = context;
     // The input's own bookkeeping, and names of variables that stay behind.
-    static const char *const dropped[] = {
-        "CLASS",       "NAME",   "DIMENSION_LABELS", "_Netcdf4Dimid", "_Netcdf4Coordinates",
-        "_nc3_strict", "bounds", "climatology",      "coordinates",   "formula_terms"};
+    static const char *const dropped[] = {"CLASS",
+                                          "NAME",
+                                          "DIMENSION_LABELS",
+                                          "_Netcdf4Dimid",
+                                          "_Netcdf4Coordinates",
+                                          "_nc3_strict",
+                                          "bounds",
+                                          "climatology",
+                                          "coordinates",
+                                          "formula_terms",
+                                          "grid_mapping",
+                                          "ancillary_variables"};
     for (int i = 0; i < HY_COUNT(dropped); i++)
         if (!strcmp(name, dropped[i])) return 0;
     if (target->partial && !strcmp(name, "actual_range")) return 0;

@@ -10,6 +10,7 @@ typedef struct {
 } hy_coordinates;
 
 hid_t hy_dataset_open_scale(hid_t dataset, int axis); // invalid if the axis has none
+bool hy_datasets_share_dimension(hid_t a, int a_axis, hid_t b, int b_axis);
 
 // A dimension, which may have a name and no values.
 hy_coordinates hy_coordinates_of_axis(hid_t dataset, const hy_selection *selection, int result_axis);
