@@ -7,7 +7,7 @@ from harness import RAMP
 pytestmark = pytest.mark.host
 
 REPEAT = "[repeat again]\nstages = work\n"
-LATE = "[field late]\nlike = u\n{}init = u\n"
+LATE = "[field late]\nlike = u\n{}init = u * u\n"
 WORK = "[loop work]\ndo = u += 1\n"
 
 # What follows RAMP, with "@" on the line in doubt, and a word of the warning; or no "@", and no warning.
@@ -15,6 +15,8 @@ CASES = {
     "a key after a header": ("@[stencil work]; steps = 3\ndo = u += 1", "comment"),
     "a key with a colon after a header": ("@[stencil work] ; Steps: 3\ndo = u += 1", "comment"),
     "a remark after a header": ("[stencil work] ; note: once\ndo = u += 1", None),
+    "a formula after a header": ("[stencil work] ; dt = 0.1 is stable\ndo = u += 1", None),
+    "a parameter after a header": ("@[params] ; a = 1", "comment"),
     "two parameters with colons": ("[params]\n@a: 1 ; b: 2", "comment"),
     "a remark after a parameter": ("[params]\na = 1 ; note: small", None),
     "a slice like a list": ("[field a]\nfile = in.h5\n@slice = [0, 2]", "list of rows"),

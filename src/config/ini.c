@@ -115,8 +115,9 @@ static void check_semicolon(hy_reader *reader, const hy_section *section, hy_spa
 static void check_header_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon) {
     const char *code = semicolon.document->code;
     hy_span word = word_after(semicolon);
-    if (looks_like_statement(code + semicolon.end) ||
-        (code[word.end] == ':' && key_named(hy_schema_of(section->kind), hy_span_trim(word))))
+    const hy_schema *schema = hy_schema_of(section->kind);
+    bool is_key = (code[word.end] == ':' || code[word.end] == '=') && key_named(schema, hy_span_trim(word));
+    if (is_key || (!schema->keys[0] && looks_like_statement(code + semicolon.end)))
         doubt_comment(reader, semicolon);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     int position;                                         // of the section, in the file
     enum { HY_UNCHECKED, HY_CHECKING, HY_CHECKED } state; // parameters, arrays and stages
     int assigner_position;                                // of the first section to assign an array
+    bool doubted;                                         // an init that reads this array has had its warning
     int twin;                                             // a hidden copy of an array's initial values, or 0
     const hy_statement *statements;                       // of a stage
     int last_top;                                         // the top-level stage that a stage was last seen in

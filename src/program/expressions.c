@@ -83,9 +83,11 @@ static int readable_array(hy_lowering *l, hy_span at, hy_symbol *symbol) {
                            symbol->name);
     const hy_program *program = l->b->program;
     int writer = program->arrays.at[symbol->id]->first_writer;
-    if (writer >= 0 && l->b->stages.at[program->order.at[writer]]->position < l->own->position)
+    bool runs_above = writer >= 0 && l->b->stages.at[program->order.at[writer]]->position < l->own->position;
+    if (runs_above && !symbol->doubted)
         hy_caution(&l->b->reader, at, "a repeat above assigns '%s', but 'init' sees its initial values",
                    symbol->name);
+    symbol->doubted |= runs_above;
     // Fields start before any stage runs, but a stream is generated when it is needed.
     return l->over_streams ? hy_array_initial(l->b, symbol) : symbol->id;
 }
