@@ -45,6 +45,6 @@ void *hy_list_grow(hy_arena *arena, void *items, int count, int *capacity, size_
 
 // Points at each item in turn. The list must not grow meanwhile.
 #define HY_EACH(item, list)                                                                                  \
-    for (__typeof__(*(list).at) *(item) = (list).at; (item) < (list).at + (list).count; (item)++)
+    for (__typeof__(*(list).at) *(item) = (list).at; (item) && (item) < (list).at + (list).count; (item)++)
 
 typedef HY_LIST(int) hy_ints;
