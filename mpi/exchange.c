@@ -41,6 +41,7 @@ static void add_images(const route *r, int axis, hy_box box, hy_box source, bool
 
 static void add_route(hy_exchange *exchange, const hy_partition *partition, int from, int to,
                       const hy_box *wanted) {
+    if (hy_box_is_empty(wanted)) return;
     route r = {exchange, &partition->shape, from, to, hy_partition_block(partition, from), *wanted};
     add_images(&r, 0, r.block, r.block, false);
 }
@@ -49,14 +50,25 @@ hy_exchange hy_exchange_empty(const hy_world *world, hy_arena *arena) {
     return (hy_exchange){world, arena, .requests = HY_NEW(arena, struct hy_requests, 1)};
 }
 
+void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition, const hy_box *wanted) {
+    const hy_world *world = exchange->world;
+    for (int other = 0; other < world->size; other++) {
+        add_route(exchange, partition, other, world->rank, &wanted[world->rank]);
+        if (other != world->rank) add_route(exchange, partition, world->rank, other, &wanted[other]);
+    }
+}
+
 hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, const hy_box *wanted,
                              hy_arena *arena) {
     hy_exchange exchange = hy_exchange_empty(world, arena);
-    for (int other = 0; other < world->size; other++) {
-        add_route(&exchange, partition, other, world->rank, &wanted[world->rank]);
-        if (other != world->rank) add_route(&exchange, partition, world->rank, other, &wanted[other]);
-    }
+    hy_exchange_add(&exchange, partition, wanted);
     return exchange;
+}
+
+void hy_exchange_reverse(hy_exchange *exchange) {
+    hy_parcels out = exchange->in;
+    exchange->in = exchange->out;
+    exchange->out = out;
 }
 
 static MPI_Request *next_request(hy_exchange *exchange) {

@@ -31,6 +31,9 @@ hy_exchange hy_exchange_empty(const hy_world *world, hy_arena *arena); // not co
 // exchange, and what lies beyond a side comes from the other end of the axis.
 hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, const hy_box *wanted,
                              hy_arena *arena);
+void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition,
+                     const hy_box *wanted);      // more of them
+void hy_exchange_reverse(hy_exchange *exchange); // then the cells go back to their owners
 
 // Several may be under way, if all ranks begin them in the same order.
 void hy_exchange_begin(hy_exchange *exchange);

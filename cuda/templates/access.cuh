@@ -15,7 +15,7 @@ struct Cell {
     int64_t flat() const {
         int64_t sum = 0;
         HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) sum += index[axis] * hy_dense_stride[axis];
-        return ROW == hy_dense_stride[0] && !HY_IN_REGION ? place : sum;
+        return ROW == hy_dense_stride[0] && !HY_IN_REGION && !HY_CUT ? place : sum;
     }
 
     template <int OPERAND> int64_t place_in() const {
@@ -30,8 +30,7 @@ struct Cell {
         constexpr hy_boundary boundary = hy_operands[OPERAND].boundary[AXIS][OFFSET > 0];
         constexpr int64_t stride = hy_operands[OPERAND].stride[AXIS];
         constexpr Index length = hy_length[AXIS];
-        if constexpr (OFFSET == 0 || (AXIS == 0 && hy_operands[OPERAND].wraps_into_halo))
-            return OFFSET * stride;
+        if constexpr (OFFSET == 0 || HY_WRAPS_INTO_HALO(OPERAND, AXIS)) return OFFSET * stride;
         Index here = index[AXIS], there = here + OFFSET;
         bool beyond = OFFSET < 0 ? there < 0 : there >= length;
         if constexpr (boundary == HY_BOUNDARY_FIXED || boundary == HY_BOUNDARY_CONSTANT) {

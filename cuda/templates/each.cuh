@@ -7,16 +7,26 @@
 
 constexpr int TILE = HY_THREADS * HY_WAYS;
 
+// Threads are laid over the padded lines of a slab, or else over the launch's box.
+HY_INLINE int64_t space_stride(const hy_arguments &arguments, int axis) {
+    int64_t stride = 1;
+    HY_UNROLL for (int later = axis + 1; later < HY_AXES; later++) stride *=
+        hy_launch_length(&arguments, later);
+    return HY_CUT ? stride : hy_space_stride[axis];
+}
+
 // One wide division finds the tile's first row; those for each cell are narrow, or never needed.
-HY_INLINE Cell locate(int64_t start, int count, int step) {
+HY_INLINE Cell locate(const hy_arguments &arguments, int64_t start, int count, int step) {
+    const int64_t row = space_stride(arguments, 0);
     Cell cell = {start + step};
-    Either<sizeof(Index) == 4, uint32_t, uint64_t> rest = start % ROW + step;
+    Either<sizeof(Index) == 4, uint32_t, uint64_t> rest = start % row + step;
     HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) {
-        cell.index[axis] = rest / decltype(rest)(hy_space_stride[axis]);
-        rest %= decltype(rest)(hy_space_stride[axis]);
+        cell.index[axis] =
+            Index(hy_launch_first(&arguments, axis)) + rest / decltype(rest)(space_stride(arguments, axis));
+        rest %= decltype(rest)(space_stride(arguments, axis));
     }
-    cell.index[0] += Index(start / ROW);
-    cell.exists = step < count && (HY_IN_REGION || ROW == hy_dense_stride[0] ||
+    cell.index[0] += Index(start / row);
+    cell.exists = step < count && (HY_IN_REGION || HY_CUT || ROW == hy_dense_stride[0] ||
                                    cell.index[HY_AXES - 1] < Index(hy_length[HY_AXES - 1]));
     HY_UNROLL for (int axis = 0; axis < HY_AXES && HY_IN_REGION; axis++) cell.index[axis] =
         Index(hy_region_index(axis, cell.index[axis]));
@@ -25,7 +35,7 @@ HY_INLINE Cell locate(int64_t start, int count, int step) {
 
 // Computed indices mostly depend on one axis each, so ways in one line share most of that work.
 constexpr int64_t LINE = HY_AXES > 1 ? hy_space_stride[HY_AXES > 1 ? HY_AXES - 2 : 0] : 0;
-constexpr bool SHARES_LINE = HY_INDEXED && HY_WAYS > 1 && !HY_IN_REGION && LINE >= TILE;
+constexpr bool SHARES_LINE = HY_INDEXED && HY_WAYS > 1 && !HY_IN_REGION && !HY_CUT && LINE >= TILE;
 
 HY_INLINE Cell further_in_line(Cell cell, int step) {
     cell.place += step;
@@ -56,12 +66,13 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
     auto run_tile = [&](int64_t start, int count, bool in_line = false) __attribute__((always_inline)) {
         const int thread = threadIdx.x % HY_THREADS;
         Cell cells[HY_WAYS];
-        HY_EACH_WAY cells[way] = in_line ? further_in_line(locate(start, count, 0), way * HY_THREADS + thread)
-                                         : locate(start, count, way * HY_THREADS + thread);
+        HY_EACH_WAY cells[way] =
+            in_line ? further_in_line(locate(arguments, start, count, 0), way * HY_THREADS + thread)
+                    : locate(arguments, start, count, way * HY_THREADS + thread);
         HY_FORMULA_0
     };
-    const int64_t end = arguments.end * ROW;
-    for (int64_t start = arguments.first * ROW + (int64_t)blockIdx.x * TILE; start < end;
+    const int64_t row = space_stride(arguments, 0), end = arguments.end * row;
+    for (int64_t start = arguments.first * row + (int64_t)blockIdx.x * TILE; start < end;
          start += (int64_t)gridDim.x * TILE) {
         if (SHARES_LINE && (LINE % TILE == 0 || start % max(LINE, (int64_t)1) + TILE <= LINE))
             run_tile(start, TILE, true);

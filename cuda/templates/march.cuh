@@ -97,7 +97,7 @@ template <int SIDES> struct March {
 };
 
 HY_INLINE Position locate_thread(const hy_arguments &arguments) {
-    constexpr int across = HY_TILES_ALONG(HY_X), in_chunk = across * HY_TILES_ALONG(HY_Y);
+    const int across = hy_tiles_along(&arguments, HY_X), in_chunk = across * hy_tiles_along(&arguments, HY_Y);
     Position p;
     if constexpr (HY_AXES == 1) {
         p.tile_x = int(arguments.first) + blockIdx.x * hy_tile[HY_X];
@@ -107,8 +107,10 @@ HY_INLINE Position locate_thread(const hy_arguments &arguments) {
         const int chunks = gridDim.x / in_chunk, tile = blockIdx.x % in_chunk;
         p.top = int(arguments.first + (blockIdx.x / in_chunk + chunks - 1) % chunks * arguments.chunk);
         p.bottom = int(min(p.top + arguments.chunk, arguments.end));
-        p.tile_y = tile / across * hy_tile[HY_Y];
-        p.tile_x = (tile + across - 1) % across * hy_tile[HY_X];
+        p.tile_y = hy_march_first(&arguments, HY_Y) + tile / across * hy_tile[HY_Y];
+        p.tile_x = hy_march_first(&arguments, HY_X) + (tile + across - 1) % across * hy_tile[HY_X];
+        p.last_row = hy_march_end(&arguments, HY_Y) - 1;
+        p.right = hy_march_end(&arguments, HY_X);
     }
     p.y = p.tile_y - hy_margin[HY_Y][0] + (HY_AXES == 3 ? threadIdx.x / 32 * HY_HEIGHT : 0);
     p.x = p.tile_x - LEFT_MARGIN + threadIdx.x % 32 * HY_WIDTH;

@@ -63,7 +63,7 @@ template <int OPERAND> struct Queue {
         __syncwarp();
     }
 
-    // A slab holds no more of the line than the reach.
+    // A block holds no more of the line than the reach.
     Real read(const hy_word *words, Chunk chunk, int n) const {
         constexpr int64_t length = hy_length[AXIS];
         int64_t index = chunk.base + n;
@@ -133,7 +133,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS)
         // Spare lanes help to move the last warp's chunks. They repeat its last line, but store nothing.
         const bool exists = line < arguments.end_output;
         int64_t index[4];
-        hy_find_scan_line(min(line, arguments.end_output - 1), index);
+        hy_find_scan_line(&arguments, min(line, arguments.end_output - 1), index);
         Queues<HY_OPERAND_TOTAL> queues;
         Chunk chunk = {(HY_SCAN_REVERSE ? end - 1 : first) & -CHUNK, first, end};
         HY_EACH_QUEUE(start(arguments.word, index, chunk));

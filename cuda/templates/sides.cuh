@@ -16,17 +16,17 @@ struct Position {
     int y, x; // of the thread's first cell, which may lie beyond a side
     int top = 0, bottom = 1;
     int tile_y = 0, tile_x;
-    int right = hy_extent[HY_X]; // with one axis, where the launch ends
+    int last_row = hy_extent[HY_Y] - 1, right = hy_extent[HY_X]; // where the launch ends
 
     bool owns(int plane, int row, int column) const {
-        constexpr int tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X], rows = hy_extent[HY_Y];
-        return unsigned(row - tile_y) < tile_rows && row < rows && unsigned(column - tile_x) < tile_columns &&
-               column < right && plane >= top && plane < bottom;
+        constexpr int tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X];
+        return unsigned(row - tile_y) < tile_rows && row <= last_row &&
+               unsigned(column - tile_x) < tile_columns && column < right && plane >= top && plane < bottom;
     }
 };
 
 template <int AXIS> HY_INLINE bool touches_side(int first, int end) {
-    constexpr int rim = hy_rim[AXIS == HY_X ? HY_AXES - 1 : AXIS];
+    constexpr int rim = hy_rim[HY_OWN_AXIS(AXIS)];
     return first < rim || end > hy_extent[AXIS] - rim;
 }
 
@@ -46,7 +46,10 @@ struct Spot {
     // Tiles start at known multiples, so most of a thread's columns can never be at a side, and need no
     // check.
     template <int AXIS, int FIRST, int COUNT> bool may_lie_in() const {
-        constexpr int period = HY_AXES == 1 ? 1 : common_divisor(hy_tile[HY_X], HY_WIDTH);
+        constexpr int period =
+            HY_AXES == 1
+                ? 1
+                : common_divisor(hy_tile[HY_X], HY_CUTS(HY_X) ? common_divisor(HY_WIDTH, 4) : HY_WIDTH);
         return AXIS != HY_X || hy_wrap(column - LEFT_MARGIN - FIRST, period) < COUNT;
     }
 

@@ -9,14 +9,14 @@ HY_TABLE hy_pencil hy_pencils[] = {HY_PENCILS};
 HY_TABLE int hy_reads[] = HY_READS, hy_loaded_by[] = HY_LOADED_BY;
 
 constexpr int PENCILS = sizeof hy_pencils / sizeof *hy_pencils, LAST = HY_AXES - 1;
-constexpr int COLUMNS_IN_ALL = hy_length[LAST], ROWS_IN_ALL = HY_AXES == 3 ? hy_length[1] : 1;
+constexpr int COLUMNS_IN_ALL = hy_length[LAST];
 
 // Every read gets an address within the array, so none needs a branch.
 template <int OPERAND, int AXIS, int OFFSET> HY_INLINE int bring_in(int index, bool &outside) {
     constexpr hy_boundary boundary = hy_operands[OPERAND].boundary[AXIS][OFFSET > 0];
     constexpr int length = hy_length[AXIS];
     index += OFFSET;
-    if constexpr (OFFSET == 0 || (AXIS == 0 && hy_operands[OPERAND].wraps_into_halo)) return index;
+    if constexpr (OFFSET == 0 || HY_WRAPS_INTO_HALO(OPERAND, AXIS)) return index;
     bool beyond = OFFSET < 0 ? index < 0 : index >= length;
     outside |= boundary == HY_BOUNDARY_CONSTANT && beyond;
     return beyond ? int(hy_boundary_image(boundary, OFFSET > 0, index, length)) : index;
@@ -32,7 +32,7 @@ template <class Cells> HY_INLINE Cells load_past_first_cache(const Cells *addres
 
 struct Walk {
     const hy_word *words;
-    int z, y, x; // of the thread's first cell; one that has none reads at 0
+    int z, y, x; // of the thread's first cell; one that has none reads at the launch's first
     bool exists;
     float narrow[HY_VALUES_f32 + 1];
     double wide[HY_VALUES_f64 + 1];
@@ -53,7 +53,7 @@ struct Walk {
         constexpr int row_stride = HY_AXES == 3 ? hy_operands[OPERAND].stride[1] : 0,
                       stride = hy_operands[OPERAND].stride[LAST];
         return global<T>(words[2 * OPERAND + word]) + plane * plane_stride +
-               unsigned(row * row_stride + column * stride);
+               Either<HY_CUT != 0, int, unsigned>(row * row_stride + column * stride);
     }
 
     template <int PENCIL, int DZ, class T> const T *source(int plane, bool &outside) const {
@@ -121,7 +121,7 @@ struct Walk {
         });
     }
 
-    // A pack that sticks out past the last column lands in the line's padding.
+    // A pack that sticks out past the last column lands in the line's padding, or in its ghost cells.
     template <class T, int OPERAND> void store(Pack<T, HY_WAYS> &pack, int way, T value) const {
         pack.cell[way] = value;
         if (way == HY_WAYS - 1 && exists && !hy_operands[OPERAND].inherits)
@@ -141,20 +141,24 @@ struct Walk {
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
-    constexpr int ROWS = HY_THREADS / HY_COLUMNS, WIDTH = HY_COLUMNS * HY_WAYS;
-    constexpr unsigned ACROSS = (COLUMNS_IN_ALL + WIDTH - 1) / WIDTH,
-                       TILES = ACROSS * ((ROWS_IN_ALL + ROWS - 1) / ROWS);
+    const unsigned columns = HY_AXES == 3 && HY_IS_CUT(LAST) ? unsigned(arguments.columns) : HY_COLUMNS;
+    const unsigned rows = HY_THREADS / columns, width = columns * HY_WAYS;
+    const int left = int(hy_launch_first(&arguments, LAST)),
+              above = HY_AXES == 3 ? int(hy_launch_first(&arguments, 1)) : 0;
+    const unsigned length = unsigned(hy_launch_length(&arguments, LAST)),
+                   height = HY_AXES == 3 ? unsigned(hy_launch_length(&arguments, 1)) : 1;
+    const unsigned across = (length + width - 1) / width, tiles = across * ((height + rows - 1) / rows);
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     Folds folds;
     for (uint64_t item = blockIdx.x;; item += gridDim.x) {
-        const int64_t top = arguments.first + item / TILES * arguments.chunk;
+        const int64_t top = arguments.first + item / tiles * arguments.chunk;
         if (top >= arguments.end) break;
-        const unsigned tile = item % TILES;
+        const unsigned tile = item % tiles;
         const int bottom = int(min(top + arguments.chunk, arguments.end));
-        const int y = tile / ACROSS * ROWS + threadIdx.x / HY_COLUMNS,
-                  x = tile % ACROSS * WIDTH + threadIdx.x % HY_COLUMNS * HY_WAYS;
-        Walk walk = {arguments.word, int(top), y < ROWS_IN_ALL ? y : 0, x < COLUMNS_IN_ALL ? x : 0,
-                     y < ROWS_IN_ALL && x < COLUMNS_IN_ALL};
+        const int y = tile / across * rows + threadIdx.x / columns,
+                  x = tile % across * width + threadIdx.x % columns * HY_WAYS;
+        Walk walk = {arguments.word, int(top), above + (y < int(height) ? y : 0),
+                     left + (x < int(length) ? x : 0), y < int(height) && x < int(length)};
         if (!HY_FOLD_TOTAL && !walk.exists) continue; // a fold needs whole warps
         walk.fill_queues();
         _Pragma("unroll 1") for (; walk.z < bottom; walk.z++) {

@@ -59,9 +59,15 @@ template <int VERSION> struct Window {
                                    threadIdx.x];
     }
 
-    // A slab holds only as many rows of an array as its margin needs.
-    template <int SIDES, int AXIS> static int within_slab(int index, int first, int end) {
+    // Whether a rank holds only its block of the array along this axis, with the ghost cells that the margin
+    // needs.
+    template <int AXIS>
+    static constexpr bool IN_BLOCK = !array.whole && (AXIS == (HY_AXES == 1 ? HY_X : HY_Z) || HY_CUTS(AXIS));
+
+    // An index that is held, for a tile from `first` on in a launch up to `end`.
+    template <int SIDES, int AXIS> static int held(int index, int first, int end) {
         constexpr int before = version.margin[AXIS][0], after = version.margin[AXIS][1];
+        if constexpr (!IN_BLOCK<AXIS>) return bring_in < AXIS == HY_Z ? ALL_SIDES : SIDES, AXIS > (index);
         index = min(max(index, first - before), end - 1 + after);
         return checks(SIDES, AXIS) && !hy_periodic[AXIS] ? min(max(index, 0), hy_extent[AXIS] - 1) : index;
     }
@@ -69,18 +75,18 @@ template <int VERSION> struct Window {
     // Asks for the plane that turn `t` takes.
     template <int SIDES> static void fetch(const hy_arguments &arguments, const Position &p, int t) {
         constexpr int word = 2 * version.array;
-        constexpr bool whole_packs =
-            ALIGNED && !(checks(SIDES, HY_X) && hy_periodic[HY_X] && hy_extent[HY_X] % HY_PACK);
-        const Real *plane = global<Real>(arguments.word[word]) +
-                            within_slab<SIDES, HY_Z>(t - LAG, p.top, p.bottom) * PLANE_STRIDE;
+        constexpr bool whole_packs = ALIGNED && !(checks(SIDES, HY_X) && hy_periodic[HY_X] &&
+                                                  hy_extent[HY_X] % HY_PACK && !IN_BLOCK<HY_X>);
+        const Real *plane =
+            global<Real>(arguments.word[word]) + held<SIDES, HY_Z>(t - LAG, p.top, p.bottom) * PLANE_STRIDE;
         HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++) {
             constexpr int above = version.margin[HY_Y][0],
                           rows = above + hy_tile[HY_Y] + version.margin[HY_Y][1];
             if (rows < hy_padded[HY_Y] && unsigned(p.y + row - p.tile_y + above) >= rows) continue;
-            int line = bring_in<SIDES, HY_Y>(p.y + row) * ROW_STRIDE;
+            int line = held<SIDES, HY_Y>(p.y + row, p.tile_y, p.last_row + 1) * ROW_STRIDE;
             HY_UNROLL for (int column = 0; column < HY_WIDTH; column += whole_packs ? HY_PACK : 1) {
-                const int x = HY_AXES == 1 ? within_slab<SIDES, HY_X>(p.x + column, p.tile_x, p.right)
-                                           : bring_in<SIDES, HY_X>(p.x + column);
+                int x = held<SIDES, HY_X>(p.x + column, p.tile_x, p.right);
+                if (IN_BLOCK<HY_X> && whole_packs) x &= -HY_PACK;
                 const Real *source = plane + (line + x * CELL_STRIDE);
                 Cells &cells = fetched(t, row, column / HY_PACK);
                 if constexpr (whole_packs)
@@ -96,7 +102,7 @@ template <int VERSION> struct Window {
             unpack(0, row, pack, fetched(t, row, pack));
     }
 
-    // A pack that sticks out past the last column lands in the line's padding.
+    // A pack that sticks out past the last column lands in the line's padding, or in its ghost cells.
     void store(const hy_arguments &arguments, const Position &p, int t) {
         constexpr int word = 2 * version.array + 1, columns = hy_extent[HY_X];
         int z = t - LAG;

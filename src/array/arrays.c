@@ -1,22 +1,32 @@
 #include "array/arrays.h"
 
-#include "plan/layout.h"
+#include <stdlib.h>
 
-hy_darray hy_darray_of(const hy_array *array, const hy_world *world) {
-    hy_darray darray = {array, hy_row_bytes(array),
-                        .partition = hy_partition_in_slabs(&array->shape, world->size),
-                        .place = {HY_STREAM_INITIAL, HY_STREAM_INITIAL}};
-    darray.block = hy_partition_block(&darray.partition, world->rank);
-    return darray;
+hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank) {
+    hy_layout layout = hy_layout_held(&partition, array);
+    return (hy_darray){array,
+                       layout,
+                       layout.stride[0] * hy_type_size(array->type),
+                       .partition = partition,
+                       hy_partition_block(&partition, rank),
+                       .place = {HY_STREAM_INITIAL, HY_STREAM_INITIAL}};
 }
 
-void hy_arrays_open(hy_arrays *arrays, const hy_program *program) {
+hy_box hy_field_held(const hy_darray *field) {
+    const int *room = field->partition.room;
+    return hy_box_grow(field->block, (int[]){field->halo, room[1], room[2], room[3]});
+}
+
+void hy_arrays_open(hy_arrays *arrays) {
+    const hy_program *program = arrays->decomposition.program;
     arrays->links = (hy_links){arrays->process};
     const hy_process *process = arrays->process;
     arrays->count = program->arrays.count;
     arrays->at = HY_NEW(&arrays->process->arena, hy_darray, arrays->count);
     for (int n = 0; n < arrays->count; n++) {
-        arrays->at[n] = hy_darray_of(program->arrays.at[n], arrays->process->world);
+        const hy_array *array = program->arrays.at[n];
+        arrays->at[n] =
+            hy_darray_of(array, hy_partition_of_array(&arrays->decomposition, array), process->world->rank);
         arrays->at[n].threads = process->card.is_gpu ? process->threads : process->device->info.threads;
     }
     hy_pool_reserve(arrays->pool, &arrays->staging, HY_STAGING_BYTES, HY_MEMORY_PINNED);
@@ -24,11 +34,12 @@ void hy_arrays_open(hy_arrays *arrays, const hy_program *program) {
 
 void hy_arrays_close(hy_arrays *arrays) {
     HY_EACH (darray, *arrays) hy_input_close(darray->input);
+    free(arrays->parcels);
 }
 
 void hy_darray_changed(hy_darray *darray, bool into_spare) {
     darray->changes++;
-    darray->fresh_halo = 0;
+    darray->fresh = (hy_halo_size){0};
     darray->fresh_replica = false;
     if (!into_spare) return;
     uintptr_t origin = darray->origin;

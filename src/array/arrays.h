@@ -2,12 +2,12 @@
 #pragma once
 
 #include "array/links.h"
+#include "array/view.h"
 #include "device/pool.h"
-#include "grid/partition.h"
 #include "io/file/file.h"
 #include "io/file/manifest.h"
 #include "io/read/input.h"
-#include "ir/program.h"
+#include "plan/layout.h"
 
 enum { HY_STREAM_INITIAL = -1, HY_STREAM_IN_OUTPUT = -2, HY_STREAM_REGIONS = 4 };
 
@@ -21,6 +21,7 @@ typedef struct {
 // A distributed array.
 typedef struct hy_darray {
     const hy_array *array;
+    hy_layout layout;        // of what this rank holds
     int64_t row_bytes;       // of one index along axis 0, with its padding
     uintptr_t origin, spare; // where cell 0 would be, in its buffer and in the one that a sweep may write to
     bool has_spare;
@@ -35,9 +36,9 @@ typedef struct hy_darray {
     // A field:
     hy_partition partition;
     hy_box block;
-    int halo, fresh_halo; // the depth of its ghost cells, and of those that are up to date
-    bool fresh_wrapped;   // those beyond a periodic side are too
-    bool given;           // a caller has set it, so it needs no initial values
+    int halo;           // its ghost rows on each side; the partition has the room along other axes
+    hy_halo_size fresh; // the ghost cells that are up to date
+    bool given;         // a caller has set it, so it needs no initial values
     bool has_replica, fresh_replica;
     char *replica;
     struct hy_darray *partner; // leads towards one field of all that take over each other's buffers; or NULL
@@ -60,17 +61,20 @@ typedef struct {
     hy_process *process;
     hy_pool *pool;
     hy_manifest *inputs; // on rank 0
-    hy_darray *at;       // by the program's numbers
+    hy_decomposition decomposition;
+    hy_darray *at; // by the program's numbers
     int count;
     hy_work_files files;
     hy_links links;    // for halos
     double farm_bytes; // that this rank also needs for its farms' groups
     char *staging;     // pinned; for the pieces of a field on their way to or from the host
+    char *parcels;     // for those on their way between ranks; it grows
+    int64_t parcel_bytes;
 } hy_arrays;
 
 // None of these is collective.
-hy_darray hy_darray_of(const hy_array *array, const hy_world *world);
-void hy_arrays_open(hy_arrays *arrays, const hy_program *program); // the first three members must be set
+hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank);
+void hy_arrays_open(hy_arrays *arrays); // the first four members must be set
 void hy_arrays_close(hy_arrays *arrays);
 
 void hy_fields_share_buffers(hy_darray *one, hy_darray *other);
@@ -86,3 +90,14 @@ static inline bool hy_arrays_touch_files(const hy_arrays *arrays) {
 static inline char *hy_row_address(const hy_darray *darray, uintptr_t origin, int64_t row) {
     return (char *)(origin + (uintptr_t)(row * darray->row_bytes)); // NOLINT(performance-no-int-to-ptr)
 }
+
+static inline hy_view hy_darray_view(const hy_darray *darray) {
+    return (hy_view){darray->origin, darray->layout, hy_type_size(darray->array->type)};
+}
+
+// Whether this rank's block is all of it, and laid out as a replica would be.
+static inline bool hy_field_is_whole(const hy_darray *field) {
+    return field->partition.blocks[0] == 1 && hy_partition_is_slabs(&field->partition);
+}
+
+hy_box hy_field_held(const hy_darray *field); // its block with the ghost cells

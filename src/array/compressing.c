@@ -2,10 +2,8 @@
 
 #include "array/field.h"
 #include "base/clock.h"
-#include "mpi/exchange.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 void hy_packet_send(const hy_process *process, const hy_compressed_target *target, hy_text *packet) {
     if (hy_process_leads(process)) {
@@ -55,42 +53,16 @@ static hy_box box_of(const job *j, int rank, int64_t chunk) {
     return box;
 }
 
-// `values` starts with the target's cell `first`.
-static void paste(const job *j, char *values, int64_t first, const hy_box *box, const char *from) {
-    int64_t size = hy_type_size(j->chunking->type);
-    for (hy_range run = {0}; hy_box_next_run(box, &j->field->array->shape, &run);
-         from += hy_range_length(run) * size)
-        memcpy(values + (j->cells.first + run.first - first) * size, from,
-               (size_t)(hy_range_length(run) * size));
-}
-
-static void make_room(const job *j, hy_parcel *parcel, hy_arena *arena) {
-    parcel->bytes = hy_box_cells(&parcel->box) * hy_type_size(j->chunking->type);
-    parcel->data = HY_NEW(arena, char, parcel->bytes);
-}
-
-// Each rank fetches one of its chunks.
-static void fetch(const job *j, int64_t chunk, char *values, int64_t first) {
-    const hy_process *process = j->arrays->process;
-    const hy_world *world = process->world;
-    char *staging = j->arrays->staging;
-    hy_arena arena = {0};
-    hy_box *wanted = HY_NEW(&arena, hy_box, world->size);
+// Each rank fetches one of its chunks. `values` starts with the target's cell `first`.
+static void fetch(const job *j, int64_t chunk, const char *values, int64_t first) {
+    const hy_world *world = j->arrays->process->world;
+    const int64_t size = hy_type_size(j->chunking->type);
+    hy_box *wanted = hy_allocate((size_t)world->size, sizeof *wanted);
     for (int rank = 0; rank < world->size; rank++) wanted[rank] = box_of(j, rank, chunk);
-    hy_exchange exchange = hy_exchange_plan(world, &j->field->partition, wanted, &arena);
-    HY_EACH (parcel, exchange.in) make_room(j, parcel, &arena);
-    HY_EACH (parcel, exchange.out) {
-        make_room(j, parcel, &arena);
-        hy_field_download(process->device, j->field, &parcel->box, staging);
-        memcpy(parcel->data, staging, (size_t)parcel->bytes);
-    }
-    hy_exchange_begin(&exchange);
-    hy_box own = hy_box_meet(&wanted[world->rank], &j->field->block);
-    hy_field_download(process->device, j->field, &own, staging);
-    paste(j, values, first, &own, staging);
-    hy_exchange_end(&exchange);
-    HY_EACH (parcel, exchange.in) paste(j, values, first, &parcel->box, parcel->data);
-    hy_arena_free(&arena);
+    hy_view own = {(uintptr_t)values + (uintptr_t)((j->cells.first - first) * size),
+                   hy_layout_dense(&j->field->array->shape), size};
+    hy_field_gather(j->arrays, j->field, wanted, own, NULL);
+    free(wanted);
 }
 
 // So many chunks keep every thread busy.

@@ -1,54 +1,36 @@
 #include "array/field.h"
 
 #include "base/clock.h"
-#include "plan/layout.h"
+#include "mpi/exchange.h"
+
+#include <stdlib.h>
 
 typedef enum { TO_HOST, TO_DEVICE } direction;
 
-// Whole lines go in one pitched copy, and a part of a line before and after them in one each.
-static void copy_run(hy_device *device, const hy_darray *field, uintptr_t origin, hy_range run, void *values,
-                     direction way) {
-    char *host = values;
-    const hy_shape *shape = &field->array->shape;
-    int64_t size = hy_type_size(field->array->type), line = shape->length[shape->axes - 1];
-    int64_t pitch = shape->axes == 1 ? line : hy_layout_of(field->array).stride[shape->axes - 2];
-    for (int64_t cell = run.first, left; (left = run.end - cell) > 0;) {
-        int64_t column = hy_wrap(cell, line), width = pitch == line ? left : HY_MIN(left, line - column);
-        int64_t lines = width == line && pitch * size <= INT32_MAX ? left / line : 1;
-        char *held = hy_row_address(field, origin, 0) + ((cell - column) / line * pitch + column) * size;
-        hy_copy down = {host, held, width * size, lines, line * size, pitch * size};
-        hy_copy up = {held, host, width * size, lines, pitch * size, line * size};
-        device->copy(device, HY_QUEUE_MAIN, way == TO_HOST ? down : up);
-        cell += width * lines;
-        host += width * lines * size;
-    }
+static hy_view dense(const hy_darray *field, const void *values, const hy_box *box) {
+    return hy_view_dense(values, box, hy_type_size(field->array->type));
 }
 
-static int64_t bytes_of(const hy_array *array, hy_range run) {
-    return hy_range_length(run) * hy_type_size(array->type);
-}
-
-static void copy_box(hy_device *device, const hy_darray *field, uintptr_t origin, const hy_box *box,
-                     char *host, direction way) {
-    for (hy_range run = {0}; hy_box_next_run(box, &field->array->shape, &run);
-         host += bytes_of(field->array, run))
-        copy_run(device, field, origin, run, host, way);
+static void copy_now(hy_device *device, hy_view held, hy_view host, const hy_box *box, direction way) {
+    hy_view_copy(device, way == TO_HOST ? host : held, way == TO_HOST ? held : host, box);
     device->finish(device, HY_QUEUE_MAIN);
 }
 
 void hy_field_download(hy_device *device, const hy_darray *field, const hy_box *box, void *values) {
-    copy_box(device, field, field->origin, box, values, TO_HOST);
+    copy_now(device, hy_darray_view(field), dense(field, values, box), box, TO_HOST);
 }
 
-void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, void *values) {
-    copy_box(device, field, field->origin, box, values, TO_DEVICE);
+void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, const void *values) {
+    copy_now(device, hy_darray_view(field), dense(field, values, box), box, TO_DEVICE);
 }
 
-void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, void *values) {
-    hy_box own = hy_box_meet(box, &field->block), before = *box;
-    before.along[0].end = own.along[0].first;
-    hy_field_upload(device, field, &own,
-                    (char *)values + hy_box_cells(&before) * hy_type_size(field->array->type));
+void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, const void *values) {
+    hy_box own = hy_box_meet(box, &field->block);
+    copy_now(device, hy_darray_view(field), dense(field, values, box), &own, TO_DEVICE);
+}
+
+static int64_t bytes_of(const hy_array *array, hy_range run) {
+    return hy_range_length(run) * hy_type_size(array->type);
 }
 
 static void move_in_file(const hy_file_place *place, const hy_array *array, const hy_box *piece, char *values,
@@ -78,30 +60,103 @@ static int64_t piece_bytes(const hy_darray *field, const hy_box *piece) {
     return hy_box_cells(piece) * hy_type_size(field->array->type);
 }
 
-static void drain_piece(hy_arrays *arrays, const hy_darray *field, int owner, const hy_box *piece,
-                        hy_pieces pieces) {
-    const hy_world *world = arrays->process->world;
-    if (owner == world->rank)
-        hy_field_download(arrays->process->device, field, piece, arrays->staging);
-    else
-        hy_world_receive(world, owner, arrays->staging, piece_bytes(field, piece));
-    if (pieces.through_root && world->rank)
-        hy_world_send(world, 0, arrays->staging, piece_bytes(field, piece));
-    else
-        pieces.call(pieces.context, field->array, piece, arrays->staging);
+// Parcels lie in memory that is used again, since fresh pages would cost more than the copies.
+static void place_parcels(hy_arrays *arrays, const hy_darray *field, hy_exchange *exchange) {
+    hy_parcels *lists[] = {&exchange->out, &exchange->in};
+    int64_t bytes = 0;
+    for (int n = 0; n < HY_COUNT(lists); n++)
+        HY_EACH (parcel, *lists[n]) bytes += parcel->bytes = piece_bytes(field, &parcel->box);
+    if (bytes > arrays->parcel_bytes) {
+        free(arrays->parcels);
+        arrays->parcels = hy_reallocate(NULL, (size_t)(arrays->parcel_bytes = bytes));
+    }
+    bytes = 0;
+    for (int n = 0; n < HY_COUNT(lists); n++)
+        HY_EACH (parcel, *lists[n]) {
+            parcel->data = arrays->parcels + bytes;
+            bytes += parcel->bytes;
+        }
 }
 
-static void fill_piece(hy_arrays *arrays, const hy_darray *field, int owner, const hy_box *piece,
-                       hy_pieces pieces) {
+static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+                       hy_device *holder, bool back) {
+    hy_process *process = arrays->process;
+    hy_device *device = process->device, *from_device = back ? holder : device,
+              *to_device = back ? device : holder;
+    const hy_view held = hy_darray_view(field);
+    hy_arena arena = {0};
+    hy_exchange exchange = hy_exchange_plan(process->world, &field->partition, boxes, &arena);
+    if (back) hy_exchange_reverse(&exchange);
+    place_parcels(arrays, field, &exchange);
+    HY_EACH (parcel, exchange.out)
+        hy_view_copy(from_device, dense(field, parcel->data, &parcel->box), back ? own : held, &parcel->box);
+    if (exchange.out.count) device->finish(device, HY_QUEUE_MAIN);
+    hy_exchange_begin(&exchange);
+
+    hy_box in_block = hy_box_meet(&boxes[process->world->rank], &field->block);
+    HY_APPEND(&arena, exchange.own, (hy_parcel){.box = in_block, in_block});
+    HY_EACH (parcel, exchange.own) {
+        hy_view original = hy_view_renumbered(held, &parcel->source, &parcel->box);
+        hy_view_copy(device, back ? original : own, back ? own : original, &parcel->box);
+    }
+    hy_exchange_end(&exchange);
+    HY_EACH (parcel, exchange.in)
+        hy_view_copy(to_device, back ? held : own, dense(field, parcel->data, &parcel->box), &parcel->box);
+    device->finish(device, HY_QUEUE_MAIN);
+    hy_arena_free(&arena);
+}
+
+void hy_field_gather(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+                     hy_device *holder) {
+    move_boxes(arrays, field, boxes, own, holder, false);
+}
+
+void hy_field_scatter(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+                      hy_device *holder) {
+    move_boxes(arrays, field, boxes, own, holder, true);
+}
+
+bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks) {
+    bool any = false;
+    for (int rank = 0; rank < ranks; rank++) {
+        if (hy_field_next_piece(field, &boxes[rank], &pieces[rank]))
+            any = true;
+        else
+            boxes[rank] = pieces[rank] = (hy_box){field->array->shape.axes};
+    }
+    return any;
+}
+
+static void move_own_slab(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
+                          direction way) {
+    hy_device *device = arrays->process->device;
+    hy_box own = hy_box_meet(&field->block, box);
+    for (hy_box piece = {0}; hy_field_next_piece(field, &own, &piece);) {
+        if (way == TO_HOST) hy_field_download(device, field, &piece, arrays->staging);
+        pieces.call(pieces.context, field->array, &piece, arrays->staging);
+        if (way == TO_DEVICE) hy_field_upload(device, field, &piece, arrays->staging);
+    }
+}
+
+// A block's lines lie far apart in a file, so each rank takes the pieces of a slab instead, from their
+// owners.
+static void move_in_rounds(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
+                           direction way) {
     const hy_world *world = arrays->process->world;
-    if (pieces.through_root && world->rank)
-        hy_world_receive(world, 0, arrays->staging, piece_bytes(field, piece));
-    else
-        pieces.call(pieces.context, field->array, piece, arrays->staging);
-    if (owner == world->rank)
-        hy_field_upload(arrays->process->device, field, piece, arrays->staging);
-    else
-        hy_world_send(world, owner, arrays->staging, piece_bytes(field, piece));
+    hy_partition slabs = hy_partition_in_slabs(&field->array->shape, pieces.through_root ? 1 : world->size);
+    hy_box *parts = hy_allocate(2 * (size_t)world->size, sizeof *parts), *round = parts + world->size;
+    for (int rank = 0; rank < world->size; rank++) {
+        hy_box slab = rank < slabs.blocks[0] ? hy_partition_block(&slabs, rank) : (hy_box){box->axes};
+        parts[rank] = hy_box_meet(&slab, box);
+    }
+    while (hy_field_next_pieces(field, parts, round, world->size)) {
+        const hy_box *piece = &round[world->rank];
+        hy_view staging = dense(field, arrays->staging, piece);
+        if (way == TO_HOST) hy_field_gather(arrays, field, round, staging, NULL);
+        if (!hy_box_is_empty(piece)) pieces.call(pieces.context, field->array, piece, arrays->staging);
+        if (way == TO_DEVICE) hy_field_scatter(arrays, field, round, staging, NULL);
+    }
+    free(parts);
 }
 
 static void move_pieces(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
@@ -109,13 +164,9 @@ static void move_pieces(hy_arrays *arrays, const hy_darray *field, const hy_box 
     hy_process *process = arrays->process;
     process->device->finish(process->device, HY_QUEUE_MAIN);
     double start = hy_clock();
-    int rank = process->world->rank, end = pieces.through_root && rank == 0 ? process->world->size : rank + 1;
-    for (int owner = rank; owner < end; owner++) {
-        hy_box part = hy_partition_block(&field->partition, owner);
-        if (box) part = hy_box_meet(&part, box);
-        for (hy_box piece = {0}; hy_field_next_piece(field, &part, &piece);)
-            (way == TO_HOST ? drain_piece : fill_piece)(arrays, field, owner, &piece, pieces);
-    }
+    hy_box all = hy_box_of(&field->array->shape);
+    bool by_itself = hy_partition_is_slabs(&field->partition) && !pieces.through_root;
+    (by_itself ? move_own_slab : move_in_rounds)(arrays, field, box ? box : &all, pieces, way);
     process->io_seconds += hy_clock() - start;
 }
 
@@ -128,8 +179,7 @@ void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces) {
     hy_darray_changed(field, false);
 }
 
-// Into every rank's staging buffer.
-static void broadcast_piece(hy_arrays *arrays, const hy_darray *field, const hy_box *piece) {
+void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, const hy_box *piece) {
     hy_process *process = arrays->process;
     int owner = hy_partition_owner(&field->partition, piece);
     if (owner == process->world->rank) hy_field_download(process->device, field, piece, arrays->staging);
@@ -138,20 +188,22 @@ static void broadcast_piece(hy_arrays *arrays, const hy_darray *field, const hy_
 
 double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell) {
     hy_box box = hy_box_of_cell(&field->array->shape, cell);
-    broadcast_piece(arrays, field, &box);
+    hy_field_broadcast(arrays, field, &box);
     return hy_type_read(field->array->type, arrays->staging, 0);
 }
 
 // Every rank wants the same cells, so broadcasts need fewer messages and buffers than an exchange would.
 void hy_field_replicate(hy_arrays *arrays, hy_darray *field) {
     hy_process *process = arrays->process;
-    if (field->fresh_replica || process->world->size == 1) return;
+    if (field->fresh_replica || hy_field_is_whole(field)) return;
     double start = hy_clock();
+    hy_view replica = {(uintptr_t)field->replica, hy_layout_of(field->array),
+                       hy_type_size(field->array->type)};
     for (int owner = 0; owner < process->world->size; owner++) {
         hy_box block = hy_partition_block(&field->partition, owner);
         for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
-            broadcast_piece(arrays, field, &piece);
-            copy_box(process->device, field, (uintptr_t)field->replica, &piece, arrays->staging, TO_DEVICE);
+            hy_field_broadcast(arrays, field, &piece);
+            copy_now(process->device, replica, dense(field, arrays->staging, &piece), &piece, TO_DEVICE);
         }
     }
     field->fresh_replica = true;

@@ -9,7 +9,8 @@ typedef void hy_piece_call(void *context, const hy_array *array, const hy_box *p
 typedef struct {
     hy_piece_call *call;
     void *context;
-    bool through_root; // rank 0 makes every call, block by block; otherwise each rank those for its own
+    bool through_root; // rank 0 makes every call, in order; otherwise each rank those for a slab, whatever
+                       // its block
 } hy_pieces;
 
 // Two such calls, for an array that lies densely in a file. Their context is its place.
@@ -22,6 +23,16 @@ hy_piece_call hy_piece_read, hy_piece_write;
 
 // Not collective. Steps through a box in pieces that fit the staging buffer; start from a zeroed `piece`.
 bool hy_field_next_piece(const hy_darray *field, const hy_box *box, hy_box *piece);
+// The same for a box of each rank. One that has had all its cells gets an empty piece. False once all have.
+bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks);
+
+// Each rank fetches its own of the `boxes` from the owners, or gives it back; then no two may overlap. A box
+// may go on around the end of an axis. `holder` is the device if `own` lies in its memory, and NULL for the
+// host's.
+void hy_field_gather(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+                     hy_device *holder);
+void hy_field_scatter(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+                      hy_device *holder);
 
 void hy_field_drain(hy_arrays *arrays, const hy_darray *field, const hy_box *box,
                     hy_pieces pieces); // NULL for all
@@ -29,9 +40,11 @@ void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces);
 
 // Not collective. Any cells that this rank holds, ghost cells too.
 void hy_field_download(hy_device *device, const hy_darray *field, const hy_box *box, void *values);
-void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, void *values);
-// Uploads what lies in this rank's slab, of a box that may reach beyond it.
-void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, void *values);
+void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, const void *values);
+// Uploads what lies in this rank's block, of a box that may reach beyond it.
+void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, const void *values);
 
+void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field,
+                        const hy_box *piece); // of one block, to all staging buffers
 double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell); // for every rank
 void hy_field_replicate(hy_arrays *arrays, hy_darray *field);

@@ -1,37 +1,21 @@
-// Brings ghost cells up to date while the interior is computed.
+// The ghost cells of one field: which parcels fill them, and how those get into messages and out again.
 #pragma once
 
 #include "array/arrays.h"
-
-typedef struct hy_halo hy_halo;
-
-// All the halos of a run. Kernels that read the same ghost cells share one.
-typedef struct {
-    hy_arrays *arrays;
-    HY_LIST(hy_halo *) all;
-    hy_event *before, *after;
-} hy_halos;
-
-// The halos that one kernel reads.
-typedef struct {
-    hy_partition partition; // of the cells that it computes
-    // Layers to fetch beyond each depth. The kernel then also computes cells around its block, as far as they
-    // are `existing`, so that the next launches need no exchange. Set these before adding any.
-    int surplus;
-    hy_box existing;
-    HY_LIST(hy_halo *) list;
-    int depth; // the greatest
-} hy_ghosts;
-
-// Not collective. The kernel reads the operand up to `depth` cells beyond those that it computes.
-void hy_ghosts_add(hy_halos *halos, hy_ghosts *ghosts, const hy_operand *operand, int depth, bool periodic);
+#include "array/packer.h"
 
 typedef struct {
-    void (*call)(const void *context, const hy_box *cells, hy_queue queue);
-    const void *context;
-    bool in_parts; // it may be called for the interior first, and for the rest once the halos are there
-} hy_box_launch;
+    hy_darray *field;
+    hy_halo_size size;
+    hy_exchange exchange;
+    int64_t fetched_after; // so many changes of the field; -1 for never
+} hy_halo;
 
-// Launches over these cells of this rank. Later work on the main queue follows all of it. Gives the layers
-// computed beyond them.
-int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_box_launch launch);
+// Nothing here is collective. This plans for the rank of `world`.
+hy_halo hy_halo_of(hy_darray *field, const hy_halo_size *size, const hy_world *world, hy_arena *arena);
+
+// Up-to-date rows beyond the `needed` on each side, if all else of it is up to date too; else negative.
+int hy_halo_rows_to_spare(const hy_halo *halo, int needed);
+
+void hy_halo_pack(const hy_halo *halo, hy_links *links, hy_packer *packer);
+void hy_halo_unpack(hy_halo *halo, hy_links *links, hy_packer *packer);

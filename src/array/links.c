@@ -1,7 +1,5 @@
 #include "array/links.h"
 
-#include <stdlib.h>
-
 // With IPC only this goes through MPI, and the neighbour fetches the message itself.
 typedef struct {
     hy_memory_handle outbox;
@@ -62,19 +60,17 @@ static void allocate_boxes(hy_device *device, hy_link *link) {
 
 void hy_links_allocate(hy_links *links) {
     hy_process *process = links->process;
-    int *nodes = hy_allocate((size_t)process->world->size, sizeof *nodes);
-    hy_world_gather(process->world, &process->node, nodes, sizeof *nodes, true);
     HY_EACH (link, links->all) {
-        (*link)->by = nodes[(*link)->peer] == process->node ? process->within_node : process->between_nodes;
+        bool is_near = process->nodes[(*link)->peer] == process->nodes[process->world->rank];
+        (*link)->by = is_near ? process->within_node : process->between_nodes;
         allocate_boxes(process->device, *link);
     }
-    free(nodes);
     links->messages = hy_exchange_empty(process->world, &process->arena);
 }
 
-void hy_link_put(hy_link *link, hy_device *device, hy_queue queue, const char *from, int64_t bytes) {
-    hy_device_copy(device, queue, link->outbox + link->told.offset + link->out_bytes, from, bytes);
+char *hy_link_put(hy_link *link, int64_t bytes) {
     link->out_bytes += bytes;
+    return link->outbox + link->told.offset + link->out_bytes - bytes;
 }
 
 static void post(hy_exchange *messages, hy_parcels *list, int peer, void *data, int64_t bytes) {
@@ -116,8 +112,8 @@ void hy_links_end(hy_links *links) {
     }
 }
 
-void hy_link_take(hy_link *link, hy_device *device, hy_queue queue, char *to, int64_t bytes) {
-    if (!link->next_in) return; // the device has failed
-    hy_device_copy(device, queue, to, link->next_in, bytes);
-    link->next_in += bytes;
+const char *hy_link_take(hy_link *link, int64_t bytes) {
+    const char *place = link->next_in;
+    if (place) link->next_in += bytes;
+    return place;
 }

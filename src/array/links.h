@@ -20,9 +20,10 @@ hy_link *hy_link_to(hy_links *links, int peer);
 void hy_link_count(hy_link *link, int64_t out_bytes, int64_t in_bytes);
 void hy_links_make_room(hy_links *links);
 double hy_links_bytes(const hy_links *links); // of the device's memory, at most
-void hy_links_allocate(hy_links *links);      // collective
+void hy_links_allocate(hy_links *links);
 
-void hy_link_put(hy_link *link, hy_device *device, hy_queue queue, const char *from, int64_t bytes);
+char *hy_link_put(hy_link *link, int64_t bytes); // gives the place to copy them to
 void hy_links_begin(hy_links *links);
 void hy_links_end(hy_links *links);
-void hy_link_take(hy_link *link, hy_device *device, hy_queue queue, char *to, int64_t bytes);
+const char *hy_link_take(hy_link *link,
+                         int64_t bytes); // the place to copy them from; NULL if the device has failed

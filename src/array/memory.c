@@ -1,18 +1,19 @@
 #include "array/memory.h"
 
-static hy_box held_box(const hy_darray *field, const hy_partition *partition, int rank) {
-    return hy_partition_grow(partition, hy_partition_block(partition, rank), field->halo);
-}
-
-// In float64, which no product of sizes overflows. Rank 0 has the largest blocks.
+// In float64, which no product of sizes overflows. Other numbers of ranks than this run's are taken to have
+// slabs.
 static double bytes_needed(const hy_arrays *arrays, int ranks) {
     double bytes = hy_pool_bytes(arrays->pool) + hy_links_bytes(&arrays->links) + arrays->farm_bytes;
     HY_EACH (field, *arrays) {
-        if (field->array->is_stream || field->absent) continue;
-        hy_partition partition = hy_partition_in_slabs(&field->array->shape, ranks);
-        int64_t rows = (1 + field->has_spare) * hy_range_length(held_box(field, &partition, 0).along[0]);
-        if (field->has_replica && ranks > 1) rows += field->array->shape.length[0];
-        bytes += (double)rows * (double)field->row_bytes;
+        const hy_array *array = field->array;
+        if (array->is_stream || field->absent) continue;
+        hy_darray held = ranks == arrays->process->world->size
+                             ? *field
+                             : hy_darray_of(array, hy_partition_in_slabs(&array->shape, ranks), 0);
+        int64_t rows = hy_partition_largest(&held.partition).length[0] + 2L * field->halo;
+        bytes += (1 + field->has_spare) * (double)rows * (double)held.row_bytes;
+        if (field->has_replica && !hy_field_is_whole(&held))
+            bytes += (double)array->shape.length[0] * (double)hy_row_bytes(array);
     }
     return bytes;
 }
@@ -22,7 +23,7 @@ int64_t hy_memory_needed(const hy_arrays *arrays) {
 }
 
 static double size_in_memory(const hy_darray *darray) {
-    return (double)darray->row_bytes *
+    return (double)hy_row_bytes(darray->array) *
            (darray->array->is_stream ? 1 : (double)darray->array->shape.length[0]);
 }
 
@@ -55,7 +56,7 @@ bool hy_memory_fits(const hy_arrays *arrays, hy_error *error) {
     else if (enough < INT32_MAX)
         hy_text_print(&advice, "; %d ranks would do, each with a %s like this to itself", (int)enough, unit);
     else
-        hy_text_print(&advice, "; no number of ranks would do, since rows and tasks are never cut");
+        hy_text_print(&advice, "; no number of row slabs would do, and tasks are never cut");
     hy_fail(error, HY_REFUSED, "the arrays are too large: a rank needs %s of %smemory and has %s%s",
             hy_spell_bytes(needed).text, process->card.is_gpu ? "GPU " : "", hy_spell_bytes(share).text,
             advice.data);
@@ -63,21 +64,23 @@ bool hy_memory_fits(const hy_arrays *arrays, hy_error *error) {
     return false;
 }
 
-// The block itself starts aligned.
+// The block's first row starts aligned.
 static uintptr_t allocate_block(const hy_process *process, const hy_darray *field, hy_memory_kind kind) {
-    int64_t first = field->block.along[0].first,
-            end = held_box(field, &field->partition, process->world->rank).along[0].end;
-    int64_t before = hy_round_up(field->halo * field->row_bytes, HY_ALIGNMENT);
-    void *memory =
-        process->device->allocate(process->device, before + (end - first) * field->row_bytes, kind);
-    return (uintptr_t)memory + (uintptr_t)(before - first * field->row_bytes);
+    hy_box corner = field->block;
+    for (int axis = 1; axis < corner.axes; axis++)
+        corner.along[axis].first -= hy_layout_room(&field->partition, axis);
+    int64_t before = hy_round_up(field->halo * field->row_bytes, HY_ALIGNMENT),
+            rows = hy_range_length(field->block.along[0]) + field->halo;
+    void *memory = process->device->allocate(process->device, before + rows * field->row_bytes, kind);
+    return hy_view_at(memory, &corner, field->layout, hy_type_size(field->array->type)).origin +
+           (uintptr_t)before;
 }
 
 static void allocate_field(const hy_process *process, hy_darray *field, bool all_zeroed) {
     const hy_array *array = field->array;
-    if (field->has_replica && process->world->size > 1)
-        field->replica = process->device->allocate(process->device, array->shape.length[0] * field->row_bytes,
-                                                   HY_MEMORY_PLAIN);
+    if (field->has_replica && !hy_field_is_whole(field))
+        field->replica = process->device->allocate(
+            process->device, array->shape.length[0] * hy_row_bytes(array), HY_MEMORY_PLAIN);
     if (hy_box_is_empty(&field->block)) return;
     bool starts_as_zeros = !array->transient && !array->source && !array->init.count;
     field->origin =

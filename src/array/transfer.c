@@ -3,7 +3,7 @@
 #include "array/field.h"
 #include "array/stream.h"
 
-// A block is a slab, so it is one stretch of the whole.
+// A stream's block is a slab, so it is one stretch of the whole.
 static int64_t offset_of(const hy_array *array, const hy_box *block) {
     return block->along[0].first * hy_shape_row_cells(&array->shape) * hy_type_size(array->type);
 }
@@ -31,24 +31,40 @@ static void get_stream_block(hy_arrays *arrays, hy_darray *stream, char *values)
     }
 }
 
-void hy_darray_get(hy_arrays *arrays, hy_darray *darray, bool whole, void *values) {
-    const hy_process *process = arrays->process;
-    const hy_array *array = darray->array;
-    char *own = whole ? (char *)values + offset_of(array, &darray->block) : values;
-    if (array->is_stream)
-        get_stream_block(arrays, darray, own);
-    else
-        hy_field_download(process->device, darray, &darray->block, own);
-    hy_type_make_canonical(array->type, own, hy_box_cells(&darray->block));
-    for (int rank = 0; whole && rank < process->world->size; rank++) {
-        hy_box block = hy_partition_block(&darray->partition, rank);
-        hy_world_broadcast(process->world, rank, (char *)values + offset_of(array, &block),
-                           bytes_of(array, &block));
+static void get_stream(hy_arrays *arrays, hy_darray *stream, bool whole, char *values) {
+    const hy_world *world = arrays->process->world;
+    get_stream_block(arrays, stream, whole ? values + offset_of(stream->array, &stream->block) : values);
+    for (int rank = 0; whole && rank < world->size; rank++) {
+        hy_box block = hy_partition_block(&stream->partition, rank);
+        hy_world_broadcast(world, rank, values + offset_of(stream->array, &block),
+                           bytes_of(stream->array, &block));
     }
 }
 
+static void get_whole_field(hy_arrays *arrays, const hy_darray *field, hy_view all) {
+    for (int rank = 0; rank < arrays->process->world->size; rank++) {
+        hy_box block = hy_partition_block(&field->partition, rank);
+        for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
+            hy_field_broadcast(arrays, field, &piece);
+            hy_view_copy(NULL, all, hy_view_dense(arrays->staging, &piece, all.cell_bytes), &piece);
+        }
+    }
+}
+
+void hy_darray_get(hy_arrays *arrays, hy_darray *darray, bool whole, void *values) {
+    const hy_array *array = darray->array;
+    const hy_box box = whole ? hy_box_of(&array->shape) : darray->block;
+    if (array->is_stream)
+        get_stream(arrays, darray, whole, values);
+    else if (whole && !hy_field_is_whole(darray))
+        get_whole_field(arrays, darray, hy_view_dense(values, &box, hy_type_size(array->type)));
+    else
+        hy_field_download(arrays->process->device, darray, &box, values);
+    hy_type_make_canonical(array->type, values, hy_box_cells(&box));
+}
+
 void hy_field_set(hy_device *device, hy_darray *field, bool whole, const void *values) {
-    hy_field_upload(device, field, &field->block,
-                    whole ? (char *)values + offset_of(field->array, &field->block) : (char *)values);
+    const hy_box box = whole ? hy_box_of(&field->array->shape) : field->block;
+    hy_field_take_own(device, field, &box, values);
     hy_darray_changed(field, false);
 }

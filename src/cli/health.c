@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "mpi/exchange.h"
+#include "plan/decomposition.h"
 #include "runner/transports.h"
 
 #include <stdlib.h>
@@ -95,6 +96,10 @@ bool hy_health_report(hy_process *process) {
         hy_flush_stdout(process->error);
         if (process->world->size > 1 && process->device->info.is_separate)
             hy_log_note(process->log, "transport: %s", hy_process_spell_transports(process).text);
+        if (process->world->size > 1)
+            hy_log_note(process->log,
+                        "split: by each config's fields, which --check shows; groups of %d share a node",
+                        hy_ranks_on_node(process->nodes, process->world->size));
         hy_bindings_diagnose(bindings, process->world->size, process->log);
     }
     free(bindings);

@@ -1,6 +1,7 @@
 #include "cli/outline.h"
 
 #include "array/memory.h"
+#include "cli/halos.h"
 
 #include <inttypes.h>
 
@@ -73,10 +74,13 @@ static void print_stage(const hy_stages *stages, int id, int depth) {
                hy_plural(stage->farm.tasks), ready->farm.groups, hy_plural(ready->farm.groups), ranks,
                hy_plural(ranks));
         stages = ready->farm.stages;
+        if (ranks > 1)
+            printf("; split: %s", hy_decomposition_spell(&stages->engine->arrays->decomposition).text);
     }
     print_routine(ready->body.routine && ready->body.routine->count ? &ready->body : &ready->monitor);
     print_fusion(&ready->marches.full.plan);
     printf("\n");
+    if (stage->kind == HY_STAGE_STENCIL) hy_halos_print(stages->engine, ready, 2 * depth + 2);
     // A stage that many repeats share could make the list endless.
     for (int n = 0; n < stage->stages.count && depth < 4; n++)
         print_stage(stages, stage->stages.at[n], depth + 1);
@@ -86,6 +90,8 @@ static void print_array(const hy_darray *darray) {
     const hy_array *array = darray->array;
     printf("  %s: %s %s %s", array->name, hy_type_name(array->type), array->is_stream ? "stream" : "field",
            hy_shape_spell(&array->shape).text);
+    hy_shape block = hy_partition_largest(&darray->partition);
+    if (!hy_partition_is_slabs(&darray->partition)) printf(", in blocks of %s", hy_shape_spell(&block).text);
     if (darray->halo) printf(", a halo of %d", darray->halo);
     printf("%s%s\n", darray->has_replica ? ", whole on every rank" : "", array->save ? ", saved" : "");
 }
@@ -111,8 +117,16 @@ static void print_checkpoint(hy_runner *runner) {
     }
 }
 
+static void print_split(const hy_decomposition *decomposition) {
+    printf("split: %s", hy_decomposition_spell(decomposition).text);
+    if (decomposition->on_node < decomposition->ranks)
+        printf("; groups of %d share a node", decomposition->on_node);
+    printf("\n");
+}
+
 static void print_transports(const hy_runner *runner) {
-    if (runner->process.offline && runner->program->settings.transport != HY_TRANSPORT_HOST)
+    if ((runner->process.offline || runner->process.only_plans_ranks) &&
+        runner->program->settings.transport != HY_TRANSPORT_HOST)
         printf("transport: needs a self-test on the GPUs\n");
     else
         printf("transport: %s\n", hy_process_spell_transports(&runner->process).text);
@@ -127,6 +141,7 @@ void hy_outline_print(hy_runner *runner) {
         if (!darray->array->hidden) print_array(darray);
     printf("stages\n");
     HY_EACH (id, runner->program->order) print_stage(&runner->executor.stages, *id, 1);
+    if (process->world->size > 1) print_split(&runner->arrays.decomposition);
     if (process->world->size > 1 && process->device->info.is_separate) print_transports(runner);
     printf("memory per rank: %s\n", hy_spell_bytes((double)hy_memory_needed(&runner->arrays)).text);
     if (runner->request.options->resume) print_checkpoint(runner);

@@ -3,10 +3,11 @@
 #include "base/guess.h"
 
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { DEVICE = 256, CHECK, RESUME, FORCE, DUMP, PROBE, DIGEST, VERSION };
+enum { DEVICE = 256, CHECK, NP, NPERNODE, RESUME, FORCE, DUMP, PROBE, DIGEST, VERSION };
 
 const char *const hy_device_words[] = {
     [HY_DEVICE_AUTO] = "auto", [HY_DEVICE_GPU] = "gpu", [HY_DEVICE_CPU] = "cpu", NULL};
@@ -16,6 +17,8 @@ static const struct option known[] = {
     {"set", required_argument, NULL, 's'},
     {"device", required_argument, NULL, DEVICE},
     {"check", no_argument, NULL, CHECK},
+    {"np", required_argument, NULL, NP},
+    {"npernode", required_argument, NULL, NPERNODE},
     {"resume", no_argument, NULL, RESUME},
     {"force", no_argument, NULL, FORCE},
     {"dump", required_argument, NULL, DUMP},
@@ -35,9 +38,11 @@ const char *hy_options_help(void) {
            "  -s, --set NAME=VALUE    replace a parameter, or a key as SECTION.key=VALUE; repeatable\n"
            "      --device DEVICE     auto, gpu or cpu, instead of [run] device\n"
            "      --check             check the config and its inputs, print the plan, run nothing\n"
+           "      --np N              with --check: plan for N ranks, without starting them\n"
+           "      --npernode N        with --check: plan for N of those on each node\n"
            "      --resume            go on from the checkpoint, if there is one\n"
            "      --force             replace files that hyapp did not write\n"
-           "      --dump DIR          write each rank's log and slabs, and the kernel sources\n"
+           "      --dump DIR          write each rank's log and blocks, and the kernel sources\n"
            "      --probe             with no config: show and test each rank's binding\n"
            "      --digest OUTPUT     with no config: print a checksum of an output's arrays and results\n"
            "  -q, --quiet             print only results, warnings and errors\n"
@@ -55,6 +60,14 @@ static bool choose_device(hy_options *options, const char *word, hy_error *error
             return options->has_device = true;
         }
     return hy_fail(error, HY_REFUSED, "--device takes auto, gpu or cpu, not '%s'", word);
+}
+
+static int count_ranks(const char *option, const char *text, hy_error *error) {
+    char *end;
+    long ranks = strtol(text, &end, 10);
+    if (!*end && ranks >= 1 && ranks <= HY_RANK_LIMIT) return (int)ranks;
+    hy_fail(error, HY_REFUSED, "--%s takes a number from 1 to %d, not '%s'", option, HY_RANK_LIMIT, text);
+    return 0;
 }
 
 static void refuse_option(const char *argument, hy_arena *arena, hy_error *error) {
@@ -108,6 +121,8 @@ bool hy_options_parse(hy_options *options, int argc, char **argv, hy_arena *aren
         case 'q': options->quiet = true; break;
         case 'h': options->help = true; break;
         case CHECK: options->check = true; break;
+        case NP: options->ranks = count_ranks("np", optarg, error); break;
+        case NPERNODE: options->ranks_on_node = count_ranks("npernode", optarg, error); break;
         case PROBE: options->probe = true; break;
         case DIGEST: options->digest = optarg; break;
         case VERSION: options->version = true; break;
@@ -121,6 +136,9 @@ bool hy_options_parse(hy_options *options, int argc, char **argv, hy_arena *aren
     if (optind + 1 < argc)
         return hy_fail(error, HY_REFUSED, "one config at a time, but '%s' follows '%s'", argv[optind + 1],
                        argv[optind]);
+    if ((options->ranks || options->ranks_on_node) && !(options->check && options->config))
+        return hy_fail(error, HY_REFUSED,
+                       "--np and --npernode are for --check; a run gets its ranks from mpirun or srun");
     if (options->probe && options->config) return hy_fail(error, HY_REFUSED, "--probe takes no config");
     if (options->digest && (options->config || options->probe))
         return hy_fail(error, HY_REFUSED, "--digest takes one output, and neither a config nor --probe");

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 
+enum { HY_RANK_LIMIT = 1 << 20 }; // that a split or a check may name
+
 typedef enum { HY_DEVICE_AUTO, HY_DEVICE_GPU, HY_DEVICE_CPU } hy_device_choice;
 extern const char *const hy_device_words[]; // by choice, and then NULL
 
@@ -15,6 +17,7 @@ typedef struct {
     bool no_output;
     bool keeps_fields; // any field may be read between stages
 
+    int ranks, ranks_on_node; // that a check plans for; or 0
     bool has_device;
     hy_device_choice device;
     bool check, resume, force, probe, quiet, help, version;

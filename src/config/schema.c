@@ -11,8 +11,8 @@
 static const hy_schema schemas[HY_SECTION_KINDS] = {
     [HY_SECTION_RUN] = {"run",
                         HY_NO_NAME,
-                        {"output", "device", "io", "transport", "seed", "checkpoint_every", "walltime",
-                         OUTPUT_KEYS}},
+                        {"output", "device", "io", "split", "transport", "seed", "checkpoint_every",
+                         "walltime", OUTPUT_KEYS}},
     [HY_SECTION_PARAMS] = {"params", HY_NO_NAME, {0}},
     [HY_SECTION_FUNCTIONS] = {"functions", HY_NO_NAME, {0}},
     [HY_SECTION_FIELD] = {"field", HY_MANY_NAMES, {ARRAY_KEYS, "picture"}},
@@ -49,7 +49,7 @@ bool hy_schema_is_path(hy_section_kind kind, const char *key) {
 bool hy_schema_is_list(hy_section_kind kind, const char *key) {
     return is_among(kind, key,
                     (const char *const[]){"shape", "slice", "boundary", "axis", "stages", "snapshot", "grid",
-                                          "block", "collect", "sum", NULL});
+                                          "block", "collect", "sum", "split", NULL});
 }
 
 bool hy_schema_takes_suffix(const char *key) {

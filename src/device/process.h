@@ -26,7 +26,8 @@ typedef struct {
     int threads;  // this rank's share of the cores
     bool offline; // the device can only plan, and with `can_compile` compile
     bool can_compile;
-    int node; // the first rank of this host
+    bool only_plans_ranks; // the world names ranks that do not exist
+    const int *nodes;      // by rank, a number that the ranks of one host share
     hy_transport within_node, between_nodes;
 
     double halo_seconds, io_seconds; // so far

@@ -1,9 +1,11 @@
 #include "exec/executor.h"
 
 #include "array/inputs.h"
+#include "plan/decomposition.h"
 #include "plan/fusion.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int64_t read_forced_window(hy_error *error) {
     const char *text = getenv("HYAPP_WINDOW");
@@ -15,21 +17,34 @@ static int64_t read_forced_window(hy_error *error) {
     return 0;
 }
 
-static void prepare_engine(hy_engine *engine) {
+static bool read_cuts_all(hy_error *error) {
+    const char *text = getenv("HYAPP_SPLIT");
+    if (!text || !*text) return false;
+    return !strcmp(text, "all") ||
+           hy_fail(error, HY_REFUSED, "HYAPP_SPLIT can only be 'all', not '%.100s'", text);
+}
+
+void hy_executor_open(hy_executor *executor) {
+    hy_engine *engine = &executor->engine;
     hy_process *process = engine->process;
-    engine->halos = (hy_halos){engine->arrays};
+    engine->halos = (hy_halos){engine->arrays, engine->kernels};
     engine->slots = HY_NEW(&process->arena, hy_word, engine->program->slot_count);
     engine->faults = (hy_faults){process, engine->program};
     hy_fusion_parse(getenv("HYAPP_FUSE"), &engine->forced_fusion, process->error);
     hy_world_broadcast(process->world, 0, &engine->forced_fusion, sizeof engine->forced_fusion);
     engine->forced_window = read_forced_window(process->error);
     hy_world_broadcast(process->world, 0, &engine->forced_window, sizeof engine->forced_window);
+    hy_decomposing request = {
+        engine->program,           &process->card,        process->world->size,         process->nodes,
+        executor->stages.of_tasks, engine->forced_fusion, read_cuts_all(process->error)};
+    hy_world_broadcast(process->world, 0, &request.cuts_all, sizeof request.cuts_all);
+    hy_decompose(&engine->arrays->decomposition, &request, &process->arena);
+    hy_arrays_open(engine->arrays);
 }
 
 void hy_executor_prepare(hy_executor *executor) {
     hy_engine *engine = &executor->engine;
     const hy_program *program = engine->program;
-    prepare_engine(engine);
     executor->inits = HY_NEW(&engine->process->arena, hy_ready_routine, program->arrays.count);
     for (int n = 0; n < program->arrays.count; n++) {
         const hy_array *array = program->arrays.at[n];

@@ -11,8 +11,9 @@ typedef struct {
     hy_finite_watch watch;
 } hy_executor;
 
-// Requests every kernel and reserves all buffers. The engine must have its first four members,
-// and the pauses their hooks.
+// Shares out the fields, and opens the arrays. The engine must have its first four members.
+void hy_executor_open(hy_executor *executor);
+// Requests every kernel and reserves all buffers. The pauses must have their hooks.
 void hy_executor_prepare(hy_executor *executor);
 bool hy_executor_build(hy_executor *executor); // the kernels
 

@@ -55,16 +55,16 @@ static void find_writes(hy_finite_watch *watch, int id) {
 
 static void launch(const hy_finite_watch *watch, const hy_darray *field, void *flag) {
     hy_device *device = watch->engine->process->device;
-    const hy_shape *shape = &field->array->shape;
     const hy_kernel *kernel = watch->kernels[field->array->type];
-    hy_layout layout = hy_layout_of(field->array);
-    int64_t line = shape->length[shape->axes - 1],
-            pitch = shape->axes > 1 ? layout.stride[shape->axes - 2] : line;
-    hy_range rows = field->block.along[0];
-    hy_arguments arguments = {rows.first * layout.stride[0],
-                              rows.end * layout.stride[0],
+    const hy_view view = hy_darray_view(field);
+    hy_arguments arguments = {0,
+                              hy_layout_span(&field->layout, &field->block),
                               .partials = flag,
-                              {{.bits = field->origin}, {.bits = (uint64_t)line}, {.bits = (uint64_t)pitch}}};
+                              {{.bits = (uintptr_t)hy_view_address(&view, &field->block)}}};
+    for (int axis = 0; axis < field->block.axes; axis++) {
+        arguments.word[1 + axis].bits = (uint64_t)field->layout.stride[axis];
+        arguments.box[axis].end = hy_range_length(field->block.along[axis]);
+    }
     int64_t blocks = HY_MIN(kernel->resident, hy_divide_up(arguments.end - arguments.first, 1 << 14));
     if (blocks) device->launch(device, HY_QUEUE_MAIN, kernel, blocks, &arguments);
 }

@@ -70,7 +70,8 @@ void hy_probe_run(hy_stages *stages, hy_ready_stage *ready) {
     // The ranks' tables are the blocks of a field with cells of four bytes.
     int64_t threads = threads_of(probe), rows = threads * process->world->size;
     hy_array array = {.type = HY_F32, .shape = {2, {rows, HY_PROBE_COLUMNS}}};
-    hy_darray table = hy_darray_of(&array, process->world);
+    hy_darray table =
+        hy_darray_of(&array, hy_partition_in_slabs(&array.shape, process->world->size), process->world->rank);
     table.origin = (uintptr_t)ready->probe_table - (uintptr_t)(table.block.along[0].first * ROW_BYTES);
     hy_file_place place = {&arrays->files.part};
     if (hy_process_leads(process))

@@ -42,10 +42,16 @@ static void use_stages(hy_group *group, bool *used, bool *runs, const hy_stage *
 
 // Groups of one size plan alike, and so share their kernels. A larger one than was asked for is sure to have
 // the memory.
+int hy_group_size(const hy_farm *farm, int ranks) {
+    int size = (int)HY_MIN(farm->ranks, ranks);
+    while (ranks % size) size++;
+    return size;
+}
+
 static int choose_size(const hy_group *group, bool needs_rank_0) {
     const hy_process *process = group->outer->engine.process;
-    int all = process->world->size, asked = (int)HY_MIN(group->stage->farm.ranks, all), size = asked;
-    while (all % size || (needs_rank_0 && size < all)) size++;
+    int all = process->world->size, asked = (int)HY_MIN(group->stage->farm.ranks, all);
+    int size = needs_rank_0 ? all : hy_group_size(&group->stage->farm, all);
     if (size > asked)
         hy_log_warn(process->log, "the tasks of '%s' get %d ranks each, not %d, since %s", group->stage->name,
                     size, asked,
@@ -59,21 +65,24 @@ static void form_groups(hy_group *group, int size) {
     group->number = outer->world->rank / size;
     group->count = outer->world->size / size;
     group->ranks = hy_world_split(outer->world, group->number);
+    group->ranks.size = size; // a check may plan for more ranks than it has
     group->peers = hy_world_split(outer->world, group->ranks.rank);
     group->log = (hy_log){.trace = outer->log->trace, .kept = &group->warnings};
     hy_arena own = group->process.arena;
     group->process = *outer;
     group->process.world = &group->ranks;
+    group->process.nodes += (ptrdiff_t)group->number * size;
     group->process.log = &group->log;
     group->process.arena = own;
 }
 
 static int64_t block_bytes(const hy_darray *field) {
-    return hy_range_length(field->block.along[0]) * field->row_bytes;
+    return hy_layout_span(&field->layout, &field->block) * hy_type_size(field->array->type);
 }
 
 static char *block_of(const hy_darray *field) {
-    return hy_row_address(field, field->origin, field->block.along[0].first);
+    hy_view view = hy_darray_view(field);
+    return hy_view_address(&view, &field->block);
 }
 
 // A temporary has no key, and is written before it is read.
@@ -90,7 +99,7 @@ static double memory_needed(const hy_group *group) {
         const hy_array *array = field->array;
         if (has_start_values(group, n) && group->uses[n].written &&
             (array->source || array->init.count || array->first_writer < group->stage->top))
-            bytes += (double)hy_range_length(field->block.along[0]) * (double)field->row_bytes;
+            bytes += (double)block_bytes(field);
     }
     return bytes;
 }
@@ -117,11 +126,11 @@ void hy_group_open(hy_group *group, hy_executor *outer, const hy_stage *farm, hy
     group->pool = (hy_pool){&group->process};
     group->arrays = (hy_arrays){&group->process, &group->pool, engine->arrays->inputs,
                                 .files.through_root = through_root || writes_streams};
-    hy_arrays_open(&group->arrays, program);
-    for (int n = 0; n < program->arrays.count; n++) group->arrays.at[n].absent = !used[n];
     group->executor.engine = (hy_engine){&group->process, program, &group->arrays, engine->kernels};
     pauses.process = &group->process;
     group->executor.stages = (hy_stages){.pauses = pauses, .writes_nothing = true, .of_tasks = runs};
+    hy_executor_open(&group->executor);
+    for (int n = 0; n < program->arrays.count; n++) group->arrays.at[n].absent = !used[n];
     hy_executor_prepare(&group->executor);
     engine->arrays->farm_bytes += memory_needed(group);
 }
@@ -156,12 +165,7 @@ static bool copy_field(hy_arrays *from, const hy_darray *source, hy_darray *targ
             all_zeros &= zeros;
             if (zeros) continue;
             hy_world_broadcast(world, owner, from->staging, bytes);
-            hy_box own = hy_box_meet(&piece, &target->block);
-            hy_box before = piece;
-            before.along[0].end = own.along[0].first;
-            if (!hy_box_is_empty(&own))
-                hy_field_upload(device, target, &own,
-                                from->staging + hy_box_cells(&before) * hy_type_size(source->array->type));
+            hy_field_take_own(device, target, &piece, from->staging);
         }
     }
     hy_darray_changed(target, false);

@@ -28,6 +28,8 @@ typedef struct {
     hy_task_array *uses; // by array
 } hy_group;
 
+int hy_group_size(const hy_farm *farm, int ranks); // unless its tasks need the files of rank 0
+
 // Forms the groups, requests the kernels and reserves memory. The group's pauses get its process.
 void hy_group_open(hy_group *group, hy_executor *outer, const hy_stage *farm, hy_pauses pauses);
 void hy_group_close(hy_group *group); // not collective

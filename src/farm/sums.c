@@ -49,9 +49,8 @@ void hy_sums_prepare(hy_farm_sums *sums, hy_group *group) {
     *sums = (hy_farm_sums){group};
     HY_EACH (item, group->stage->farm.items) {
         if (!item->summed) continue;
-        hy_partition partition = item->array >= 0
-                                     ? group->arrays.at[item->array].partition
-                                     : hy_partition_in_slabs(&(hy_shape){1, {1}}, group->ranks.size);
+        hy_shape shape = item->array >= 0 ? group->arrays.at[item->array].array->shape : (hy_shape){1, {1}};
+        hy_partition partition = hy_partition_in_slabs(&shape, group->ranks.size);
         HY_APPEND(&group->process.arena, sums->list,
                   (hy_farm_sum){item, partition, hy_partition_block(&partition, group->ranks.rank)});
     }
@@ -65,22 +64,25 @@ void hy_sums_clear(const hy_farm_sums *sums) {
         if (cells_of(sum)) memset(cells_of(sum), 0, (size_t)bytes_of(&sum->block));
 }
 
-static void add_field(hy_group *group, const hy_darray *field, cell_sum *cells) {
-    for (hy_box piece = {0}; hy_field_next_piece(field, &field->block, &piece);
-         cells += hy_box_cells(&piece)) {
-        hy_field_download(group->process.device, field, &piece, group->arrays.staging);
-        int64_t count = hy_box_cells(&piece);
-#pragma omp parallel for num_threads(group->process.threads) if (count > 1 << 16)
-        for (int64_t n = 0; n < count; n++)
-            add(&cells[n], hy_type_read(field->array->type, group->arrays.staging, n));
-    }
+typedef struct {
+    cell_sum *next;
+    int threads;
+} cursor;
+
+static void add_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
+    cursor *at = context;
+    const int64_t count = hy_box_cells(piece);
+#pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
+    for (int64_t n = 0; n < count; n++) add(&at->next[n], hy_type_read(array->type, values, n));
+    at->next += count;
 }
 
 void hy_sums_add_task(const hy_farm_sums *sums) {
     hy_group *group = sums->group;
     HY_EACH (sum, sums->list) {
         if (sum->item->array >= 0)
-            add_field(group, &group->arrays.at[sum->item->array], cells_of(sum));
+            hy_field_drain(&group->arrays, &group->arrays.at[sum->item->array], NULL,
+                           (hy_pieces){add_piece, &(cursor){cells_of(sum), group->process.threads}});
         else if (cells_of(sum))
             add(cells_of(sum), group->executor.engine.slots[sum->item->slot].f64);
     }
@@ -141,14 +143,10 @@ void hy_sums_restore(const hy_farm_sums *sums, const char *saved) {
     }
 }
 
-static void assign_field(hy_group *group, int id, const cell_sum *cells) {
-    hy_darray *field = &group->arrays.at[id];
-    for (hy_box piece = {0}; hy_field_next_piece(field, &field->block, &piece);) {
-        for (int64_t n = 0, count = hy_box_cells(&piece); n < count; n++)
-            hy_type_write(field->array->type, group->arrays.staging, n, result_of(cells++));
-        hy_field_upload(group->process.device, field, &piece, group->arrays.staging);
-    }
-    hy_group_copy_out(group, id);
+static void assign_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
+    cursor *at = context;
+    for (int64_t n = 0, count = hy_box_cells(piece); n < count; n++)
+        hy_type_write(array->type, values, n, result_of(at->next++));
 }
 
 void hy_sums_assign(const hy_farm_sums *sums) {
@@ -156,7 +154,9 @@ void hy_sums_assign(const hy_farm_sums *sums) {
     merge_groups(sums);
     HY_EACH (sum, sums->list) {
         if (sum->item->array >= 0) {
-            assign_field(group, sum->item->array, cells_of(sum));
+            hy_field_fill(&group->arrays, &group->arrays.at[sum->item->array],
+                          (hy_pieces){assign_piece, &(cursor){cells_of(sum)}});
+            hy_group_copy_out(group, sum->item->array);
             continue;
         }
         hy_word *slot = &group->outer->engine.slots[sum->item->slot];

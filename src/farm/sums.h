@@ -6,7 +6,7 @@
 
 typedef struct {
     const hy_farm_item *item;
-    hy_partition partition; // a scalar is one cell
+    hy_partition partition; // always slabs; a scalar is one cell
     hy_box block;
     char *memory; // for each cell of the block
 } hy_farm_sum;

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "numeric/boundary.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 void hy_reach_widen(hy_reach *reach, const hy_reach *other) {
@@ -42,6 +44,17 @@ hy_shape hy_box_shape(const hy_box *box) {
     return shape;
 }
 
+hy_phrase hy_box_spell(const hy_box *box) {
+    hy_phrase phrase = {""};
+    for (int axis = 0; axis < box->axes; axis++) {
+        size_t used = strlen(phrase.text);
+        snprintf(phrase.text + used, sizeof phrase.text - used, "%s%" PRId64 ":%" PRId64 "%s",
+                 axis ? ", " : "[", box->along[axis].first, box->along[axis].end,
+                 axis == box->axes - 1 ? "]" : "");
+    }
+    return phrase;
+}
+
 int64_t hy_box_cells(const hy_box *box) {
     hy_shape shape = hy_box_shape(box);
     return hy_shape_cells(&shape);
@@ -52,6 +65,13 @@ hy_box hy_box_meet(const hy_box *a, const hy_box *b) {
     for (int axis = 0; axis < a->axes; axis++)
         both.along[axis] = hy_range_meet(a->along[axis], b->along[axis]);
     return both;
+}
+
+hy_box hy_box_grow(hy_box box, const int depth[HY_MAX_AXES]) {
+    if (hy_box_is_empty(&box)) return box;
+    for (int axis = 0; axis < HY_MIN(box.axes, HY_MAX_AXES); axis++)
+        box.along[axis] = (hy_range){box.along[axis].first - depth[axis], box.along[axis].end + depth[axis]};
+    return box;
 }
 
 int hy_box_subtract(const hy_box *outer, const hy_box *inner, hy_box parts[2 * HY_MAX_AXES]) {

@@ -23,9 +23,11 @@ hy_box hy_box_of(const hy_shape *shape);
 hy_box hy_box_of_rows(const hy_shape *shape, hy_range rows); // whole along the other axes
 hy_box hy_box_of_cell(const hy_shape *shape, int64_t flat);
 hy_shape hy_box_shape(const hy_box *box);
+hy_phrase hy_box_spell(const hy_box *box); // "[0:20, 4:6]"
 int64_t hy_box_cells(const hy_box *box);
 static inline bool hy_box_is_empty(const hy_box *box) { return !hy_box_cells(box); }
 hy_box hy_box_meet(const hy_box *a, const hy_box *b);
+hy_box hy_box_grow(hy_box box, const int depth[HY_MAX_AXES]); // on both sides; an empty box stays empty
 
 // Fills `parts` with boxes that cover what `inner` leaves of `outer`, which holds it. Gives their number.
 int hy_box_subtract(const hy_box *outer, const hy_box *inner, hy_box parts[2 * HY_MAX_AXES]);

@@ -23,4 +23,30 @@ hy_layout hy_layout_padded(const hy_shape *shape) {
     return layout_with_pitch(shape, line < PADDED_FROM ? line : hy_round_up(line, PADDED_TO));
 }
 
+int hy_layout_room(const hy_partition *partition, int axis) {
+    return (int)hy_round_up(partition->room[axis], axis == partition->shape.axes - 1 ? PADDED_TO : 1);
+}
+
+hy_layout hy_layout_of_blocks(const hy_partition *partition) {
+    hy_shape held = hy_partition_largest(partition);
+    const int last = held.axes - 1;
+    for (int axis = 1; axis <= last; axis++) held.length[axis] += 2L * hy_layout_room(partition, axis);
+    return last && partition->blocks[last]
+               ? layout_with_pitch(&held, hy_round_up(held.length[last], PADDED_TO))
+               : hy_layout_padded(&held);
+}
+
+int64_t hy_layout_place(const hy_layout *layout, const hy_box *box) {
+    int64_t place = 0;
+    for (int axis = 0; axis < box->axes; axis++) place += box->along[axis].first * layout->stride[axis];
+    return place;
+}
+
+int64_t hy_layout_span(const hy_layout *layout, const hy_box *box) {
+    int64_t span = 1;
+    for (int axis = 0; axis < box->axes; axis++)
+        span += (hy_range_length(box->along[axis]) - 1) * layout->stride[axis];
+    return hy_box_is_empty(box) ? 0 : span;
+}
+
 bool hy_layout_equal(const hy_layout *a, const hy_layout *b) { return !memcmp(a, b, sizeof *a); }

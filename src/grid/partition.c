@@ -1,6 +1,6 @@
 #include "grid/partition.h"
 
-#include "base/memory.h"
+#include <stdio.h>
 
 hy_partition hy_partition_in_slabs(const hy_shape *shape, int ranks) {
     return (hy_partition){*shape, {ranks}};
@@ -10,39 +10,89 @@ static int blocks_along(const hy_partition *partition, int axis) {
     return HY_MAX(partition->blocks[axis], 1);
 }
 
-hy_box hy_partition_block(const hy_partition *partition, int rank) {
+int hy_partition_ranks(const hy_partition *partition) {
+    int ranks = 1;
+    for (int axis = 0; axis < HY_MAX_AXES; axis++) ranks *= blocks_along(partition, axis);
+    return ranks;
+}
+
+hy_phrase hy_partition_spell(const hy_partition *partition) {
+    hy_phrase phrase = {"rows"};
+    for (int axis = 0, used = 0; !hy_partition_is_slabs(partition) && axis < partition->shape.axes; axis++)
+        used += snprintf(phrase.text + used, sizeof phrase.text - (size_t)used, "%s%d", axis ? ", " : "",
+                         blocks_along(partition, axis));
+    return phrase;
+}
+
+void hy_partition_place(hy_partition *partition, const int *by_node, hy_arena *arena) {
+    const int ranks = hy_partition_ranks(partition);
+    int *rank_at = HY_NEW(arena, int, ranks), *place_of = HY_NEW(arena, int, ranks);
+    for (int place = 0; place < ranks; place++) {
+        int node = 0, nodes = 1, local = 0, locals = 1;
+        for (int axis = HY_MAX_AXES - 1, rest = place; axis >= 0; rest /= blocks_along(partition, axis--)) {
+            int index = rest % blocks_along(partition, axis), together = HY_MAX(partition->on_node[axis], 1);
+            node += index / together * nodes;
+            local += index % together * locals;
+            nodes *= blocks_along(partition, axis) / together;
+            locals *= together;
+        }
+        rank_at[place] = by_node[node * locals + local];
+        place_of[rank_at[place]] = place;
+    }
+    partition->rank_at = rank_at;
+    partition->place_of = place_of;
+}
+
+// The first `longer` blocks along an axis have one grain more than the others.
+typedef struct {
+    int64_t grain, each, longer;
+} shares;
+
+static shares shares_along(const hy_partition *partition, int axis) {
+    int64_t grain = axis && axis == partition->shape.axes - 1 ? HY_LINE_GRAIN : 1;
+    int64_t grains = hy_divide_up(partition->shape.length[axis], grain),
+            blocks = blocks_along(partition, axis);
+    return (shares){grain, grains / blocks, grains % blocks};
+}
+
+static hy_box block_at(const hy_partition *partition, int place) {
     hy_box block = {partition->shape.axes};
-    for (int axis = block.axes - 1; axis >= 0; rank /= blocks_along(partition, axis--)) {
-        int64_t length = partition->shape.length[axis], blocks = blocks_along(partition, axis);
-        int64_t place = rank % blocks, each = length / blocks, longer = length % blocks;
-        int64_t first = place * each + HY_MIN(place, longer);
-        block.along[axis] = (hy_range){first, first + each + (place < longer)};
+    for (int axis = block.axes - 1; axis >= 0; place /= blocks_along(partition, axis--)) {
+        shares s = shares_along(partition, axis);
+        int64_t index = place % blocks_along(partition, axis), length = partition->shape.length[axis];
+        int64_t first = index * s.each + HY_MIN(index, s.longer), end = first + s.each + (index < s.longer);
+        block.along[axis] = (hy_range){HY_MIN(first * s.grain, length), HY_MIN(end * s.grain, length)};
     }
     return block;
 }
 
+hy_box hy_partition_block(const hy_partition *partition, int rank) {
+    return block_at(partition, partition->place_of ? partition->place_of[rank] : rank);
+}
+
+hy_shape hy_partition_largest(const hy_partition *partition) {
+    hy_box first = block_at(partition, 0);
+    return hy_box_shape(&first);
+}
+
 int hy_partition_owner(const hy_partition *partition, const hy_box *box) {
-    int64_t rank = 0;
+    int64_t place = 0;
     for (int axis = 0; axis < box->axes; axis++) {
-        int64_t length = partition->shape.length[axis], blocks = blocks_along(partition, axis);
-        int64_t index = box->along[axis].first, each = length / blocks, longer = length % blocks;
-        rank = rank * blocks + (index < longer * (each + 1) ? index / (each + 1) : (index - longer) / each);
+        shares s = shares_along(partition, axis);
+        int64_t grain = box->along[axis].first / s.grain;
+        place = place * blocks_along(partition, axis) +
+                (grain < s.longer * (s.each + 1) ? grain / (s.each + 1) : (grain - s.longer) / s.each);
     }
-    return (int)rank;
+    return partition->rank_at ? partition->rank_at[place] : (int)place;
 }
 
-hy_box hy_partition_grow(const hy_partition *partition, hy_box box, int64_t depth) {
-    if (hy_box_is_empty(&box)) return box;
-    for (int axis = 0; axis < box.axes; axis++)
-        if (partition->blocks[axis])
-            box.along[axis] = (hy_range){box.along[axis].first - depth, box.along[axis].end + depth};
-    return box;
+void hy_halo_widen(hy_halo_size *size, const hy_halo_size *other) {
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        size->depth[axis] = HY_MAX(size->depth[axis], other->depth[axis]);
+    size->periodic |= other->periodic;
+    size->corners |= other->corners;
 }
 
-int hy_partition_depth(const hy_partition *partition, const hy_reach *reach) {
-    int depth = 0;
-    for (int axis = 0; axis < partition->shape.axes; axis++)
-        if (partition->blocks[axis])
-            depth = HY_MAX(depth, HY_MAX(reach->cells[axis][HY_LOW], reach->cells[axis][HY_HIGH]));
-    return depth;
+bool hy_halo_is_none(const hy_halo_size *size) {
+    return !size->depth[0] && !size->depth[1] && !size->depth[2] && !size->depth[3];
 }

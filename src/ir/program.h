@@ -29,7 +29,7 @@ typedef struct {
     int array;
     int8_t array_axis[HY_MAX_AXES]; // for each axis of the sweep; -1 where the array is broadcast
     bool read, written;
-    bool whole; // every rank needs all of it
+    bool whole; // every rank needs all of it, however the cells are shared out
     hy_reach reach;
     hy_boundary boundary[HY_MAX_AXES][2];
     bool by_group; // along its axis `group_axis`, a cell reads at the number of its group
@@ -159,6 +159,10 @@ typedef struct hy_array {
     int first_writer, last_writer, last_reader;
 } hy_array;
 
+static inline bool hy_array_changes(const hy_array *array) {
+    return array->assigned || array->hidden;
+} // or may
+
 static inline const hy_sweep *hy_init_sweep(const hy_array *array) {
     return array->init.count ? array->init.at[0].sweeps.at[0] : NULL;
 }
@@ -233,12 +237,26 @@ static inline double hy_stencil_updates(const hy_stage *stencil) {
 typedef enum { HY_IO_AUTO, HY_IO_PARALLEL, HY_IO_ROOT } hy_io_mode;
 typedef enum { HY_TRANSPORT_AUTO, HY_TRANSPORT_HOST, HY_TRANSPORT_DEVICE } hy_transport_choice;
 
+// The ranks along the first axes of a field. With no axes, hyapp chooses, unless it is to keep slabs.
+typedef struct {
+    int axes;
+    int64_t ranks[HY_MAX_AXES];
+    bool rows;
+} hy_split_choice;
+
+static inline double hy_split_ranks(const hy_split_choice *split) { // 0 if it does not say
+    double ranks = split->axes > 0;
+    for (int axis = 0; axis < split->axes; axis++) ranks *= (double)split->ranks[axis];
+    return ranks;
+}
+
 typedef struct {
     const char *output; // NULL if no file is to be written
     bool keeps_fields;  // any field may be read between stages
     hy_device_choice device;
     hy_io_mode io;
     hy_transport_choice transport;
+    hy_split_choice split;
     uint64_t seed;
     double checkpoint_every, walltime; // seconds; 0 for never
     int compress;                      // for arrays that do not say

@@ -35,8 +35,8 @@ static void list_sides(hy_text *text, const int sides[3][2]) {
                   sides[2][0], sides[2][1]);
 }
 
-static void define_formulas(hy_text *text, const hy_shape *shape, const hy_sweep *const *sweeps, int count,
-                            hy_formula_needs *needs) {
+static void define_formulas(hy_text *text, const hy_shape *shape, const hy_partition *partition,
+                            const hy_sweep *const *sweeps, int count, hy_formula_needs *needs) {
     int64_t lengths[HY_MAX_AXES] = {1, 1, 1, 1}, rim[HY_MAX_AXES] = {0};
     for (int s = 0; s < count; s++) {
         hy_text_print(text, "#define HY_FORMULA_%d \\\n", s);
@@ -55,6 +55,9 @@ static void define_formulas(hy_text *text, const hy_shape *shape, const hy_sweep
     define_list(text, "LENGTHS", lengths, HY_MAX_AXES);
     define_list(text, "DENSE_STRIDES", hy_layout_dense(shape).stride, HY_MAX_AXES);
     define_list(text, "RIM", rim, HY_MAX_AXES);
+    int cut = 0;
+    for (int axis = 1; axis < HY_MAX_AXES; axis++) cut |= (partition->blocks[axis] > 0) << axis;
+    define(text, "CUT", cut);
 }
 
 // `scalars` is the first of the sweep's among the words.
@@ -152,11 +155,12 @@ static void define_region(hy_text *text, const hy_tiling *tiling) {
 }
 
 // Whether 32 bits number the cells of every array that it indexes, with room for any halo.
-static bool has_narrow_places(const hy_program *program, const hy_sweep *sweep) {
-    HY_EACH (operand, sweep->operands) {
-        const hy_array *array = program->arrays.at[operand->array];
-        if (operand->indexing && hy_padded_cells(array) + 16 * hy_layout_of(array).stride[0] > INT32_MAX)
-            return false;
+static bool has_narrow_places(const hy_tiling *tiling) {
+    HY_EACH (operand, tiling->sweep->operands) {
+        const hy_array *array = tiling->decomposition->program->arrays.at[operand->array];
+        hy_partition partition = hy_partition_of_array(tiling->decomposition, array);
+        int64_t row = HY_MAX(hy_layout_of(array).stride[0], hy_layout_held(&partition, array).stride[0]);
+        if (operand->indexing && (array->shape.length[0] + 16) * row > INT32_MAX) return false;
     }
     return true;
 }
@@ -205,20 +209,20 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     hy_formula_needs needs = {sweep->shape.axes};
     define_outside(text, sweep, hy_sweep_words(sweep) - sweep->argument_count);
     define_folds(text, sweep, 1, &needs);
-    define_formulas(text, &tiling->shape, &sweep, 1, &needs);
+    define_formulas(text, &tiling->shape, &tiling->partition, &sweep, 1, &needs);
     define(text, "OPERAND_TOTAL", sweep->operands.count);
     hy_text_print(text, "#define HY_OPERANDS");
     for (int n = 0; n < sweep->operands.count; n++) {
         const hy_operand *operand = &sweep->operands.at[n];
-        hy_layout layout = hy_tiling_operand(tiling, program, n);
+        hy_layout layout = hy_tiling_operand(tiling, n);
         hy_text_print(text, " \\\n    {");
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
         list_boundaries(text, operand->boundary, HY_MAX_AXES);
         hy_text_print(text, ", %d, %d, %d},",
-                      hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes,
-                      !operand->whole && operand->boundary[0][HY_LOW] == HY_BOUNDARY_PERIODIC,
-                      tiling->destinations[n].inherits >= 0);
+                      hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes &&
+                          hy_partition_is_slabs(&tiling->partition),
+                      hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0);
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, hy_sweep_words(sweep)));
@@ -228,7 +232,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
     if (sweep->reduced_axes) define_axis(text, program, tiling);
     define(text, "INDEXED", hy_sweep_is_indexed(sweep));
-    define(text, "NARROW_PLACES", has_narrow_places(program, sweep));
+    define(text, "NARROW_PLACES", has_narrow_places(tiling));
     define(text, "LEAST_BLOCKS", tiling->least_blocks);
     define_region(text, tiling);
     if (sweep->scatter) define_scatter(text, program, tiling);
@@ -239,7 +243,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
 static void define_march_tables(hy_text *text, const hy_march *march) {
     hy_text_print(text, "#define HY_ARRAYS");
     HY_EACH (a, march->arrays) {
-        hy_text_print(text, " \\\n    {%d, ", a->bytes);
+        hy_text_print(text, " \\\n    {%d, %d, ", a->bytes, a->whole);
         list(text, a->stride, 3);
         hy_text_print(text, ", ");
         list_boundaries(text, a->boundary, 3);
@@ -275,7 +279,8 @@ void hy_preamble_of_march(hy_text *text, const hy_march *march) {
     hy_formula_needs needs = {march->stage->shape.axes};
     define_outside(text, march->sweeps.at[0], march->levels.at[0].scalars);
     define_folds(text, march->sweeps.at[march->sweeps.count - 1], march->size.depth, &needs);
-    define_formulas(text, &march->stage->shape, march->sweeps.at, march->sweeps.count, &needs);
+    define_formulas(text, &march->stage->shape, &march->partition, march->sweeps.at, march->sweeps.count,
+                    &needs);
     define_march_tables(text, march);
     define_list(text, "EXTENT", march->length, 3);
     define_list(text, "PERIODIC",
@@ -300,6 +305,6 @@ void hy_preamble_of_march(hy_text *text, const hy_march *march) {
 }
 
 void hy_preamble_of_type(hy_text *text, hy_type type) {
-    define(text, "WORDS", 3);
+    define(text, "WORDS", 1 + HY_MAX_AXES);
     hy_text_print(text, "typedef %s hy_real;\n", hy_types[type].c_name);
 }

@@ -30,6 +30,7 @@ static void build(hy_builder *b) {
     hy_lower_reducers(b);
     hy_read_settings(b);
     hy_resolve_arrays(b);
+    hy_check_split(b);
     hy_lower_stages(b);
     hy_lower_inits(b);
     hy_choose_saved(b);

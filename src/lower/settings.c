@@ -6,6 +6,8 @@
 #include "lower/keys/saving.h"
 #include "lower/lower.h"
 
+#include <ctype.h>
+
 static void evaluate_parameters(hy_builder *b) {
     const hy_section *section = hy_ini_section(b->program->ini, HY_SECTION_PARAMS);
     for (int n = 0; section && n < section->entries.count; n++) {
@@ -32,6 +34,37 @@ static const char *default_output(hy_builder *b) {
     return hy_arena_print(b->arena, "%.*s.h5", hy_path_stem_length(name), name);
 }
 
+static bool is_one_word(const char *text) {
+    return isalpha((unsigned char)*text) &&
+           !text[strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ")];
+}
+
+static hy_split_choice read_split(hy_builder *b, const hy_entry *entry) {
+    hy_split_choice split = {0};
+    const char *text = entry ? hy_span_string(&b->reader, entry->value) : "auto";
+    if (!entry || (is_one_word(text) && !hy_names_find(&b->symbols, text))) {
+        const char *const words[] = {"auto", "rows", "the ranks along each axis, such as 4, 2, 2", NULL};
+        split.rows = hy_key_choice(b, entry, words, 0) == 1;
+        return split;
+    }
+    if (isdigit((unsigned char)*text) && strchr(text, 'x') && !text[strspn(text, "0123456789x ")])
+        hy_reject(&b->reader, entry->value, "'split' takes commas between its numbers, as in 4, 2, 2");
+    split.axes = hy_key_counts(b, entry, 1, split.ranks, HY_MAX_AXES);
+    if (hy_split_ranks(&split) > HY_RANK_LIMIT)
+        hy_reject(&b->reader, entry->value, "'split' asks for more than %d ranks", HY_RANK_LIMIT);
+    return split;
+}
+
+void hy_check_split(hy_builder *b) {
+    const hy_split_choice *split = &b->program->settings.split;
+    int most = 1;
+    HY_EACH (array, b->program->arrays)
+        if (!(*array)->is_stream) most = HY_MAX(most, (*array)->shape.axes);
+    if (split->axes > most)
+        hy_reject(&b->reader, hy_ini_entry(hy_ini_section(b->program->ini, HY_SECTION_RUN), "split")->value,
+                  "'split' has %d numbers, but no field has so many axes", split->axes);
+}
+
 void hy_read_settings(hy_builder *b) {
     const hy_section *run = hy_ini_section(b->program->ini, HY_SECTION_RUN);
     const hy_options *options = b->request->options;
@@ -47,6 +80,7 @@ void hy_read_settings(hy_builder *b) {
     settings->transport = (hy_transport_choice)hy_key_choice(
         b, hy_ini_entry(run, "transport"), (const char *const[]){"auto", "host", "device", NULL},
         HY_TRANSPORT_AUTO);
+    settings->split = read_split(b, hy_ini_entry(run, "split"));
     settings->seed = (uint64_t)hy_key_count(b, hy_ini_entry(run, "seed"), INT64_MIN, 0);
     settings->checkpoint_every = hy_key_duration(b, hy_ini_entry(run, "checkpoint_every"));
     settings->walltime = hy_key_duration(b, hy_ini_entry(run, "walltime"));

@@ -37,3 +37,31 @@ hy_box hy_footprint_of(const hy_program *program, const hy_sweep *sweep, int ope
     hy_arena_free(&arena);
     return hy_box_is_empty(&box) ? (hy_box){shape->axes} : box;
 }
+
+bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_sweep *sweep, int operand,
+                            hy_halo_size *halo) {
+    const hy_program *program = decomposition->program;
+    const hy_operand *own = &sweep->operands.at[operand];
+    const hy_partition cells = hy_partition_of(decomposition, &sweep->shape),
+                       array = hy_partition_of_array(decomposition, program->arrays.at[own->array]);
+    *halo = (hy_halo_size){.corners = !hy_partition_is_slabs(&array)};
+    if (decomposition->ranks == 1 && hy_partition_is_slabs(&array)) return true;
+    for (int rank = 0; rank < decomposition->ranks; rank++) {
+        hy_box computed = hy_partition_block(&cells, rank), block = hy_partition_block(&array, rank);
+        computed = hy_box_meet(&computed, &sweep->cells);
+        hy_box box = hy_footprint_of(program, sweep, operand, &computed, NULL);
+        if (hy_box_is_empty(&box)) continue;
+        if (hy_box_is_empty(&block)) return false;
+        for (int axis = 0; axis < box.axes; axis++) {
+            if (!array.blocks[axis]) continue;
+            const hy_range wanted = box.along[axis], held = block.along[axis];
+            int64_t length = array.shape.length[axis],
+                    depth = HY_MAX(held.first - wanted.first, wanted.end - held.end);
+            if (depth > (own->written ? 0 : HY_MIN(HY_MAX(8, length / array.blocks[axis] / 4), 1 << 20)))
+                return false;
+            halo->depth[axis] = (int)HY_MAX(halo->depth[axis], depth);
+            if (wanted.first < 0 || wanted.end > length) halo->periodic |= 1U << axis;
+        }
+    }
+    return true;
+}

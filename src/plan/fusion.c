@@ -1,6 +1,7 @@
 #include "plan/fusion.h"
 
 #include "plan/march_cost.h"
+#include "plan/traffic.h"
 
 #include <stdlib.h>
 
@@ -23,29 +24,35 @@ bool hy_fusion_parse(const char *text, hy_march_size *forced, hy_error *error) {
 }
 
 // Neighbours compute those rows twice, so they stay a small share of a slab.
-int hy_fusion_surplus(const hy_march *march, int ranks) {
-    const int most_passes = 4, share = 128;
-    int cut = hy_march_cut_axis(march),
-        halo = HY_MAX(march->margin[cut][HY_LOW], march->margin[cut][HY_HIGH]);
-    if (ranks == 1 || !halo || hy_march_folds(march)) return 0; // those rows would be folded twice
-    return halo * (int)HY_MIN(most_passes - 1, march->length[cut] / ranks / share / halo);
+int hy_fusion_surplus(const hy_march *march) {
+    const int most_passes = 4, share = 128, ranks = march->decomposition->ranks;
+    int halo = hy_march_halo(march, march->margin).depth[0];
+    if (ranks == 1 || !halo || !hy_partition_is_slabs(&march->partition)) return 0;
+    if (hy_march_folds(march)) return 0; // those rows would be folded twice
+    return halo * (int)HY_MIN(most_passes - 1, march->stage->shape.length[0] / ranks / share / halo);
+}
+
+int64_t hy_fusion_stretch(const hy_stepping *stepping) {
+    int64_t stretch =
+        stepping->monitor_every > 1 ? HY_MIN(stepping->steps, stepping->monitor_every) - 1 : stepping->steps;
+    return stepping->snapshot_every ? HY_MIN(stretch, stepping->snapshot_every) : stretch;
 }
 
 // Each chunk takes some planes in vain, and the last wave of tiles leaves the device part idle.
-static double planes_taken(const hy_march *march, int64_t rows, int64_t chunk, int resident) {
-    double waves = (double)(hy_march_tiles(march) * hy_divide_up(rows, chunk)) / resident;
+static double planes_taken(const hy_march *march, int64_t tiles, int64_t rows, int64_t chunk, int resident) {
+    double waves = (double)(tiles * hy_divide_up(rows, chunk)) / resident;
     double finish = march->is_gpu ? waves + 0.7 : ceil(waves);
     return fmax(finish, 1) * (double)(chunk + march->lead + march->trail + 4) *
            (1 + march->drift * (double)chunk);
 }
 
-static int64_t choose_chunk(const hy_march *march, int64_t rows, int resident) {
+static int64_t choose_chunk(const hy_march *march, int64_t tiles, int64_t rows, int resident) {
     if (march->size.chunk) return march->size.chunk;
     int64_t best = rows;
-    double fewest = planes_taken(march, rows, best, resident);
+    double fewest = planes_taken(march, tiles, rows, best, resident);
     for (int64_t count = 2; count <= rows / 4 && count < 16L * resident; count += 1 + count / 32) {
         int64_t chunk = hy_divide_up(rows, count);
-        double planes = planes_taken(march, rows, chunk, resident);
+        double planes = planes_taken(march, tiles, rows, chunk, resident);
         if (planes >= fewest) continue;
         best = chunk;
         fewest = planes;
@@ -54,13 +61,13 @@ static int64_t choose_chunk(const hy_march *march, int64_t rows, int resident) {
 }
 
 hy_grid hy_fusion_grid(const hy_march *march, const hy_box *cells, int resident) {
-    int64_t rows = hy_range_length(cells->along[0]);
-    if (hy_march_cut_axis(march) == HY_X)
-        return (hy_grid){cells->along[0], .blocks = hy_divide_up(rows, march->tile[HY_X])};
-    int64_t chunk = choose_chunk(march, HY_MAX(rows, 1), resident);
-    if (hy_march_folds(march))
-        chunk = HY_MAX(chunk, hy_divide_up(rows, HY_MOST_FOLDING_BLOCKS / hy_march_tiles(march)));
-    return (hy_grid){cells->along[0], chunk, hy_march_tiles(march) * hy_divide_up(rows, chunk)};
+    const int64_t rows = hy_range_length(cells->along[0]);
+    int64_t tiles = hy_divide_up(hy_range_length(cells->along[cells->axes - 1]), march->tile[HY_X]);
+    if (cells->axes == 1) return (hy_grid){*cells, .blocks = tiles};
+    if (cells->axes == 3) tiles *= hy_divide_up(hy_range_length(cells->along[1]), march->tile[HY_Y]);
+    int64_t chunk = choose_chunk(march, tiles, HY_MAX(rows, 1), resident);
+    if (hy_march_folds(march)) chunk = HY_MAX(chunk, hy_divide_up(rows, HY_MOST_FOLDING_BLOCKS / tiles));
+    return (hy_grid){*cells, chunk, tiles * hy_divide_up(rows, chunk)};
 }
 
 static bool allows(int forced, int value) { return !forced || forced == value; }
@@ -69,9 +76,45 @@ typedef struct {
     const hy_card *card;
     hy_march_size forced;
     hy_step_work work;
+    hy_traffic traffic; // of a pass of the depth under way
     hy_march_size best;
-    double best_time;
+    double best_time, unfused_time;
 } search;
+
+static double cells_of_block(const hy_march *march) {
+    return (double)march->block[HY_Z] * (double)march->block[HY_Y] * (double)march->block[HY_X];
+}
+
+// The time of one cell and step, with the wait for so many exchanges in each pass of `steps`.
+static double with_halos(const hy_march *march, const hy_card *card, const hy_traffic *traffic, double time,
+                         int steps) {
+    if (march->decomposition->ranks == 1 || isinf(time)) return time;
+    double updates = cells_of_block(march) * steps, hiding = hy_march_folds(march) ? 0 : time * updates;
+    return time +
+           hy_traffic_wait(traffic, &march->partition, march->decomposition->on_node, card, hiding) / updates;
+}
+
+// A deeper pass exchanges less often, but also its corners, and fields that a single step reads in place.
+static hy_traffic traffic_of_pass(const hy_march *march) {
+    hy_traffic traffic = {0};
+    HY_EACH (version, march->versions) {
+        hy_halo_size size = hy_march_halo(march, version->margin);
+        if (version->loaded && !march->arrays.at[version->array].whole)
+            hy_traffic_add_halo(
+                &traffic, march->decomposition->program->arrays.at[march->operands.at[version->array]->array],
+                &size);
+    }
+    return traffic;
+}
+
+static double unfused_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+    hy_traffic traffic = {0};
+    HY_EACH (sweep, march->sweeps) {
+        hy_traffic exchange = hy_traffic_of_sweep(march->decomposition->program, *sweep);
+        hy_traffic_add(&traffic, &exchange, 1);
+    }
+    return with_halos(march, card, &traffic, hy_unfused_time(work, card), 1);
+}
 
 static void consider(search *s, hy_march *march, hy_march_size size, double thickness) {
     if (!hy_march_resize(march, size) ||
@@ -79,6 +122,7 @@ static void consider(search *s, hy_march *march, hy_march_size size, double thic
         (march->fast_bytes > s->card->fast_bytes && (march->is_gpu || !s->forced.width)))
         return;
     double time = hy_march_time(march, &s->work, s->card) * (1 + (march->lead + march->trail) / thickness);
+    time = with_halos(march, s->card, &s->traffic, time, march->size.depth);
     if (s->forced.width) time = fmin(time, 1e300);
     if (time >= s->best_time) return;
     s->best = march->size;
@@ -88,17 +132,16 @@ static void consider(search *s, hy_march *march, hy_march_size size, double thic
     s->best_time = time;
 }
 
-static void search_sizes(search *s, hy_march *march, int ranks) {
+static void search_sizes(search *s, hy_march *march) {
     const hy_march_size *forced = &s->forced;
     bool solid = march->stage->shape.axes == 3;
-    double thickness =
-        fmin(ceil((double)march->length[HY_Z] / ranks), march->is_gpu ? (solid ? 100 : 180) : 2048);
+    double thickness = fmin((double)march->block[HY_Z], march->is_gpu ? (solid ? 100 : 180) : 2048);
     if (!march->is_gpu) {
         for (int64_t width = 2048; width >= 64; width /= 2)
             for (int64_t height = solid ? 128 : 1; height >= 1; height = height * 3 / 4) {
                 // Tiles of one size, which share the field evenly.
-                int64_t columns = hy_divide_up(march->length[HY_X], hy_divide_up(march->length[HY_X], width));
-                int64_t rows = hy_divide_up(march->length[HY_Y], hy_divide_up(march->length[HY_Y], height));
+                int64_t columns = hy_divide_up(march->block[HY_X], hy_divide_up(march->block[HY_X], width));
+                int64_t rows = hy_divide_up(march->block[HY_Y], hy_divide_up(march->block[HY_Y], height));
                 hy_march_size size = {.width = forced->width ? forced->width : (int)columns,
                                       .height = forced->height && solid ? forced->height : (int)rows,
                                       .chunk = forced->chunk};
@@ -132,7 +175,7 @@ static const char *first_obstacle(const hy_stage *stage, hy_march_size forced) {
     return NULL;
 }
 
-hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, const hy_card *card, int ranks,
+hy_march hy_fusion_choose(const hy_decomposition *decomposition, const hy_stage *stage, const hy_card *card,
                           hy_march_size forced, int64_t most_steps, bool exactly, hy_arena *arena) {
     hy_march march = {.obstacle = first_obstacle(stage, forced)};
     if (march.obstacle) return march;
@@ -144,20 +187,23 @@ hy_march hy_fusion_choose(const hy_program *program, const hy_stage *stage, cons
     for (int depth = deepest; depth >= (exactly ? HY_MAX(deepest, 1) : 1) && !(forced.depth && s.best.depth);
          depth--) {
         hy_arena scratch = {0};
-        if (hy_march_link_levels(&march, program, stage, card->is_gpu, depth, &scratch)) {
-            s.work = hy_step_work_of(&march, program);
-            search_sizes(&s, &march, ranks);
+        if (hy_march_link_levels(&march, decomposition, stage, card->is_gpu, depth, &scratch)) {
+            s.work = hy_step_work_of(&march);
+            s.traffic = traffic_of_pass(&march);
+            s.unfused_time = unfused_time(&march, &s.work, card);
+            search_sizes(&s, &march);
         }
         hy_arena_free(&scratch);
     }
     if (!s.best.depth)
         return (hy_march){.obstacle = march.obstacle ? march.obstacle : "no tile of it fits the device"};
     if (!forced.depth && s.work.loops) return (hy_march){.obstacle = "it has a 'for' loop"};
-    if (!forced.depth && s.best_time > hy_unfused_time(&s.work, card))
+    if (!forced.depth && s.best_time > s.unfused_time)
         return (hy_march){.obstacle = "single sweeps are expected to be faster"};
-    hy_march_link_levels(&march, program, stage, card->is_gpu, s.best.depth, arena);
+    hy_march_link_levels(&march, decomposition, stage, card->is_gpu, s.best.depth, arena);
     const int64_t repays_folding = 1 << 22; // cells; each tile ends every step of a pass with a fold
-    if (!forced.depth && hy_march_folds(&march) && hy_shape_cells(&stage->shape) / ranks < repays_folding)
+    if (!forced.depth && hy_march_folds(&march) &&
+        hy_shape_cells(&stage->shape) / decomposition->ranks < repays_folding)
         return (hy_march){.obstacle = "it is small, and monitored at every step"};
     hy_march_resize(&march, s.best);
     march.drift = hy_march_drift(&march, &s.work, card);

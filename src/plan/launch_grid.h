@@ -1,4 +1,4 @@
-// How one launch covers a box. Kernels take boxes that span all axes but the first.
+// How one launch covers a box.
 #pragma once
 
 #include "grid/box.h"
@@ -6,7 +6,8 @@
 enum { HY_MOST_FOLDING_BLOCKS = 8192 }; // each has a place for its tallies
 
 typedef struct {
-    hy_range rows; // as the kernel counts them
+    hy_box cells;  // as the kernel counts them
     int64_t chunk; // the rows that one block walks, if it walks
     int64_t blocks;
+    int columns; // of the threads of a block that walks
 } hy_grid;

@@ -1,13 +1,37 @@
-// Where an array's cells lie in device memory.
+// Which rank holds an array's cells, and where they lie in its device's memory.
 #pragma once
 
 #include "grid/layout.h"
 #include "ir/program.h"
 
-hy_layout hy_layout_of(const hy_array *array); // streams are dense, as in their files
-// By the axes of a sweep; 0 where the array is broadcast.
-hy_layout hy_layout_of_operand(const hy_program *program, const hy_operand *operand);
-hy_layout hy_layout_of_result(const hy_program *program, const hy_sweep *sweep); // of its folds along axes
+// How the fields of a program are shared among some ranks.
+typedef struct {
+    const hy_program *program;
+    int ranks, on_node;              // every node has a multiple of so many
+    HY_LIST(hy_partition) in_blocks; // other shapes are cut into slabs
+} hy_decomposition;
 
+hy_partition hy_partition_of(const hy_decomposition *decomposition, const hy_shape *shape); // of fields
+hy_phrase
+hy_decomposition_spell(const hy_decomposition *decomposition); // the split of its largest field in blocks
+hy_partition hy_partition_of_array(const hy_decomposition *decomposition, const hy_array *array);
+
+// Of a whole array, and of slabs of it. Streams are dense, as in their files.
+hy_layout hy_layout_of(const hy_array *array);
 int64_t hy_row_bytes(const hy_array *array); // of one index along axis 0
 int64_t hy_padded_cells(const hy_array *array);
+
+hy_layout hy_layout_held(const hy_partition *partition, const hy_array *array); // of a rank's part
+// Whether 32 bits hold a cell's place within its row.
+bool hy_rows_are_narrow(const hy_partition *partition);
+
+// In these, `cells` is the partition of the sweep. An operand is whole unless its blocks are the sweep's.
+bool hy_operand_is_whole(const hy_decomposition *decomposition, const hy_partition *cells,
+                         const hy_operand *operand);
+// By the axes of the sweep; 0 where the array is broadcast.
+hy_layout hy_layout_of_operand(const hy_decomposition *decomposition, const hy_partition *cells,
+                               const hy_operand *operand);
+hy_halo_size hy_halo_of_operand(const hy_partition *cells, const hy_sweep *sweep,
+                                int operand); // for its offsets
+
+hy_layout hy_layout_of_result(const hy_program *program, const hy_sweep *sweep); // of its folds along axes

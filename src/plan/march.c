@@ -12,20 +12,15 @@ typedef struct {
 
 typedef HY_LIST(level_read) level_reads;
 
-// The sweep's axis for z, y or x; -1 for none.
-static int own_axis(const hy_march *march, int axis) {
-    int axes = march->stage->shape.axes;
-    return axis == HY_X ? axes - 1 : axis < axes - 1 ? axis : -1;
-}
-
-static int find_array(hy_march *march, const hy_program *program, const hy_operand *operand,
-                      hy_arena *arena) {
+static int find_array(hy_march *march, const hy_operand *operand, hy_arena *arena) {
     for (int n = 0; n < march->operands.count; n++)
         if (march->operands.at[n]->array == operand->array) return n;
-    hy_layout layout = hy_layout_of_operand(program, operand);
-    hy_march_array array = {(int)hy_type_size(program->arrays.at[operand->array]->type)};
+    const hy_decomposition *decomposition = march->decomposition;
+    hy_layout layout = hy_layout_of_operand(decomposition, &march->partition, operand);
+    hy_march_array array = {(int)hy_type_size(decomposition->program->arrays.at[operand->array]->type),
+                            hy_operand_is_whole(decomposition, &march->partition, operand)};
     for (int axis = HY_Z; axis <= HY_X; axis++) {
-        int own = own_axis(march, axis);
+        int own = hy_march_axis(march, axis);
         if (own < 0) continue;
         array.stride[axis] = layout.stride[own];
         memcpy(array.boundary[axis], operand->boundary[own], sizeof array.boundary[axis]);
@@ -67,12 +62,13 @@ static bool can_march(hy_march *march) {
         // A fixed side skips cells even if the read that reached it was folded away.
         hy_reach skipped = hy_code_margin(&sweep->code);
         for (int axis = HY_Z; axis <= HY_X; axis++) {
-            int own = own_axis(march, axis);
+            int own = hy_march_axis(march, axis);
             bounded[axis] |= own >= 0 && (skipped.cells[own][HY_LOW] || skipped.cells[own][HY_HIGH]);
         }
         for (int n = 0; n < sweep->operands.count; n++)
             for (int axis = HY_Z; axis <= HY_X; axis++)
-                for (int side = HY_LOW, own = own_axis(march, axis); own >= 0 && side <= HY_HIGH; side++) {
+                for (int side = HY_LOW, own = hy_march_axis(march, axis); own >= 0 && side <= HY_HIGH;
+                     side++) {
                     int reach = (uint8_t)sweep->operands.at[n].reach.cells[own][side];
                     hy_boundary boundary = sweep->operands.at[n].boundary[own][side];
                     if (!reach) continue;
@@ -84,7 +80,7 @@ static bool can_march(hy_march *march) {
     for (int axis = HY_Z; axis <= HY_X; axis++)
         if (bounded[axis] && march->periodic[axis])
             return refuse(march, "its fields disagree on whether an axis is periodic");
-    if (HY_MAX(march->length[HY_Z], march->length[HY_Y] * march->length[HY_X]) > LONGEST_AXIS)
+    if (march->stage->shape.length[0] > LONGEST_AXIS || !hy_rows_are_narrow(&march->partition))
         return refuse(march, "an axis or a plane has over 2^30 cells");
     return operations <= MOST_OPERATIONS || refuse(march, "a step has over 1500 operations");
 }
@@ -118,8 +114,7 @@ static int least_age(const hy_march *march, const level_read *read) {
     return march->is_gpu && read->offset[HY_Y];
 }
 
-static void add_level(hy_march *march, const hy_program *program, int s, level_reads *reads,
-                      hy_arena *arena) {
+static void add_level(hy_march *march, int s, level_reads *reads, hy_arena *arena) {
     const hy_sweep *sweep = march->sweeps.at[s];
     hy_march_level level = {s, .links = march->links.count, .scalars = march->words};
     if (march->levels.count < march->sweeps.count || hy_code_reads_scalar(&sweep->arguments, HY_SLOT_STEP))
@@ -127,7 +122,7 @@ static void add_level(hy_march *march, const hy_program *program, int s, level_r
     else
         level.scalars = march->levels.at[s].scalars;
     for (int n = 0; n < sweep->operands.count; n++) {
-        int array = find_array(march, program, &sweep->operands.at[n], arena);
+        int array = find_array(march, &sweep->operands.at[n], arena);
         int version = sweep->operands.at[n].read ? newest_version(march, array, arena) : -1;
         HY_APPEND(arena, march->links, (hy_march_link){version, -1});
     }
@@ -137,9 +132,10 @@ static void add_level(hy_march *march, const hy_program *program, int s, level_r
         if (op->opcode != HY_OP_LOAD) continue;
         level_read read = {march->levels.count, march->links.at[level.links + op->id].read};
         for (int axis = HY_Z; axis <= HY_X; axis++)
-            read.offset[axis] = own_axis(march, axis) < 0
-                                    ? 0
-                                    : hy_access_offset(&op->access, sweep->shape.axes, own_axis(march, axis));
+            read.offset[axis] =
+                hy_march_axis(march, axis) < 0
+                    ? 0
+                    : hy_access_offset(&op->access, sweep->shape.axes, hy_march_axis(march, axis));
         add_read(march, reads, read, HY_Z, arena);
     }
     for (const level_read *read = reads->at + first_read; read < reads->at + reads->count; read++)
@@ -147,8 +143,7 @@ static void add_level(hy_march *march, const hy_program *program, int s, level_r
                                           least_age(march, read));
     for (int n = 0; n < sweep->operands.count; n++) {
         if (!sweep->operands.at[n].written) continue;
-        hy_march_version version = {find_array(march, program, &sweep->operands.at[n], arena),
-                                    .lag = level.lag};
+        hy_march_version version = {find_array(march, &sweep->operands.at[n], arena), .lag = level.lag};
         march->links.at[level.links + n].write = HY_APPEND(arena, march->versions, version);
     }
     HY_APPEND(arena, march->levels, level);
@@ -262,24 +257,28 @@ static bool must_be_stored(const hy_march *march, const hy_program *program, int
            hy_is_read_outside(program, id, march->stage);
 }
 
-bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_stage *stage, bool is_gpu,
-                          int depth, hy_arena *arena) {
-    *march = (hy_march){stage, is_gpu, {depth}};
+bool hy_march_link_levels(hy_march *march, const hy_decomposition *decomposition, const hy_stage *stage,
+                          bool is_gpu, int depth, hy_arena *arena) {
+    *march = (hy_march){stage, decomposition, hy_partition_of(decomposition, &stage->shape), is_gpu, {depth}};
     if (stage->shape.axes < 2 && !is_gpu) return refuse(march, "it has only one axis");
-    for (int axis = HY_Z; axis <= HY_X; axis++)
-        march->length[axis] = own_axis(march, axis) < 0 ? 1 : stage->shape.length[own_axis(march, axis)];
+    hy_shape block = hy_partition_largest(&march->partition);
+    for (int axis = HY_Z; axis <= HY_X; axis++) {
+        int own = hy_march_axis(march, axis);
+        march->length[axis] = own < 0 ? 1 : stage->shape.length[own];
+        march->block[axis] = own < 0 ? 1 : block.length[own];
+    }
     if (!list_sweeps(march, arena)) return false;
     if (!can_march(march)) return false;
 
     level_reads reads = {0};
     for (int level = 0; level < depth * march->sweeps.count; level++) {
-        add_level(march, program, level % march->sweeps.count, &reads, arena);
+        add_level(march, level % march->sweeps.count, &reads, arena);
         if (march->versions.count > MOST_VERSIONS) return refuse(march, "it has too many fields");
     }
     for (int array = 0; array < march->arrays.count; array++) {
         int newest = newest_version(march, array, arena);
         march->versions.at[newest].stored =
-            !march->versions.at[newest].loaded && must_be_stored(march, program, array);
+            !march->versions.at[newest].loaded && must_be_stored(march, decomposition->program, array);
     }
     for (int n = 0; n < march->levels.count; n++) march->levels.at[n].scalars += 2 * march->arrays.count;
     march->words += 2 * march->arrays.count;
@@ -304,7 +303,7 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
         march->pack = HY_MIN(size.width, 2);
         for (int n = 0; n < march->arrays.count; n++)
             if (march->arrays.at[n].bytes == 4) march->pack = HY_MIN(size.width, 4);
-        if (hy_march_cut_axis(march) == HY_X) march->pack = 1; // a slab may start at any cell
+        if (march->stage->shape.axes == 1) march->pack = 1; // a slab may start at any cell
         march->padded[HY_X] = 32 * (int64_t)size.width;
         march->padded[HY_Y] = (int64_t)size.warps * size.height;
         march->tile[HY_X] = march->padded[HY_X] - hy_round_up(across[HY_LOW], march->pack) -
@@ -332,6 +331,23 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
 }
 
 int64_t hy_march_tiles(const hy_march *march) {
-    return hy_divide_up(march->length[HY_Y], march->tile[HY_Y]) *
-           hy_divide_up(march->length[HY_X], march->tile[HY_X]);
+    return hy_divide_up(march->block[HY_Y], march->tile[HY_Y]) *
+           hy_divide_up(march->block[HY_X], march->tile[HY_X]);
+}
+
+hy_halo_size hy_march_halo(const hy_march *march, const int margin[3][2]) {
+    hy_halo_size size = {.corners = !hy_partition_is_slabs(&march->partition)};
+    for (int axis = HY_Z; axis <= HY_X; axis++) {
+        int own = hy_march_axis(march, axis);
+        if (own < 0 || !march->partition.blocks[own]) continue;
+        size.depth[own] = HY_MAX(margin[axis][HY_LOW], margin[axis][HY_HIGH]);
+        size.periodic |= (unsigned)march->periodic[axis] << own;
+    }
+    return size;
+}
+
+hy_shape hy_march_grain(const hy_march *march) {
+    hy_shape grain = {march->stage->shape.axes, {1, march->tile[HY_Y]}};
+    if (grain.axes > 1) grain.length[grain.axes - 1] = march->tile[HY_X];
+    return grain;
 }

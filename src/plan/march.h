@@ -16,10 +16,12 @@ typedef struct {
 
 typedef struct {
     const hy_stage *stage;
+    const hy_decomposition *decomposition;
+    hy_partition partition;
     bool is_gpu;
     hy_march_size size;
-    const char *obstacle; // why the depth is 0, to follow "since"
-    int64_t length[3];
+    const char *obstacle;        // why the depth is 0, to follow "since"
+    int64_t length[3], block[3]; // of the field, and of the largest block
     bool periodic[3];
     HY_LIST(const hy_sweep *) sweeps;
     HY_LIST(const hy_operand *) operands; // a first use of each of `arrays`
@@ -42,15 +44,18 @@ static inline int hy_march_folds(const hy_march *march) { // of one step
     return march->sweeps.count ? march->sweeps.at[march->sweeps.count - 1]->folds.count : 0;
 }
 
-// The axis that slabs cut. A field of one axis lies along x, and is a single plane.
-static inline int hy_march_cut_axis(const hy_march *march) {
-    return march->stage->shape.axes > 1 ? HY_Z : HY_X;
+// The field's axis for z, y or x; -1 for none. A field of one axis lies along x, and is a single plane.
+static inline int hy_march_axis(const hy_march *march, int axis) {
+    int axes = march->stage->shape.axes;
+    return axis == HY_X ? axes - 1 : axis < axes - 1 ? axis : -1;
 }
 
 // False, with the obstacle, if the stencil has something that a march cannot do.
-bool hy_march_link_levels(hy_march *march, const hy_program *program, const hy_stage *stage, bool is_gpu,
-                          int depth, hy_arena *arena);
+bool hy_march_link_levels(hy_march *march, const hy_decomposition *decomposition, const hy_stage *stage,
+                          bool is_gpu, int depth, hy_arena *arena);
 
 // False if a tile of this size would be all margin. The depth stays.
 bool hy_march_resize(hy_march *march, hy_march_size size);
-int64_t hy_march_tiles(const hy_march *march); // in one chunk
+int64_t hy_march_tiles(const hy_march *march); // in one chunk of a block
+hy_halo_size hy_march_halo(const hy_march *march, const int margin[3][2]);
+hy_shape hy_march_grain(const hy_march *march); // launches over multiples of it have no idle threads

@@ -6,7 +6,8 @@
 enum { FOLD_OPERATIONS = 20, FOLD_REGISTERS = 12, ACCESS_BYTES = 7 };
 enum { LONGEST_TURN = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
 
-hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program) {
+hy_step_work hy_step_work_of(const hy_march *march) {
+    const hy_program *program = march->decomposition->program;
     // As measured. The first cache holds the rows nearby, but not the planes.
     const double lookup_of_a_byte = march->stage->shape.axes == 3 ? 0.7 : 0.5;
     hy_step_work work = {0};
@@ -75,8 +76,7 @@ typedef struct {
 
 static gpu_times times_on_gpu(const hy_march *march, const hy_step_work *work, const hy_card *card) {
     const hy_march_size *size = &march->size;
-    double own_cells = size->width * size->height,
-           cells = (double)(march->length[HY_Y] * march->length[HY_X]);
+    double own_cells = size->width * size->height, cells = (double)(march->block[HY_Y] * march->block[HY_X]);
     double turn = (work->operations[HY_F32] + work->operations[HY_F64]) * own_cells * size->depth;
     if (!hy_march_blocks_that_fit(march, card) || (turn > LONGEST_TURN && own_cells * size->depth > 1))
         return (gpu_times){.arithmetic = HY_INFINITY};
@@ -118,12 +118,12 @@ static double time_on_cpu(const hy_march *march, const hy_step_work *work, const
     double cells = 0, bytes = 0;
     for (int n = 0; n < march->levels.count; n++) {
         const int *down = march->levels.at[n].margin[HY_Y], *across = march->levels.at[n].margin[HY_X];
-        int64_t rows = HY_MIN(march->tile[HY_Y] + down[HY_LOW] + down[HY_HIGH], march->length[HY_Y]);
+        int64_t rows = HY_MIN(march->tile[HY_Y] + down[HY_LOW] + down[HY_HIGH], march->block[HY_Y]);
         int64_t starting_a_line = 48;
         cells += (double)(rows * (march->tile[HY_X] + across[HY_LOW] + across[HY_HIGH] + starting_a_line));
     }
     double spread = cells / march->levels.count * (double)hy_march_tiles(march) /
-                    (double)(march->length[HY_Y] * march->length[HY_X]);
+                    (double)(march->block[HY_Y] * march->block[HY_X]);
     for (int n = 0; n < march->versions.count; n++) {
         const hy_march_version *version = &march->versions.at[n];
         bytes += march->arrays.at[version->array].bytes * (version->stored + version->loaded * spread);

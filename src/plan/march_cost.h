@@ -12,7 +12,7 @@ typedef struct {
     bool loops;
 } hy_step_work;
 
-hy_step_work hy_step_work_of(const hy_march *march, const hy_program *program);
+hy_step_work hy_step_work_of(const hy_march *march);
 
 int hy_march_blocks_that_fit(const hy_march *march, const hy_card *card); // on a multiprocessor; may be 0
 // Infinite if the card cannot run it well.

@@ -10,6 +10,7 @@ enum { HY_Z, HY_Y, HY_X }; // a field of two axes has one cell along y
 // An array that the march touches.
 typedef struct {
     int bytes;
+    bool whole; // every rank has all of it, and no ghost cells
     int64_t stride[3];
     hy_boundary boundary[3][2];
 } hy_march_array;

@@ -2,14 +2,20 @@
 
 #include "plan/code_cost.h"
 
-static bool is_flat(const hy_program *program, const hy_sweep *sweep) {
-    if (sweep->reduced_axes || sweep->region.box.axes || sweep->scan.given ||
-        hy_code_uses(&sweep->code, HY_OP_INDEX) || hy_code_uses(&sweep->code, HY_OP_INSIDE))
+static hy_layout layout_of(const hy_tiling *tiling, const hy_operand *operand) {
+    return hy_layout_of_operand(tiling->decomposition, &tiling->partition, operand);
+}
+
+static bool is_flat(const hy_tiling *tiling) {
+    const hy_sweep *sweep = tiling->sweep;
+    if (!hy_partition_is_slabs(&tiling->partition) || sweep->reduced_axes || sweep->region.box.axes ||
+        sweep->scan.given || hy_code_uses(&sweep->code, HY_OP_INDEX) ||
+        hy_code_uses(&sweep->code, HY_OP_INSIDE))
         return false;
     hy_layout dense = hy_layout_dense(&sweep->shape);
     for (int n = 0; n < sweep->operands.count; n++) {
         if (sweep->operands.at[n].indexing) continue;
-        hy_layout layout = hy_layout_of_operand(program, &sweep->operands.at[n]);
+        hy_layout layout = layout_of(tiling, &sweep->operands.at[n]);
         if (!hy_reach_is_none(&sweep->operands.at[n].reach) || !hy_layout_equal(&layout, &dense))
             return false;
     }
@@ -37,17 +43,29 @@ static int choose_ways(const hy_tiling *tiling) {
     return ways;
 }
 
+// The cells of a block that follow each other along the reduced axes, or along the others. A launch takes so
+// many.
+static int64_t run_of(const hy_tiling *tiling, bool reduced) {
+    hy_shape block = hy_partition_largest(&tiling->partition);
+    int64_t cells = 1;
+    for (int axis = block.axes - 1; axis >= 0; axis--) {
+        if ((tiling->sweep->reduced_axes >> axis & 1) != reduced) continue;
+        cells *= axis ? block.length[axis] : tiling->sweep->shape.length[0];
+        if (tiling->partition.blocks[axis] > 1) break;
+    }
+    return cells;
+}
+
 static void share_outputs(hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
-    int64_t along = 1;
-    tiling->carries = sweep->reduced_axes & 1 || sweep->by.groups;
+    hy_partition result = hy_partition_of_array(
+        tiling->decomposition, tiling->decomposition->program->arrays.at[sweep->folds.at[0].result]);
+    int64_t along = run_of(tiling, true);
+    tiling->carries = sweep->reduced_axes & 1 || sweep->by.groups ||
+                      !hy_partition_is_slabs(&tiling->partition) || !hy_partition_is_slabs(&result);
     tiling->outputs = tiling->group = tiling->parts = 1;
-    for (int axis = 0; axis < sweep->shape.axes; axis++) {
-        if (sweep->reduced_axes >> axis & 1)
-            along *= sweep->shape.length[axis];
-        else if (axis > 0 || tiling->carries)
-            tiling->outputs *= sweep->shape.length[axis];
-    }
+    for (int axis = !tiling->carries; axis < sweep->shape.axes; axis++)
+        if (!(sweep->reduced_axes >> axis & 1)) tiling->outputs *= sweep->shape.length[axis];
     if (!tiling->is_gpu) return;
     int64_t groups = 1;
     if (sweep->by.groups) { // a launch takes one run of a group
@@ -59,7 +77,7 @@ static void share_outputs(hy_tiling *tiling) {
 
     // Threads next to each other read cells next to each other, and few outputs still fill the card.
     const int64_t enough_threads = 1 << 17, least_cells = 8;
-    int64_t outputs = tiling->outputs * (tiling->carries ? 1 : sweep->shape.length[0]);
+    int64_t outputs = run_of(tiling, false);
     int64_t line = sweep->shape.length[sweep->shape.axes - 1];
     bool last_reduced = sweep->reduced_axes >> (sweep->shape.axes - 1) & 1;
     int most = last_reduced ? HY_SWEEP_THREADS : HY_SWEEP_THREADS / (int)HY_MIN(line, 32);
@@ -67,7 +85,7 @@ static void share_outputs(hy_tiling *tiling) {
            (last_reduced || outputs * tiling->group < enough_threads))
         tiling->group *= 2;
     int64_t parts = HY_MIN(enough_threads / (outputs * tiling->group), along / (least_cells * tiling->group));
-    parts = HY_MIN(parts, enough_threads / outputs / groups); // which bounds the tallies
+    parts = HY_MIN(parts, enough_threads / tiling->outputs / groups); // which bounds the tallies
     if (tiling->carries) tiling->parts = (int)HY_MAX(parts, 1);
 }
 
@@ -76,22 +94,24 @@ static bool is_unbroken(const hy_layout *layout, const hy_shape *shape, int last
     return layout->stride[last - 1] == layout->stride[last] * shape->length[last];
 }
 
-static bool can_merge(const hy_program *program, const hy_sweep *sweep, int last) {
+static bool can_merge(const hy_tiling *tiling, int last) {
+    const hy_sweep *sweep = tiling->sweep;
+    if (tiling->partition.blocks[last] || tiling->partition.blocks[last - 1]) return false;
     if ((sweep->reduced_axes >> last ^ sweep->reduced_axes >> (last - 1)) & 1) return false;
     HY_EACH (op, sweep->code.ops)
         if (op->opcode == HY_OP_INDEX && op->id >= last - 1) return false;
     HY_EACH (operand, sweep->operands) {
-        hy_layout layout = hy_layout_of_operand(program, operand);
+        hy_layout layout = layout_of(tiling, operand);
         if (!is_unbroken(&layout, &sweep->shape, last)) return false;
     }
-    hy_layout result = hy_layout_of_result(program, sweep);
+    hy_layout result = hy_layout_of_result(tiling->decomposition->program, sweep);
     return is_unbroken(&result, &sweep->shape, last);
 }
 
 // A CPU's vectors lie along the last axis, and a short one would leave them mostly empty.
-static void merge_last_axes(hy_tiling *tiling, const hy_program *program) {
+static void merge_last_axes(hy_tiling *tiling) {
     hy_shape *shape = &tiling->shape;
-    while (shape->axes > 2 && can_merge(program, tiling->sweep, shape->axes - 1)) {
+    while (shape->axes > 2 && can_merge(tiling, shape->axes - 1)) {
         shape->axes--;
         shape->length[shape->axes - 1] *= shape->length[shape->axes];
         shape->length[shape->axes] = 0;
@@ -127,14 +147,22 @@ static int choose_least_blocks(const hy_sweep *sweep, hy_arena *arena) {
     return registers <= 64 ? 4 : registers <= 160 ? 3 : 0;
 }
 
-hy_tiling hy_tiling_of(const hy_program *program, const hy_sweep *sweep, const hy_card *card,
-                       hy_arena *arena) {
-    hy_tiling tiling = {sweep, card->is_gpu, sweep->shape, .row = 1, .cost = hy_code_cost(&sweep->code)};
-    if (is_flat(program, sweep)) {
+hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,
+                       const hy_card *card, hy_arena *arena) {
+    const hy_program *program = decomposition->program;
+    hy_tiling tiling = {sweep,
+                        decomposition,
+                        in_pipeline ? hy_partition_in_slabs(&sweep->shape, decomposition->ranks)
+                                    : hy_partition_of(decomposition, &sweep->shape),
+                        card->is_gpu,
+                        sweep->shape,
+                        .row = 1,
+                        .cost = hy_code_cost(&sweep->code)};
+    if (is_flat(&tiling)) {
         tiling.row = hy_shape_row_cells(&sweep->shape);
         tiling.shape = (hy_shape){1, {hy_shape_cells(&sweep->shape)}};
     }
-    if (sweep->reduced_axes && !card->is_gpu) merge_last_axes(&tiling, program);
+    if (sweep->reduced_axes && !card->is_gpu) merge_last_axes(&tiling);
     tiling.space = hy_layout_padded(&tiling.shape);
     for (int n = 0; n < sweep->operands.count; n++)
         if (program->arrays.at[sweep->operands.at[n].array]->is_stream)
@@ -147,7 +175,7 @@ hy_tiling hy_tiling_of(const hy_program *program, const hy_sweep *sweep, const h
     if (card->is_gpu) tiling.shared_counts = choose_shared_counts(sweep, program);
     tiling.heavy = tiling.cost > 150;
     tiling.destinations = hy_destinations_of(program, sweep, arena);
-    if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, arena);
+    if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, &tiling.partition, arena);
     tiling.ways = tiling.walk.width ? tiling.walk.width : choose_ways(&tiling);
     if (card->is_gpu && tiling.ways == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
     if (sweep->reduced_axes) share_outputs(&tiling);
@@ -163,8 +191,13 @@ hy_layout hy_tiling_merge(const hy_tiling *tiling, hy_layout layout) {
     return layout;
 }
 
-hy_layout hy_tiling_operand(const hy_tiling *tiling, const hy_program *program, int operand) {
-    return hy_tiling_merge(tiling, hy_layout_of_operand(program, &tiling->sweep->operands.at[operand]));
+hy_layout hy_tiling_operand(const hy_tiling *tiling, int operand) {
+    return hy_tiling_merge(tiling, layout_of(tiling, &tiling->sweep->operands.at[operand]));
+}
+
+bool hy_tiling_is_whole(const hy_tiling *tiling, int operand) {
+    return hy_operand_is_whole(tiling->decomposition, &tiling->partition,
+                               &tiling->sweep->operands.at[operand]);
 }
 
 static int64_t count_threads(const hy_tiling *tiling, double cells, int resident) {
@@ -179,9 +212,11 @@ int64_t hy_tiling_blocks_along(const hy_tiling *tiling, int64_t outputs, int64_t
     return hy_divide_up(outputs, HY_SWEEP_THREADS / tiling->group) * tiling->parts;
 }
 
-static int64_t count_blocks(const hy_tiling *tiling, int64_t rows, int resident) {
+static int64_t count_blocks(const hy_tiling *tiling, const hy_box *box, int resident) {
     const hy_sweep *sweep = tiling->sweep;
-    int64_t cells = rows * tiling->row * tiling->space.stride[0];
+    int64_t rows = hy_range_length(box->along[0]);
+    int64_t cells = hy_partition_is_slabs(&tiling->partition) ? rows * tiling->row * tiling->space.stride[0]
+                                                              : hy_box_cells(box);
     if (!tiling->is_gpu) return count_threads(tiling, (double)cells, resident);
     if (sweep->reduced_axes) return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->group);
     int64_t tiles = hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->ways);
@@ -189,10 +224,21 @@ static int64_t count_blocks(const hy_tiling *tiling, int64_t rows, int resident)
 }
 
 hy_grid hy_tiling_grid(const hy_tiling *tiling, const hy_box *cells, int resident) {
-    hy_range rows = cells->along[0];
-    if (tiling->sweep->region.box.axes) rows = hy_region_within(&tiling->sweep->region, 0, rows);
-    if (tiling->carries) return (hy_grid){0}; // it may take several launches
-    if (tiling->walk.width) return hy_walk_grid(&tiling->walk, tiling->sweep, rows, resident);
-    return (hy_grid){{rows.first * tiling->row, rows.end * tiling->row},
-                     .blocks = count_blocks(tiling, hy_range_length(rows), resident)};
+    hy_grid grid = {*cells};
+    for (int axis = 0; axis < tiling->sweep->region.box.axes; axis++)
+        grid.cells.along[axis] = hy_region_within(&tiling->sweep->region, axis, cells->along[axis]);
+    if (tiling->carries) return grid; // it may take several launches
+    if (tiling->walk.width) return hy_walk_grid(&tiling->walk, tiling->sweep, cells, resident);
+    grid.blocks = count_blocks(tiling, &grid.cells, resident);
+    grid.cells.along[0].first *= tiling->row;
+    grid.cells.along[0].end *= tiling->row;
+    return grid;
+}
+
+hy_shape hy_tiling_grain(const hy_tiling *tiling) {
+    const int axes = tiling->sweep->shape.axes;
+    hy_shape grain = {axes, {1, 1, 1, 1}};
+    if (tiling->walk.width && axes == 3) grain.length[1] = tiling->walk.rows;
+    if (axes > 1) grain.length[axes - 1] = tiling->walk.width && axes == 2 ? 32 * tiling->walk.width : 32;
+    return grain;
 }

@@ -9,6 +9,8 @@ enum { HY_SWEEP_THREADS = 256, HY_SCAN_THREADS = 64 }; // a scan has few lines t
 
 typedef struct {
     const hy_sweep *sweep;
+    const hy_decomposition *decomposition;
+    hy_partition partition; // of its cells
     bool is_gpu;
     hy_shape shape;   // as the kernel sees it: axes that nothing tells apart are one long axis
     int64_t row;      // the kernel's rows in one of the sweep's
@@ -22,16 +24,18 @@ typedef struct {
     int chunk;         // of a scan on a GPU, the cells of a line that a thread loads together
     int shared_counts; // of a scatter that counts on a GPU, the bins that a block keeps by itself; or 0
     // Along an axis:
-    bool carries;    // axis 0 is reduced, or there are groups, so results pass through tallies
+    bool carries;    // axis 0 is reduced, or there are groups or blocks, so results pass through tallies
     int64_t outputs; // of one group if it carries, else of one row
     int group;       // threads that share an output
     int parts;       // blocks that share an output, each with a tally of its own
 } hy_tiling;
 
-hy_tiling hy_tiling_of(const hy_program *program, const hy_sweep *sweep, const hy_card *card,
-                       hy_arena *arena);
+hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,
+                       const hy_card *card, hy_arena *arena);
 hy_layout hy_tiling_merge(const hy_tiling *tiling, hy_layout layout); // from the sweep's axes to the kernel's
-hy_layout hy_tiling_operand(const hy_tiling *tiling, const hy_program *program, int operand);
+hy_layout hy_tiling_operand(const hy_tiling *tiling, int operand);
+bool hy_tiling_is_whole(const hy_tiling *tiling, int operand); // on every rank
+hy_shape hy_tiling_grain(const hy_tiling *tiling);             // launches over multiples of it waste little
 
 // So many blocks are `resident` at once.
 hy_grid hy_tiling_grid(const hy_tiling *tiling, const hy_box *cells, int resident);

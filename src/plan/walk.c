@@ -21,11 +21,11 @@ typedef struct {
 
 typedef HY_LIST(cell_read) cell_reads;
 
-static bool can_walk(const hy_program *program, const hy_sweep *sweep) {
+static bool can_walk(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition) {
     const hy_shape *shape = &sweep->shape;
     if (shape->axes < 2 || shape->axes > 3 || shape->length[shape->axes - 1] < SHORTEST_LINE ||
         sweep->reduced_axes || sweep->region.box.axes || sweep->scan.given || sweep->scatter ||
-        shape->length[0] >= 1 << 30 || hy_shape_row_cells(shape) >= 1 << 30 ||
+        shape->length[0] >= 1 << 30 || !hy_rows_are_narrow(partition) ||
         hy_code_uses(&sweep->code, HY_OP_LOOP))
         return false;
     bool reaches = false;
@@ -51,13 +51,16 @@ static int choose_width(const hy_program *program, const hy_sweep *sweep) {
     return width;
 }
 
-// The widest rows of threads that share the line without much waste.
-static void choose_block(hy_walk *walk, const hy_shape *shape) {
+// The widest rows of threads that share a line without much waste.
+static int choose_columns(const hy_walk *walk, const hy_shape *shape, int most) {
     int64_t packs = hy_divide_up(shape->length[shape->axes - 1], walk->width);
-    int narrowest = shape->axes == 3 ? 8 : 32;
-    walk->columns = shape->axes == 3 ? 32 : 256;
-    while (walk->columns > narrowest && hy_round_up(packs, walk->columns) > packs + packs / 8)
-        walk->columns /= 2;
+    int narrowest = shape->axes == 3 ? 8 : 32, columns = most;
+    while (columns > narrowest && hy_round_up(packs, columns) > packs + packs / 8) columns /= 2;
+    return columns;
+}
+
+static void choose_block(hy_walk *walk, const hy_shape *shape) {
+    walk->columns = choose_columns(walk, shape, shape->axes == 3 ? 32 : 256);
     walk->rows = shape->axes == 3 ? 256 / walk->columns : 1;
     while (walk->rows * walk->columns > 32 && walk->rows >= 2 * shape->length[1]) walk->rows /= 2;
 }
@@ -170,14 +173,17 @@ static hy_walk place_reads(const hy_sweep *sweep, int width, hy_arena *arena) {
     return walk;
 }
 
-hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, hy_arena *arena) {
-    int width = can_walk(program, sweep) ? choose_width(program, sweep) : 0;
+hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition,
+                   hy_arena *arena) {
+    int width = can_walk(program, sweep, partition) ? choose_width(program, sweep) : 0;
     if (width < 2) return (hy_walk){0}; // a long formula gains nothing, and needs the registers
     hy_walk walk = place_reads(sweep, width, arena);
     if (width > 2 && registers_in_all(&walk) + sweep->operands.count > EARLY_REGISTERS)
         walk = place_reads(sweep, 2, arena);
     if (registers_in_all(&walk) > MOST_REGISTERS) return (hy_walk){0};
-    choose_block(&walk, &sweep->shape);
+    hy_shape block = hy_partition_largest(partition);
+    choose_block(&walk, &block);
+    walk.narrows = block.axes == 3 && partition->blocks[2];
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
     walk.blocks = HY_MAX(1, (registers_in_all(&walk) > 128 ? 256 : 512) / (walk.columns * walk.rows));
     mark_leaders(&walk, sweep);
@@ -189,14 +195,16 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, hy_arena *a
 
 // A chunk first fills its queues, which long chunks repay. But short ones keep neighbouring blocks in step,
 // so that they find each other's cells in the cache, and leave the card less idle at the end.
-hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, hy_range rows, int resident) {
-    const hy_shape *shape = &sweep->shape;
-    int64_t tiles = hy_divide_up(shape->length[shape->axes - 1], (int64_t)walk->columns * walk->width);
-    if (shape->axes == 3) tiles *= hy_divide_up(shape->length[1], walk->rows);
+hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *cells, int resident) {
+    const hy_shape shape = hy_box_shape(cells);
+    const int64_t rows = shape.length[0];
+    const int columns = walk->narrows ? choose_columns(walk, &shape, walk->columns) : walk->columns;
+    int64_t tiles = hy_divide_up(shape.length[shape.axes - 1], (int64_t)columns * walk->width);
+    if (shape.axes == 3) tiles *= hy_divide_up(shape.length[1], walk->rows * walk->columns / columns);
     int filling = 0;
     HY_EACH (pencil, walk->pencils) filling = HY_MAX(filling, pencil->high - pencil->low);
     int64_t longest = 1 + 7 * (filling || walk->ahead) + 8 * filling;
-    int64_t chunk = HY_MAX(1, HY_MIN(longest, tiles * hy_range_length(rows) / (2 * (int64_t)resident)));
-    int64_t blocks = tiles * hy_divide_up(hy_range_length(rows), chunk);
-    return (hy_grid){rows, chunk, HY_MIN(blocks, sweep->folds.count ? resident : INT32_MAX)};
+    int64_t chunk = HY_MAX(1, HY_MIN(longest, tiles * rows / (2 * (int64_t)resident)));
+    int64_t blocks = tiles * hy_divide_up(rows, chunk);
+    return (hy_grid){*cells, chunk, HY_MIN(blocks, sweep->folds.count ? resident : INT32_MAX), columns};
 }

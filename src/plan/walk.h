@@ -10,6 +10,7 @@
 typedef struct {
     int width;                  // cells of a thread; 0 if the sweep does not walk
     int columns, rows;          // threads of a block
+    bool narrows;               // a launch over short lines has fewer columns, and more rows
     int ahead;                  // planes that are prefetched
     int blocks;                 // that share a multiprocessor, which caps their registers
     HY_LIST(hy_pencil) pencils; // in the order of their first use
@@ -18,5 +19,6 @@ typedef struct {
     int values[HY_ARRAY_TYPES]; // of a thread
 } hy_walk;
 
-hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, hy_arena *arena);
-hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, hy_range rows, int resident);
+hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition,
+                   hy_arena *arena);
+hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *cells, int resident);

@@ -3,7 +3,6 @@
 #include "array/field.h"
 #include "array/stream.h"
 #include "base/clock.h"
-#include "mpi/exchange.h"
 #include "quantile/order.h"
 
 #include <stdlib.h>
@@ -57,47 +56,6 @@ static void read_pieces(hy_arrays *arrays, hy_darray *stream, const hy_box *piec
     }
 }
 
-// Blocks are slabs, so what comes from each is whole rows of the piece.
-static char *place_in_piece(const hy_arrays *arrays, const hy_darray *field, hy_box piece,
-                            const hy_box *part) {
-    piece.along[0].end = part->along[0].first;
-    return arrays->staging + bytes_of(field, &piece);
-}
-
-static void exchange_pieces(hy_arrays *arrays, const hy_darray *field, const hy_box *pieces) {
-    const hy_process *process = arrays->process;
-    const hy_box *piece = &pieces[process->world->rank];
-    hy_arena arena = {0};
-    hy_exchange exchange = hy_exchange_plan(process->world, &field->partition, pieces, &arena);
-    HY_EACH (parcel, exchange.in) {
-        parcel->bytes = bytes_of(field, &parcel->box);
-        parcel->data = place_in_piece(arrays, field, *piece, &parcel->box);
-    }
-    HY_EACH (parcel, exchange.out) {
-        parcel->bytes = bytes_of(field, &parcel->box);
-        parcel->data = HY_NEW(&arena, char, parcel->bytes);
-        hy_field_download(process->device, field, &parcel->box, parcel->data);
-    }
-    hy_exchange_begin(&exchange);
-    hy_box own = hy_box_meet(piece, &field->block);
-    if (!hy_box_is_empty(&own))
-        hy_field_download(process->device, field, &own, place_in_piece(arrays, field, *piece, &own));
-    hy_exchange_end(&exchange);
-    hy_arena_free(&arena);
-}
-
-// Moves each rank's piece on. One that has had all its cells gets an empty piece. False once all have.
-static bool next_pieces(const hy_darray *darray, hy_box *cells, hy_box *pieces, int ranks) {
-    bool any = false;
-    for (int rank = 0; rank < ranks; rank++) {
-        if (hy_field_next_piece(darray, &cells[rank], &pieces[rank]))
-            any = true;
-        else
-            cells[rank] = pieces[rank] = (hy_box){darray->array->shape.axes};
-    }
-    return any;
-}
-
 static void append_keys(void *context, int64_t output, const uint64_t *keys, int64_t count) {
     const hy_gatherer *gatherer = context;
     memcpy(gatherer->keys + output * gatherer->longest + gatherer->lengths[output], keys,
@@ -115,12 +73,14 @@ static void gather_lines(hy_gatherer *gatherer, int64_t first, int count) {
     for (int rank = 0; rank < ranks; rank++)
         cells[rank] = rank < count ? hy_window_at(&selecting->windows, first + rank).cells
                                    : (hy_box){darray->array->shape.axes};
-    while (next_pieces(darray, cells, pieces, ranks)) {
+    while (hy_field_next_pieces(darray, cells, pieces, ranks)) {
         double start = hy_clock();
         if (darray->array->is_stream)
             read_pieces(arrays, darray, pieces);
         else
-            exchange_pieces(arrays, darray, pieces);
+            hy_field_gather(arrays, darray, pieces,
+                            hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)),
+                            NULL);
         *(darray->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;
         hy_lines_visit(selecting, &pieces[own], arrays->staging, append_keys, gatherer);
     }

@@ -51,7 +51,9 @@ static void look_around(hy_process *process, const hy_world *host) {
     hy_world_gather(host, &process->binding, bindings, sizeof *bindings, true);
     process->threads = HY_MAX(1, (int)hy_binding_core_share(&process->binding, bindings, host->size));
     for (int n = 0; n < host->size; n++) process->sharers += !strcmp(bindings[n].uuid, process->binding.uuid);
-    process->node = bindings[0].rank;
+    int *nodes = HY_NEW(&process->arena, int, process->world->size);
+    hy_world_gather(process->world, &bindings[0].rank, nodes, sizeof *nodes, true);
+    process->nodes = nodes;
     free(bindings);
 }
 

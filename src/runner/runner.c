@@ -3,6 +3,7 @@
 #include "array/memory.h"
 #include "runner/devices.h"
 #include "runner/load.h"
+#include "runner/ranks.h"
 #include "runner/transports.h"
 #include "store/checkpoint.h"
 #include "store/files.h"
@@ -55,7 +56,7 @@ static bool plan(hy_runner *runner) {
     hy_process *process = &runner->process;
     bool only_checks = runner->request.options->check;
     hy_dump_open(&runner->dump, !only_checks);
-    hy_arrays_open(&runner->arrays, runner->program);
+    hy_executor_open(&runner->executor);
     hy_executor_prepare(&runner->executor);
     hy_farms_prepare(&runner->farms, &runner->executor);
     // The machine that checks a job is often not the one that runs it.
@@ -77,7 +78,8 @@ bool hy_runner_open(hy_runner *runner, const hy_runner_request *request) {
     connect_parts(runner);
     hy_files_choose_io(&runner->store);
     bool ready = hy_targets_check(&runner->store, &runner->dump, options->config) &&
-                 hy_transports_choose(process, runner->program->settings.transport) && plan(runner) &&
+                 hy_transports_choose(process, runner->program->settings.transport) &&
+                 hy_ranks_settle(process, runner->program, options, &runner->planned) && plan(runner) &&
                  ((options->check && !process->can_compile) ||
                   (hy_executor_build(&runner->executor) && hy_farms_build(&runner->farms)));
     hy_dump_plan(&runner->dump, &runner->executor.stages);

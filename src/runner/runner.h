@@ -23,6 +23,7 @@ typedef struct {
     const hy_program *program;
     hy_manifest inputs; // on rank 0
     hy_process process;
+    hy_world planned; // by a check
     hy_pool pool;
     hy_kernels kernels;
     hy_arrays arrays;

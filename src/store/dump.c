@@ -87,11 +87,15 @@ void hy_dump_plan(const hy_dump *dump, const hy_stages *stages) {
 static void dump_block(hy_dump *dump, hy_arrays *arrays, const char *stage, const hy_darray *field) {
     hy_process *process = dump->process;
     const hy_array *array = field->array;
-    hy_box held = hy_partition_grow(&field->partition, field->block, field->halo);
+    hy_box held = hy_field_held(field);
     hy_output_array block = {hy_arena_print(&process->arena, "%s/%s", stage, array->name), array->type,
                              hy_box_shape(&held)};
-    hy_log_trace(process->log, "%s: rows %" PRId64 " to %" PRId64 ", with %d of halo on each side",
-                 block.path, field->block.along[0].first, field->block.along[0].end - 1, field->halo);
+    if (hy_partition_is_slabs(&field->partition))
+        hy_log_trace(process->log, "%s: rows %" PRId64 " to %" PRId64 ", with %d of halo on each side",
+                     block.path, field->block.along[0].first, field->block.along[0].end - 1, field->halo);
+    else
+        hy_log_trace(process->log, "%s: the block %s, and with its halo %s", block.path,
+                     hy_box_spell(&field->block).text, hy_box_spell(&held).text);
     int64_t offset = hy_output_place_array(dump->output, &block);
     for (hy_box piece = {0}; hy_field_next_piece(field, &held, &piece);) {
         int64_t bytes = hy_box_cells(&piece) * hy_type_size(array->type);

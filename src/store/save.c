@@ -70,6 +70,8 @@ static void save_ranks(hy_store *store) {
                          &(hy_output_table){"hyapp/ranks", columns, HY_COUNT(columns), sizeof *bindings},
                          (hy_range){0, process->world->size}, bindings);
     hy_output_set_text(store->output, "hyapp", "transport", hy_process_spell_transports(process).text);
+    hy_output_set_text(store->output, "hyapp", "split",
+                       hy_decomposition_spell(&store->arrays->decomposition).text);
     free(bindings);
 }
 

@@ -75,8 +75,10 @@ static void check(job *all) {
 static void check_halos(int ranks, hy_partition partition, int depth) {
     hy_box whole = hy_box_of(&partition.shape);
     job all = {ranks, partition};
+    int depths[HY_MAX_AXES];
+    for (int axis = 0; axis < HY_MAX_AXES; axis++) depths[axis] = partition.blocks[axis] ? depth : 0;
     for (int rank = 0; rank < ranks; rank++)
-        all.wanted[rank] = hy_partition_grow(&partition, hy_partition_block(&partition, rank), depth);
+        all.wanted[rank] = hy_box_grow(hy_partition_block(&partition, rank), depths);
     check(&all);
     for (int rank = 0; rank < ranks; rank++) all.wanted[rank] = hy_box_meet(&all.wanted[rank], &whole);
     check(&all);
@@ -92,7 +94,7 @@ UNIT_TEST(every_ghost_row_of_a_slab_comes_once_from_its_owner) {
 
 UNIT_TEST(blocks_get_their_faces_edges_and_corners) {
     for (int depth = 1; depth <= 4; depth++) {
-        check_halos(8, (hy_partition){{3, {5, 3, 4}}, {2, 2, 2}}, depth);
+        check_halos(8, (hy_partition){{3, {5, 3, 6}}, {2, 2, 2}}, depth);
         check_halos(6, (hy_partition){{3, {2, 3, 7}}, {3, 0, 2}}, depth);
     }
 }

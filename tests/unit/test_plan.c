@@ -26,7 +26,8 @@ static const char *tiling_of(const char *config, const hy_card *card) {
     const hy_program *program = build(config);
     const hy_routine *body = &program->stages.at[0]->body;
     assert_int_equal(body->count, 1);
-    hy_tiling tiling = hy_tiling_of(program, body->at[0].sweeps.at[0], card, &arena);
+    const hy_decomposition alone = {program, 1, 1};
+    hy_tiling tiling = hy_tiling_of(&alone, body->at[0].sweeps.at[0], false, card, &arena);
     hy_text text = {0};
     hy_print_tiling(&text, program, &tiling);
     return keep(&text);
@@ -35,8 +36,9 @@ static const char *tiling_of(const char *config, const hy_card *card) {
 // Of the first stage.
 static const char *march_of(const char *config, const hy_card *card, hy_march_size size) {
     const hy_program *program = build(config);
+    const hy_decomposition alone = {program, 1, 1};
     hy_march march;
-    if (hy_march_link_levels(&march, program, program->stages.at[0], card->is_gpu, size.depth, &arena))
+    if (hy_march_link_levels(&march, &alone, program->stages.at[0], card->is_gpu, size.depth, &arena))
         assert_true(hy_march_resize(&march, size));
     else
         march.size.depth = 0;

@@ -51,26 +51,28 @@ HY_INLINE void hy_fold_segment(int fold, hy_total *total, hy_folded *folded, int
 
 // A stencil goes down axis 0 in bands of axis 1, so narrow that the planes it comes back to are still in the
 // cache. Folds keep the order of the cells, which a user's reducer may notice.
-HY_INLINE int64_t hy_band(void) {
+HY_INLINE int64_t hy_band(const hy_arguments *arguments) {
     const int64_t cache_bytes = 1 << 20, cell_bytes = HY_HAS_F64 ? 8 : 4;
-    if (HY_AXES < 3 || !hy_rim[0] || HY_FOLD_TOTAL || HY_IN_REGION) return hy_region_length[1];
-    int64_t row_bytes = HY_OPERAND_TOTAL * (2 * hy_rim[0] + 1) * hy_dense_stride[1] * cell_bytes;
-    return hy_least(hy_length[1], hy_most(cache_bytes / hy_most(row_bytes, 1), 4 * hy_rim[1] + 1));
+    if (HY_AXES < 3 || !hy_rim[0] || HY_FOLD_TOTAL || HY_IN_REGION) return hy_launch_length(arguments, 1);
+    int64_t row_bytes = HY_OPERAND_TOTAL * (2 * hy_rim[0] + 1) * hy_launch_length(arguments, 2) *
+                        hy_launch_length(arguments, 3) * cell_bytes;
+    return hy_least(hy_launch_length(arguments, 1),
+                    hy_most(cache_bytes / hy_most(row_bytes, 1), 4 * hy_rim[1] + 1));
 }
 
 // The indices of the line that has this number in a launch.
-HY_INLINE void hy_find_line(const hy_arguments *arguments, uint64_t line, int64_t index[4]) {
+HY_INLINE void hy_find_line(const hy_arguments *arguments, int64_t band, uint64_t line, int64_t index[4]) {
     HY_UNROLL for (int axis = HY_LAST - 1; axis > 1; axis--) {
-        index[axis] = line % hy_region_length[axis];
-        line /= hy_region_length[axis];
+        index[axis] = hy_launch_first(arguments, axis) + line % hy_launch_length(arguments, axis);
+        line /= hy_launch_length(arguments, axis);
     }
     if (HY_AXES > 2) {
+        const int64_t length = hy_launch_length(arguments, 1);
         uint64_t rows = arguments->end - arguments->first;
-        uint64_t first = hy_band() < hy_region_length[1] ? line / (rows * hy_band()) * hy_band() : 0;
+        uint64_t first = band < length ? line / (rows * band) * band : 0;
         line -= first * rows;
-        uint64_t width = hy_band() < hy_region_length[1] ? hy_least(hy_band(), hy_region_length[1] - first)
-                                                         : hy_region_length[1];
-        index[1] = first + line % width;
+        uint64_t width = band < length ? hy_least(band, length - first) : length;
+        index[1] = hy_launch_first(arguments, 1) + first + line % width;
         line /= width;
     }
     index[0] = arguments->first + line;
@@ -78,10 +80,13 @@ HY_INLINE void hy_find_line(const hy_arguments *arguments, uint64_t line, int64_
 }
 
 HY_INLINE void hy_run_share(const hy_arguments *arguments, int worker, int workers, void *scratch) {
-    int64_t first = hy_region_index(HY_LAST, HY_AXES == 1 ? arguments->first : 0),
-            end = hy_line_end(arguments);
+    // With one axis, the line is the one that slabs and batches cut.
+    const int64_t from = HY_AXES == 1 ? arguments->first : hy_launch_first(arguments, HY_LAST),
+                  to = HY_AXES == 1 ? arguments->end : from + hy_launch_length(arguments, HY_LAST);
+    const int64_t first = hy_region_index(HY_LAST, from), end = hy_region_index(HY_LAST, to - 1) + 1,
+                  band = hy_band(arguments);
     int64_t lines = HY_AXES == 1 ? 1 : arguments->end - arguments->first;
-    HY_UNROLL for (int axis = 1; axis < HY_LAST; axis++) lines *= hy_region_length[axis];
+    HY_UNROLL for (int axis = 1; axis < HY_LAST; axis++) lines *= hy_launch_length(arguments, axis);
     // Cells of a region that lie far apart are a segment each.
     const bool sparse = hy_region_step[HY_LAST] > HY_STEP;
     const int64_t apart = sparse ? hy_region_step[HY_LAST] : HY_SEGMENT;
@@ -97,7 +102,7 @@ HY_INLINE void hy_run_share(const hy_arguments *arguments, int worker, int worke
     for (; item < last; item += in_turns ? workers : 1) {
         hy_cells at = {.first = first + item % segments * apart};
         at.end = hy_least(end, at.first + (sparse ? 1 : HY_SEGMENT));
-        hy_find_line(arguments, item / segments, at.index);
+        hy_find_line(arguments, band, item / segments, at.index);
         at.index[HY_LAST] = at.first;
         hy_sieve sieves[HY_FOLD_TOTAL + 1];
         HY_EACH_CPU_FOLD(fold) sieves[fold] = hy_sieve_for(guesses[fold]);

@@ -96,6 +96,15 @@ HY_INLINE void hy_finish_plane(const hy_tile_walk *walk, const hy_march_version 
                plane + hy_place(walk, y, x) * array->bytes, (size_t)(walk->box.end[HY_X] - x) * array->bytes);
 }
 
+// Beyond a periodic side lie an array's ghost cells, if it has any there.
+HY_INLINE bool hy_has_ghosts(const hy_march_array *array, int axis) {
+    return !array->whole && (axis == HY_Z || HY_CUTS(axis));
+}
+
+HY_INLINE int64_t hy_held_index(const hy_march_array *array, int axis, int64_t index) {
+    return hy_has_ghosts(array, axis) ? index : hy_wrap(index, hy_extent[axis]);
+}
+
 static void hy_load_plane(const hy_tile_walk *walk, const hy_march_version *version, int z) {
     const hy_march_array *array = &hy_arrays[version->array];
     hy_bounds region = hy_region(walk, version->margin);
@@ -103,10 +112,12 @@ static void hy_load_plane(const hy_tile_walk *walk, const hy_march_version *vers
     const char *source = (const char *)walk->arguments->word[2 * version->array].bits;
     char *plane = hy_plane(walk, version, z);
     for (int y = region.first[HY_Y]; y < region.end[HY_Y]; y++) {
-        int64_t line = z * array->stride[HY_Z] + hy_wrap(y, hy_extent[HY_Y]) * array->stride[HY_Y];
+        int64_t line = hy_held_index(array, HY_Z, z) * array->stride[HY_Z] +
+                       hy_held_index(array, HY_Y, y) * array->stride[HY_Y];
         for (int64_t x = region.first[HY_X], count; x < region.end[HY_X]; x += count) {
-            int64_t column = hy_wrap(x, hy_extent[HY_X]);
-            count = array->stride[HY_X] ? hy_least(region.end[HY_X] - x, hy_extent[HY_X] - column) : 1;
+            int64_t column = hy_held_index(array, HY_X, x);
+            count = array->stride[HY_X] ? region.end[HY_X] - x : 1;
+            if (!hy_has_ghosts(array, HY_X)) count = hy_least(count, hy_extent[HY_X] - column);
             memcpy(plane + hy_place(walk, y, (int)x) * array->bytes,
                    source + (line + column * array->stride[HY_X]) * array->bytes,
                    (size_t)count * array->bytes);
@@ -187,7 +198,9 @@ HY_INLINE bool hy_is_rim(int index, int own_axis) {
                     : hy_least(region.end[HY_X], hy_extent[HY_X] - hy_rim[HY_AXES - 1] - HY_LANES + 1);      \
             hy_prefetch(walk, level, z, y);                                                                  \
             int64_t line = hy_place(walk, y, 0);                                                             \
-            for (int64_t x = region.first[HY_X] & -HY_LANES; x < region.end[HY_X]; x += HY_LANES) {          \
+            for (int64_t x =                                                                                 \
+                     walk->box.first[HY_X] + ((region.first[HY_X] - walk->box.first[HY_X]) & -HY_LANES);     \
+                 x < region.end[HY_X]; x += HY_LANES) {                                                      \
                 if (x >= hy_rim[HY_AXES - 1])                                                                \
                     for (; x < inner_end; x += HY_LANES)                                                     \
                         hy_formula_##sweep(planes, targets, scalars, (int[]){z, y, (int)x}, line + x,        \
@@ -224,14 +237,15 @@ void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void
         ((float *)(wide + HY_PLANE_CELLS))[n] = (float)HY_OUTSIDE_f32(arguments->word);
     }
     int64_t chunks = (arguments->end - arguments->first + arguments->chunk - 1) / arguments->chunk;
-    int64_t across = HY_TILES_ALONG(HY_X), in_chunk = across * HY_TILES_ALONG(HY_Y);
+    int64_t across = hy_tiles_along(arguments, HY_X), in_chunk = across * hy_tiles_along(arguments, HY_Y);
     for (int64_t tile = worker; tile < chunks * in_chunk; tile += workers) {
         int z = (int)(arguments->first + tile / in_chunk * arguments->chunk);
-        int y = (int)(tile % in_chunk / across) * hy_tile[HY_Y], x = (int)(tile % across) * hy_tile[HY_X];
+        int y = hy_march_first(arguments, HY_Y) + (int)(tile % in_chunk / across) * hy_tile[HY_Y];
+        int x = hy_march_first(arguments, HY_X) + (int)(tile % across) * hy_tile[HY_X];
         hy_tile_walk walk = {arguments, scratch, {{z, y, x}}};
         walk.box.end[HY_Z] = (int)hy_least(z + arguments->chunk, arguments->end);
-        walk.box.end[HY_Y] = (int)hy_least(y + hy_tile[HY_Y], hy_extent[HY_Y]);
-        walk.box.end[HY_X] = (int)hy_least(x + hy_tile[HY_X], hy_extent[HY_X]);
+        walk.box.end[HY_Y] = (int)hy_least(y + hy_tile[HY_Y], hy_march_end(arguments, HY_Y));
+        walk.box.end[HY_X] = (int)hy_least(x + hy_tile[HY_X], hy_march_end(arguments, HY_X));
         walk.corner = -hy_place(&walk, y - (hy_padded[HY_Y] - hy_tile[HY_Y]) / 2,
                                 x - (hy_padded[HY_X] - hy_tile[HY_X]) / 2);
         hy_walk_tile(&walk);

@@ -56,9 +56,10 @@ void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void
     const int64_t end = arguments->first_output + lines * (worker + 1) / workers;
     for (int64_t line = arguments->first_output + lines * worker / workers, run; line < end; line += run) {
         int64_t index[4];
-        hy_find_scan_line(line, index);
+        hy_find_scan_line(arguments, line, index);
         const int64_t left = index[HY_ACROSS];
-        run = HY_AXES == 1 ? 1 : hy_least(hy_least(HY_RUN, end - line), hy_length[HY_ACROSS] - left);
+        const int64_t right = hy_launch_first(arguments, HY_ACROSS) + hy_launch_length(arguments, HY_ACROSS);
+        run = HY_AXES == 1 ? 1 : hy_least(hy_least(HY_RUN, end - line), right - left);
         for (int64_t n = 0; n < length; n++)
             for (int64_t done = 0; done < run; done += HY_LANES) {
                 const int lanes = HY_AXES == 1 ? 1 : (int)hy_least(run - done, HY_LANES);

@@ -39,11 +39,6 @@ typedef struct {
     bool near_rim, inner_line;
 } hy_cells;
 
-// With one axis, the line is the one that slabs and batches cut.
-HY_INLINE int64_t hy_line_end(const hy_arguments *arguments) {
-    return hy_region_index(HY_LAST, (HY_AXES == 1 ? arguments->end : hy_region_length[HY_LAST]) - 1) + 1;
-}
-
 HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4], bool *outside) {
     int64_t place = 0;
     HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) {
@@ -62,12 +57,13 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
 HY_INLINE void hy_look_ahead(int operand, const char *cell, int cell_bytes);
 
 // Whether what lies beyond an end of the line is one value, or one vector of the line. Else it is
-// loaded lane by lane.
+// loaded lane by lane. A block may hold neither end.
 HY_INLINE bool hy_is_blended(int operand, int shift) {
     hy_boundary side = hy_operands[operand].boundary[HY_LAST][shift > 0];
     bool wraps_once = side == HY_BOUNDARY_PERIODIC && __builtin_abs(shift) <= hy_length[HY_LAST];
     return HY_AXES > 1 && hy_operands[operand].stride[HY_LAST] &&
-           (side == HY_BOUNDARY_CONSTANT || side == HY_BOUNDARY_NEAREST || wraps_once);
+           (side == HY_BOUNDARY_CONSTANT ||
+            (!HY_IS_CUT(HY_LAST) && (side == HY_BOUNDARY_NEAREST || wraps_once)));
 }
 
 // A vector may stick out past a line's end, or past a fixed side: those lanes are never used, and
@@ -104,7 +100,8 @@ HY_INLINE bool hy_is_blended(int operand, int shift) {
         int64_t x = at->index[HY_LAST] + way * HY_LANES + shift;                                             \
         if (HY_FOLD_TOTAL && !shift) hy_look_ahead(operand, (char *)(line + x), sizeof *line);               \
         hy_boundary side = hy_operands[operand].boundary[HY_LAST][shift > 0];                                \
-        if (at->near_rim && shift && side != HY_BOUNDARY_FIXED) {                                            \
+        if (at->near_rim && shift && side != HY_BOUNDARY_FIXED &&                                            \
+            !(HY_AXES > 1 && HY_WRAPS_INTO_HALO(operand, HY_LAST))) {                                        \
             if (hy_is_blended(operand, shift)) return hy_blend_##type(words, line, side, x, shift > 0);      \
             if (shift < 0 ? x < 0 : x + HY_LANES > hy_length[HY_LAST])                                       \
                 return hy_load_by_lane_##type(words, line, operand, x, at->end + shift - x);                 \

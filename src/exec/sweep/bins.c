@@ -24,11 +24,9 @@ void hy_bins_prepare(hy_engine *engine, hy_bins *bins, const hy_tiling *tiling, 
     const hy_sweep *sweep = tiling->sweep;
     if (sweep->scatter < HY_SCATTER_COUNT) return;
     *bins = (hy_bins){engine, sweep, kernel, 2, 1};
-    hy_partition partition =
-        hy_partition_in_slabs(&sweep->shape, in_pipeline ? 1 : engine->process->world->size);
-    hy_box largest = hy_partition_block(&partition, 0);
+    hy_shape largest = in_pipeline ? sweep->shape : hy_partition_largest(&tiling->partition);
     int64_t cells = hy_padded_cells(target_of(bins)->array), writes = 0;
-    HY_EACH (op, sweep->code.ops) writes += (op->opcode == HY_OP_SCATTER) * hy_box_cells(&largest);
+    HY_EACH (op, sweep->code.ops) writes += (op->opcode == HY_OP_SCATTER) * hy_shape_cells(&largest);
     while (bins->count < 2 * writes && bins->count < cells) bins->count *= 2;
     if (bins->count >= cells || tiling->shared_counts) bins->count = cells;
     // Threads would queue up for a few bins.
@@ -85,12 +83,12 @@ static void launch_apply(const hy_bins *bins, const char *list, int64_t items) {
                             HY_MIN(blocks, bins->kernel->resident), &arguments);
 }
 
-// Kernels count cells with the padding of each line.
-static int64_t convert(const hy_array *array, int64_t number, bool to_padded) {
+// Bins are numbered as the cells of the whole array, with the padding of each line.
+static int64_t cell_of_bin(const hy_array *array, int64_t number) {
     const hy_shape *shape = &array->shape;
     int64_t line = shape->length[shape->axes - 1],
             pitch = shape->axes > 1 ? hy_layout_of(array).stride[shape->axes - 2] : line;
-    return to_padded ? number / line * pitch + number % line : number / pitch * line + number % pitch;
+    return number / pitch * line + number % pitch;
 }
 
 static void empty_bins(hy_bins *bins) {
@@ -106,7 +104,7 @@ static void empty_bins(hy_bins *bins) {
                                count * size, (bins->copies > 1 ? bins->count : count) * size});
         device->finish(device, HY_QUEUE_MAIN);
         for (int64_t n = 0; n < count && hy_ok(device->error); n++) {
-            cell_sum one = {convert(array, piece[n].key ? piece[n].key - 1 : first + n, false),
+            cell_sum one = {cell_of_bin(array, piece[n].key ? piece[n].key - 1 : first + n),
                             hy_bin_tally(&piece[n], bins->copies, count, amount)};
             if (one.sum.tally.count) hy_text_append(&bins->sums, &one, sizeof one);
         }
@@ -134,17 +132,37 @@ static int64_t merge(hy_text *sums) {
     return kept;
 }
 
+static int owner_of(const hy_darray *target, const cell_sum *sum) {
+    hy_box cell = hy_box_of_cell(&target->array->shape, sum->cell);
+    return hy_partition_owner(&target->partition, &cell);
+}
+
+// Counts the bytes for each rank too.
+static void sort_by_owner(hy_bins *bins, int64_t count, int64_t *bytes) {
+    const int ranks = bins->engine->process->world->size;
+    const cell_sum *sums = (const cell_sum *)bins->sums.data;
+    int64_t *next = hy_allocate((size_t)ranks, sizeof *next);
+    for (int64_t n = 0; n < count; n++) bytes[owner_of(target_of(bins), &sums[n])] += (int64_t)sizeof *sums;
+    for (int rank = 1; rank < ranks; rank++)
+        next[rank] = next[rank - 1] + bytes[rank - 1] / (int64_t)sizeof *sums;
+    hy_text sorted = hy_text_of_zeros(bins->sums.length);
+    for (int64_t n = 0; n < count; n++)
+        ((cell_sum *)sorted.data)[next[owner_of(target_of(bins), &sums[n])]++] = sums[n];
+    hy_text_free(&bins->sums);
+    bins->sums = sorted;
+    free(next);
+}
+
 // Takes the sums to the owners of their cells, or else all to rank 0. Gives the number that this rank then
 // has.
 static int64_t collect(hy_bins *bins, bool by_owner) {
     hy_process *process = bins->engine->process;
-    const hy_darray *target = target_of(bins);
     empty_bins(bins);
     int64_t *bytes = hy_allocate((size_t)process->world->size, sizeof *bytes), count = merge(&bins->sums);
-    for (int64_t n = 0; n < count; n++) {
-        hy_box cell = hy_box_of_cell(&target->array->shape, ((const cell_sum *)bins->sums.data)[n].cell);
-        bytes[by_owner ? hy_partition_owner(&target->partition, &cell) : 0] += (int64_t)sizeof(cell_sum);
-    }
+    if (by_owner)
+        sort_by_owner(bins, count, bytes);
+    else
+        bytes[0] = (int64_t)bins->sums.length;
     hy_text received = {0};
     double start = hy_clock();
     hy_world_route(process->world, bins->sums.data, bytes, &received);
@@ -159,7 +177,7 @@ void hy_bins_apply(hy_bins *bins) {
     if (!bins->sweep) return;
     hy_process *process = bins->engine->process;
     hy_darray_changed(target_of(bins), false);
-    if (process->world->size == 1 && !bins->sums.length) {
+    if (hy_field_is_whole(target_of(bins)) && !bins->sums.length) {
         launch_apply(bins, NULL, bins->count);
         return;
     }
@@ -167,9 +185,11 @@ void hy_bins_apply(hy_bins *bins) {
     hy_addition *list = (hy_addition *)bins->engine->arrays->staging;
     for (int64_t first = 0; first < count; first += most) {
         const cell_sum *sums = (const cell_sum *)bins->sums.data + first;
-        for (int64_t n = 0; n < HY_MIN(most, count - first); n++)
-            list[n] = (hy_addition){convert(target_of(bins)->array, sums[n].cell, true),
+        for (int64_t n = 0; n < HY_MIN(most, count - first); n++) {
+            hy_box cell = hy_box_of_cell(&target_of(bins)->array->shape, sums[n].cell);
+            list[n] = (hy_addition){hy_layout_place(&target_of(bins)->layout, &cell),
                                     hy_axis_tally_result(HY_FOLD_SUM, sums[n].sum)};
+        }
         launch_apply(bins, (const char *)list, HY_MIN(most, count - first));
         process->device->finish(process->device, HY_QUEUE_MAIN);
     }

@@ -1,8 +1,7 @@
 // What preparing and launching sweeps takes.
 #pragma once
 
-#include "array/halo.h"
-#include "device/kernels.h"
+#include "array/ghosts.h"
 #include "exec/sweep/faults.h"
 #include "plan/march.h"
 

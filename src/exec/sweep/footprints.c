@@ -12,21 +12,19 @@ static const hy_operand *operand_of(const hy_footprints *footprints, const hy_fo
 
 static hy_box cells_of(const hy_footprints *footprints, int rank) {
     const hy_sweep *sweep = footprints->sweep;
-    hy_partition partition = hy_partition_in_slabs(&sweep->shape, footprints->engine->process->world->size);
-    hy_box block = hy_partition_block(&partition, rank);
+    hy_box block = hy_partition_block(footprints->partition, rank);
     return footprints->in_pipeline ? sweep->cells : hy_box_meet(&sweep->cells, &block);
 }
 
-// For the slots as they are now, or for any. True if a box has changed.
-static bool find_boxes(const hy_footprints *footprints, const hy_footprint *footprint, bool for_now) {
+// For the slots as they are now. True if a box has changed.
+static bool find_boxes(const hy_footprints *footprints, const hy_footprint *footprint) {
     const hy_engine *engine = footprints->engine;
     hy_word scalars[HY_WORDS];
-    if (for_now) hy_code_run(&footprints->sweep->arguments, engine->slots, scalars);
+    hy_code_run(&footprints->sweep->arguments, engine->slots, scalars);
     bool changed = false;
     for (int rank = 0; rank < engine->process->world->size; rank++) {
         hy_box cells = cells_of(footprints, rank), *held = &footprint->excerpt.boxes[rank];
-        hy_box box = hy_footprint_of(engine->program, footprints->sweep, footprint->operand, &cells,
-                                     for_now ? scalars : NULL);
+        hy_box box = hy_footprint_of(engine->program, footprints->sweep, footprint->operand, &cells, scalars);
         changed |= memcmp(box.along, held->along, sizeof box.along) != 0;
         *held = box;
     }
@@ -34,22 +32,9 @@ static bool find_boxes(const hy_footprints *footprints, const hy_footprint *foot
 }
 
 static bool fits_in_blocks(const hy_footprints *footprints, hy_footprint *footprint) {
-    const hy_darray *field = footprint->excerpt.field;
-    int ranks = footprints->engine->process->world->size;
-    int64_t length = field->array->shape.length[0], depth = 0;
-    int64_t deepest =
-        operand_of(footprints, footprint)->written ? 0 : HY_MIN(HY_MAX(8, length / ranks / 4), 1 << 20);
-    if (footprints->in_pipeline && ranks > 1) return false; // it exchanges no halos
-    for (int rank = 0; rank < ranks && ranks > 1; rank++) {
-        hy_range rows = footprint->excerpt.boxes[rank].along[0],
-                 own = hy_partition_block(&field->partition, rank).along[0];
-        if (!hy_range_length(rows)) continue;
-        if (!hy_range_length(own)) return false;
-        depth = HY_MAX(depth, HY_MAX(own.first - rows.first, rows.end - own.end));
-        footprint->periodic |= rows.first < 0 || rows.end > length;
-    }
-    footprint->depth = (int)HY_MIN(depth, deepest);
-    return depth <= deepest;
+    if (footprints->in_pipeline) return hy_field_is_whole(footprint->excerpt.field); // it exchanges no halos
+    return hy_footprint_fits_halo(&footprints->engine->arrays->decomposition, footprints->sweep,
+                                  footprint->operand, &footprint->halo);
 }
 
 // A small array that never changes, such as a wavelet, travels once in place of a piece at each step.
@@ -73,14 +58,13 @@ static void place(const hy_footprints *footprints, hy_footprint *footprint, hy_g
         footprint->where = operand->written ? HY_IN_BINS : HY_IN_BATCH;
         return;
     }
-    excerpt->boxes = HY_NEW(&engine->process->arena, hy_box, engine->process->world->size);
-    find_boxes(footprints, footprint, false);
     if (fits_in_blocks(footprints, footprint)) {
         footprint->where = HY_IN_BLOCK;
-        hy_ghosts_add(&engine->halos, ghosts, operand, footprint->depth, footprint->periodic);
+        hy_ghosts_add(&engine->halos, ghosts, operand->array, footprint->halo);
         return;
     }
-    find_boxes(footprints, footprint, true);
+    excerpt->boxes = HY_NEW(&engine->process->arena, hy_box, engine->process->world->size);
+    find_boxes(footprints, footprint);
     footprint->where = needs_replica(footprints, footprint) ? HY_IN_REPLICA : HY_IN_EXCERPT;
     excerpt->field->has_replica |= footprint->where == HY_IN_REPLICA;
     if (footprint->where == HY_IN_REPLICA) return;
@@ -103,39 +87,42 @@ void hy_footprints_prepare(hy_footprints *footprints, hy_ghosts *ghosts) {
     }
 }
 
-static void fill_words(hy_word *words, const void *memory, const hy_box *box, const hy_layout *layout) {
-    words[HY_FOOTPRINT_ADDRESS].bits = (uintptr_t)memory;
-    words[HY_FOOTPRINT_SIZE].bits = (uint64_t)(hy_range_length(box->along[0]) * layout->stride[0]);
-    words[HY_FOOTPRINT_ORIGIN].f64 = 0;
+static void fill_words(hy_word *words, hy_view view, const hy_box *box) {
+    words[HY_FOOTPRINT_ADDRESS].bits = (uintptr_t)hy_view_address(&view, box);
+    words[HY_FOOTPRINT_SIZE].bits = (uint64_t)hy_layout_span(&view.layout, box);
+    words[HY_FOOTPRINT_ORIGIN].f64 = (double)-hy_layout_place(&view.layout, box);
     for (int axis = 0; axis < box->axes; axis++) {
-        words[HY_FOOTPRINT_STRIDES + axis].f64 = (double)layout->stride[axis];
+        words[HY_FOOTPRINT_STRIDES + axis].f64 = (double)view.layout.stride[axis];
         words[HY_FOOTPRINT_FIRSTS + axis].f64 = (double)box->along[axis].first;
-        words[HY_FOOTPRINT_ORIGIN].f64 -= (double)(box->along[axis].first * layout->stride[axis]);
     }
+}
+
+static hy_box block_with_halo(const hy_footprint *footprint) {
+    const hy_darray *field = footprint->excerpt.field;
+    hy_box box = hy_box_grow(field->block, footprint->halo.depth);
+    for (int axis = 0; axis < box.axes; axis++)
+        if (!(footprint->halo.periodic >> axis & 1))
+            box.along[axis] = hy_range_meet(box.along[axis], (hy_range){0, field->array->shape.length[axis]});
+    return box;
 }
 
 void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cells, hy_word *scalars) {
     HY_EACH (footprint, *footprints) {
         const hy_darray *field = footprint->excerpt.field;
-        hy_word *words = scalars + operand_of(footprints, footprint)->footprint;
-        hy_box all = hy_box_of(&field->array->shape), box = all;
-        hy_layout layout = hy_layout_of(field->array);
-        if (footprint->where == HY_IN_EXCERPT) {
+        hy_box box = hy_box_of(&field->array->shape);
+        hy_view view = hy_darray_view(field);
+        switch (footprint->where) {
+        case HY_IN_BATCH: box.along[0] = cells->along[0]; break;
+        case HY_IN_BLOCK: box = block_with_halo(footprint); break;
+        case HY_IN_BINS:
+        case HY_IN_REPLICA:
+            view = hy_view_at(field->replica, &box, hy_layout_of(field->array), view.cell_bytes);
+            break;
+        case HY_IN_EXCERPT:
             box = footprint->excerpt.boxes[footprints->engine->process->world->rank];
-            hy_shape shape = hy_box_shape(&box);
-            layout = hy_layout_dense(&shape);
-            fill_words(words, footprint->excerpt.memory, &box, &layout);
-            continue;
+            view = hy_view_dense(footprint->excerpt.memory, &box, view.cell_bytes);
         }
-        if (footprint->where == HY_IN_BATCH) box.along[0] = cells->along[0];
-        if (footprint->where == HY_IN_BLOCK)
-            box = hy_partition_grow(&field->partition, field->block, footprint->depth);
-        if (footprint->where == HY_IN_BLOCK && !footprint->periodic) box = hy_box_meet(&box, &all);
-        fill_words(words,
-                   footprint->where == HY_IN_REPLICA
-                       ? field->replica
-                       : hy_row_address(field, field->origin, box.along[0].first),
-                   &box, &layout);
+        fill_words(scalars + operand_of(footprints, footprint)->footprint, view, &box);
     }
 }
 
@@ -156,7 +143,7 @@ void hy_footprints_fetch(const hy_footprints *footprints) {
         hy_darray *field = footprint->excerpt.field;
         if (footprint->where == HY_IN_REPLICA) hy_field_replicate(footprints->engine->arrays, field);
         if (footprint->where != HY_IN_EXCERPT) continue;
-        if (find_boxes(footprints, footprint, true) || footprint->fetched_after != field->changes)
+        if (find_boxes(footprints, footprint) || footprint->fetched_after != field->changes)
             hy_excerpt_fetch(&footprint->excerpt, !overwrites_all(footprints, footprint));
         footprint->fetched_after = field->changes;
     }

@@ -10,12 +10,11 @@ typedef struct {
     enum {
         HY_IN_BATCH,   // of a stream
         HY_IN_BINS,    // writes that may meet
-        HY_IN_BLOCK,   // with `depth` ghost cells, if it is read
+        HY_IN_BLOCK,   // with the `halo`, if it is read
         HY_IN_REPLICA, // the whole array
         HY_IN_EXCERPT,
     } where;
-    int depth;
-    bool periodic;
+    hy_halo_size halo;
     hy_excerpt excerpt;
     int64_t fetched_after; // so many changes of the field; -1 for never
 } hy_footprint;
@@ -23,14 +22,15 @@ typedef struct {
 typedef struct {
     hy_engine *engine;
     const hy_sweep *sweep;
-    bool in_pipeline; // then any rank may get any cell
+    const hy_partition *partition; // of its cells
+    bool in_pipeline;              // then any rank may get any cell
     hy_footprint *at;
     int count;
 } hy_footprints;
 
 // These two are not collective.
 void hy_footprints_prepare(hy_footprints *footprints,
-                           hy_ghosts *ghosts); // the first three members must be set
+                           hy_ghosts *ghosts); // the first four members must be set
 void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cells, hy_word *scalars);
 
 // Before and after a sweep. Ghost cells come with its other halos.

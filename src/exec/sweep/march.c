@@ -1,5 +1,6 @@
 #include "exec/sweep/march.h"
 
+#include "array/field.h"
 #include "exec/sweep/sweep.h"
 #include "kernel/preamble.h"
 #include "plan/fusion.h"
@@ -15,21 +16,18 @@ static const hy_march_version *find_version(const hy_march *plan, int array, boo
 static void add_halos(hy_engine *engine, hy_ready_march *ready) {
     const hy_march *plan = &ready->plan;
     hy_ghosts *ghosts = &ready->ghosts;
-    int cut = hy_march_cut_axis(plan);
-    ghosts->partition = hy_partition_in_slabs(&plan->stage->shape, engine->process->world->size);
-    ghosts->surplus = hy_fusion_surplus(plan, engine->process->world->size);
-    ghosts->existing = hy_partition_grow(&ghosts->partition, hy_box_of(&plan->stage->shape),
-                                         plan->periodic[cut] ? ghosts->surplus : 0);
+    *ghosts =
+        (hy_ghosts){plan->partition, hy_march_grain(plan), !hy_march_folds(plan), hy_fusion_surplus(plan)};
+    int beyond = hy_march_halo(plan, plan->margin).periodic & 1 ? ghosts->surplus : 0;
+    ghosts->existing = (hy_range){-beyond, plan->stage->shape.length[0] + beyond};
     for (int n = 0; n < plan->arrays.count; n++) {
-        const hy_operand *operand = plan->operands.at[n];
+        const int array = plan->operands.at[n]->array;
         const hy_march_version *loaded = find_version(plan, n, false);
-        // On both sides, since a reflecting boundary turns a read around.
-        if (loaded)
-            hy_ghosts_add(&engine->halos, ghosts, operand,
-                          HY_MAX(loaded->margin[cut][HY_LOW], loaded->margin[cut][HY_HIGH]),
-                          plan->periodic[cut]);
+        hy_darray *field = &engine->arrays->at[array];
+        field->has_replica |= plan->arrays.at[n].whole;
+        if (loaded && !plan->arrays.at[n].whole)
+            hy_ghosts_add(&engine->halos, ghosts, array, hy_march_halo(plan, loaded->margin));
         if (!find_version(plan, n, true)) continue;
-        hy_darray *field = &engine->arrays->at[operand->array];
         field->has_spare = true; // tiles read each other's cells
         field->halo = HY_MAX(field->halo, ghosts->surplus);
     }
@@ -37,9 +35,8 @@ static void add_halos(hy_engine *engine, hy_ready_march *ready) {
 
 static void prepare(hy_engine *engine, hy_ready_march *ready, const hy_stage *stage, hy_march_size forced,
                     int64_t most, bool exactly) {
-    *ready = (hy_ready_march){hy_fusion_choose(engine->program, stage, &engine->process->card,
-                                               engine->process->world->size, forced, most, exactly,
-                                               &engine->process->arena)};
+    *ready = (hy_ready_march){hy_fusion_choose(&engine->arrays->decomposition, stage, &engine->process->card,
+                                               forced, most, exactly, &engine->process->arena)};
     const hy_march *plan = &ready->plan;
     if (!plan->size.depth) return;
     hy_text preamble = {0};
@@ -50,16 +47,9 @@ static void prepare(hy_engine *engine, hy_ready_march *ready, const hy_stage *st
     hy_folds_prepare(engine, &ready->folds, plan->sweeps.at[plan->sweeps.count - 1], plan->size.depth);
 }
 
-// The most steps in a row that nothing interrupts.
-static int64_t usual_stretch(const hy_stepping *stepping) {
-    int64_t stretch =
-        stepping->monitor_every > 1 ? HY_MIN(stepping->steps, stepping->monitor_every) - 1 : stepping->steps;
-    return stepping->snapshot_every ? HY_MIN(stretch, stepping->snapshot_every) : stretch;
-}
-
 static void prepare_both(hy_engine *engine, hy_marches *marches, const hy_stage *stage, hy_march_size forced,
                          int64_t deepest) {
-    int64_t stretch = usual_stretch(&stage->stepping);
+    int64_t stretch = hy_fusion_stretch(&stage->stepping);
     prepare(engine, &marches->full, stage, forced, HY_MIN(stretch, deepest), false);
     int depth = marches->full.plan.size.depth;
     // After many passes, a few single steps are not worth a kernel.
@@ -94,9 +84,7 @@ typedef struct {
 static void launch_box(const void *context, const hy_box *cells, hy_queue queue) {
     const march_launch *launch = context;
     hy_grid grid = hy_fusion_grid(&launch->ready->plan, cells, launch->ready->kernel->resident);
-    launch->arguments->first = grid.rows.first;
-    launch->arguments->end = grid.rows.end;
-    launch->arguments->chunk = grid.chunk;
+    hy_arguments_cover(launch->arguments, &grid);
     launch->device->launch(launch->device, queue, launch->ready->kernel, grid.blocks, launch->arguments);
 }
 
@@ -105,13 +93,12 @@ const hy_ready_march *hy_march_for(const hy_marches *marches, int64_t most) {
     return ready->plan.size.depth && ready->plan.size.depth <= most ? ready : NULL;
 }
 
-static void swap_buffers(hy_engine *engine, const hy_march *plan, int fresh_halo) {
+static void swap_buffers(hy_engine *engine, const hy_march *plan, int fresh_rows) {
     for (int n = 0; n < plan->arrays.count; n++) {
         if (!find_version(plan, n, true)) continue;
         hy_darray *field = &engine->arrays->at[plan->operands.at[n]->array];
         hy_darray_changed(field, true);
-        field->fresh_halo = fresh_halo;
-        field->fresh_wrapped = plan->periodic[hy_march_cut_axis(plan)];
+        field->fresh = (hy_halo_size){{fresh_rows}, hy_march_halo(plan, plan->margin).periodic & 1};
     }
 }
 
@@ -121,10 +108,11 @@ void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) 
     const hy_march *plan = &ready->plan;
     hy_device *device = engine->process->device;
     hy_arguments arguments = {.partials = hy_folds_partials(&ready->folds, 0)};
-    for (int n = 0; n < plan->sweeps.count; n++) hy_sweep_replicate(engine->arrays, plan->sweeps.at[n]);
     for (int64_t n = 0; n < plan->arrays.count; n++) {
-        arguments.word[2 * n].bits = hy_operand_address(engine->arrays, plan->operands.at[n]);
-        arguments.word[2 * n + 1].bits = engine->arrays->at[plan->operands.at[n]->array].spare;
+        hy_darray *field = &engine->arrays->at[plan->operands.at[n]->array];
+        if (plan->arrays.at[n].whole) hy_field_replicate(engine->arrays, field);
+        arguments.word[2 * n].bits = hy_operand_address(field, plan->arrays.at[n].whole);
+        arguments.word[2 * n + 1].bits = field->spare;
     }
     for (int n = 0; n < plan->levels.count; n++) {
         int64_t own_step = step + n / plan->sweeps.count;
@@ -134,7 +122,7 @@ void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) 
     }
     hy_folds_begin(&ready->folds);
     hy_box block = hy_partition_block(&ready->ghosts.partition, engine->process->world->rank);
-    hy_box_launch launch = {launch_box, &(march_launch){device, ready, &arguments}, !ready->folds.count};
+    hy_box_launch launch = {launch_box, &(march_launch){device, ready, &arguments}};
     swap_buffers(engine, plan, hy_ghosts_launch(&engine->halos, &ready->ghosts, block, launch));
     if (ready->folds.count) device->finish(device, HY_QUEUE_MAIN);
     hy_folds_absorb(&ready->folds, 0);

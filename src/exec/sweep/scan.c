@@ -3,19 +3,23 @@
 #include "array/field.h"
 #include "base/clock.h"
 
-// The finished rows that lie behind the edge between two slabs, for these lines.
-static void pass_rows(const hy_engine *engine, const hy_sweep *sweep, hy_box lines, int64_t edge, int peer,
-                      bool sending) {
+// The finished cells of these lines that lie behind the edge between two blocks.
+static void pass_on(const hy_engine *engine, const hy_tiling *tiling, hy_box lines, int64_t edge,
+                    bool sending) {
+    const hy_sweep *sweep = tiling->sweep;
     hy_process *process = engine->process;
-    bool reverse = sweep->scan.reverse;
-    if (edge == 0 || edge == sweep->shape.length[0]) return;
+    const int axis = sweep->scan.axis;
+    const bool reverse = sweep->scan.reverse;
+    const hy_range all = {0, sweep->shape.length[axis]};
+    if (edge == all.first || edge == all.end) return;
+    lines.along[axis].first = edge - (reverse == sending);
+    const int peer = hy_partition_owner(&tiling->partition, &lines);
     HY_EACH (operand, sweep->operands) {
-        int behind = (uint8_t)operand->reach.cells[0][reverse ? HY_HIGH : HY_LOW];
+        int behind = (uint8_t)operand->reach.cells[axis][reverse ? HY_HIGH : HY_LOW];
         if (!operand->written || !behind) continue;
         const hy_darray *field = &engine->arrays->at[operand->array];
-        lines.along[0] =
-            hy_range_meet(reverse ? (hy_range){edge, edge + behind} : (hy_range){edge - behind, edge},
-                          (hy_range){0, sweep->shape.length[0]});
+        lines.along[axis] =
+            hy_range_meet(reverse ? (hy_range){edge, edge + behind} : (hy_range){edge - behind, edge}, all);
         for (hy_box piece = {0}; hy_field_next_piece(field, &lines, &piece);) {
             int64_t bytes = hy_box_cells(&piece) * hy_type_size(field->array->type);
             if (sending) hy_field_download(process->device, field, &piece, engine->arrays->staging);
@@ -31,48 +35,38 @@ static void pass_rows(const hy_engine *engine, const hy_sweep *sweep, hy_box lin
 }
 
 // So that a rank can start on some lines while the one before it does the others.
-static int64_t count_pieces(const hy_engine *engine, const hy_shape *shape) {
-    const int64_t least_lines = engine->process->card.is_gpu ? 1 << 16 : 1 << 8;
-    int64_t ranks = engine->process->world->size;
-    if (shape->axes == 1 || ranks == 1) return 1;
-    return HY_MAX(1, HY_MIN(HY_MIN(4 * ranks, shape->length[1]), hy_shape_row_cells(shape) / least_lines));
-}
-
-static void launch_lines(const hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
-                         hy_range lines, hy_range along, hy_arguments *arguments) {
-    hy_device *device = engine->process->device;
-    arguments->first = along.first;
-    arguments->end = along.end;
-    arguments->first_output = lines.first;
-    arguments->end_output = lines.end;
-    device->launch(
-        device, HY_QUEUE_MAIN, kernel,
-        hy_tiling_blocks_along(tiling, hy_range_length(lines), hy_range_length(along), kernel->resident),
-        arguments);
+static int64_t count_pieces(const hy_tiling *tiling, int64_t lines, int64_t most) {
+    const int64_t least_lines = tiling->is_gpu ? 1 << 16 : 1 << 8,
+                  ranks = tiling->partition.blocks[tiling->sweep->scan.axis];
+    return ranks < 2 ? 1 : HY_MAX(1, HY_MIN(HY_MIN(4 * ranks, most), lines / least_lines));
 }
 
 void hy_scan_launch(const hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
                     const hy_box *cells, hy_arguments *arguments) {
-    const hy_sweep *sweep = tiling->sweep;
-    const hy_shape *shape = &sweep->shape;
-    hy_range rows = cells->along[0];
-    if (sweep->scan.axis > 0) {
-        int64_t length = shape->length[sweep->scan.axis], in_row = hy_shape_row_cells(shape) / length;
-        launch_lines(engine, tiling, kernel, (hy_range){rows.first * in_row, rows.end * in_row},
-                     (hy_range){0, length}, arguments);
-        return;
-    }
-    bool reverse = sweep->scan.reverse;
-    int rank = engine->process->world->rank, onward = reverse ? -1 : 1;
-    int64_t pieces = count_pieces(engine, shape), columns = shape->axes > 1 ? shape->length[1] : 1,
-            in_column = hy_shape_row_cells(shape) / columns;
+    hy_device *device = engine->process->device;
+    const hy_scan *scan = &tiling->sweep->scan;
+    const hy_range along = cells->along[scan->axis];
+    const int across = !scan->axis; // the first other axis, which the pieces are cut along
+    const hy_range slices = cells->axes > 1 ? cells->along[across] : (hy_range){0, 1};
+    const int64_t lines = hy_box_cells(cells) / hy_range_length(along),
+                  in_slice = lines / hy_range_length(slices);
+    const int64_t pieces = count_pieces(tiling, lines, hy_range_length(slices));
+    const int64_t first_slice = across ? 0 : slices.first; // kernels count the other axes within the box
+    arguments->first = along.first;
+    arguments->end = along.end;
     for (int64_t piece = 0; piece < pieces; piece++) {
-        hy_range own = {columns * piece / pieces, columns * (piece + 1) / pieces};
-        hy_box lines = *cells;
-        if (shape->axes > 1) lines.along[1] = own;
-        pass_rows(engine, sweep, lines, reverse ? rows.end : rows.first, rank - onward, false);
-        launch_lines(engine, tiling, kernel, (hy_range){own.first * in_column, own.end * in_column}, rows,
-                     arguments);
-        pass_rows(engine, sweep, lines, reverse ? rows.first : rows.end, rank + onward, true);
+        hy_range own = {hy_range_length(slices) * piece / pieces,
+                        hy_range_length(slices) * (piece + 1) / pieces};
+        hy_box part = *cells;
+        if (cells->axes > 1)
+            part.along[across] = (hy_range){slices.first + own.first, slices.first + own.end};
+        arguments->first_output = (first_slice + own.first) * in_slice;
+        arguments->end_output = (first_slice + own.end) * in_slice;
+        pass_on(engine, tiling, part, scan->reverse ? along.end : along.first, false);
+        device->launch(device, HY_QUEUE_MAIN, kernel,
+                       hy_tiling_blocks_along(tiling, hy_range_length(own) * in_slice, hy_range_length(along),
+                                              kernel->resident),
+                       arguments);
+        pass_on(engine, tiling, part, scan->reverse ? along.first : along.end, true);
     }
 }

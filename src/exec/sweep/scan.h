@@ -1,4 +1,4 @@
-// Launches a scan. Along axis 0, each rank hands its last rows on to the next.
+// Launches a scan. Along an axis that is cut, each rank hands its last cells on to the next.
 #pragma once
 
 #include "exec/sweep/engine.h"

@@ -18,8 +18,11 @@ static hy_template template_of(const hy_tiling *tiling) {
 void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
                       bool in_pipeline) {
     hy_process *process = engine->process;
-    *ready = (hy_ready_sweep){engine, hy_tiling_of(engine->program, sweep, &process->card, &process->arena),
-                              .ghosts = {hy_partition_in_slabs(&sweep->shape, process->world->size)}};
+    *ready = (hy_ready_sweep){engine, hy_tiling_of(&engine->arrays->decomposition, sweep, in_pipeline,
+                                                   &process->card, &process->arena)};
+    ready->ghosts = (hy_ghosts){ready->tiling.partition, hy_tiling_grain(&ready->tiling),
+                                !sweep->folds.count && !sweep->scan.given && !hy_sweep_is_indexed(sweep)};
+    ready->replicas = HY_NEW(&process->arena, bool, sweep->operands.count);
     hy_text preamble = {0};
     hy_preamble_of_sweep(&preamble, engine->program, &ready->tiling);
     ready->kernel = hy_kernels_request(engine->kernels, name, &preamble, template_of(&ready->tiling), 0);
@@ -29,13 +32,13 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
         if (destination->spare) darray_of(ready, destination->borrows)->has_spare = true;
         if (destination->inherits >= 0)
             hy_fields_share_buffers(darray_of(ready, n), darray_of(ready, destination->inherits));
-        darray_of(ready, n)->has_replica |= operand->whole;
-        if (operand->indexing) continue;
-        hy_ghosts_add(&engine->halos, &ready->ghosts, operand,
-                      hy_partition_depth(&ready->ghosts.partition, &operand->reach),
-                      operand->boundary[0][HY_LOW] == HY_BOUNDARY_PERIODIC);
+        if (hy_tiling_is_whole(&ready->tiling, n))
+            ready->replicas[n] = darray_of(ready, n)->has_replica = true;
+        else if (!operand->indexing)
+            hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array,
+                          hy_halo_of_operand(&ready->tiling.partition, sweep, n));
     }
-    ready->footprints = (hy_footprints){engine, sweep, in_pipeline};
+    ready->footprints = (hy_footprints){engine, sweep, &ready->tiling.partition, in_pipeline};
     hy_footprints_prepare(&ready->footprints, &ready->ghosts);
     hy_bins_prepare(engine, &ready->bins, &ready->tiling, ready->kernel, in_pipeline);
     ready->checked = hy_faults_add(&engine->faults, engine->arrays->pool, sweep, name);
@@ -43,9 +46,17 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
     ready->tallies = hy_tallies_prepare(engine, &ready->tiling, in_pipeline);
 }
 
-uint64_t hy_operand_address(const hy_arrays *arrays, const hy_operand *operand) {
-    const hy_darray *darray = &arrays->at[operand->array];
-    return operand->whole && darray->replica ? (uintptr_t)darray->replica : darray->origin;
+uint64_t hy_operand_address(const hy_darray *darray, bool whole) {
+    return whole && darray->replica ? (uintptr_t)darray->replica : darray->origin;
+}
+
+void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
+    arguments->first = grid->cells.along[0].first;
+    arguments->end = grid->cells.along[0].end;
+    arguments->chunk = grid->chunk;
+    arguments->columns = grid->columns;
+    for (int axis = 1; axis < grid->cells.axes; axis++)
+        arguments->box[axis] = (hy_launch_range){grid->cells.along[axis].first, grid->cells.along[axis].end};
 }
 
 // Where an operand's new values are after a launch.
@@ -61,11 +72,11 @@ void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue 
     const hy_engine *engine = ready->engine;
     const hy_sweep *sweep = ready->tiling.sweep;
     hy_grid grid = hy_tiling_grid(&ready->tiling, cells, ready->kernel->resident);
-    hy_arguments arguments = {grid.rows.first, grid.rows.end, grid.chunk,
-                              .partials = hy_folds_partials(&ready->folds, set)};
+    hy_arguments arguments = {.partials = hy_folds_partials(&ready->folds, set)};
+    hy_arguments_cover(&arguments, &grid);
     hy_word *word = arguments.word;
     for (int n = 0; n < sweep->operands.count; n++) {
-        word++->bits = hy_operand_address(engine->arrays, &sweep->operands.at[n]);
+        word++->bits = hy_operand_address(darray_of(ready, n), ready->replicas[n]);
         word++->bits = destination_of(ready, n);
     }
     HY_EACH (fold, sweep->folds)
@@ -76,13 +87,13 @@ void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue 
         hy_faults_report(&engine->faults);
         hy_faults_fill_words(&engine->faults, ready->checked, engine->slots, word);
     }
-    if (sweep->region.box.axes && !hy_range_length(grid.rows)) return; // these rows fall between its steps
+    if (sweep->region.box.axes && hy_box_is_empty(&grid.cells)) return; // these cells fall between its steps
     if (sweep->scan.given)
         hy_scan_launch(engine, &ready->tiling, ready->kernel, cells, &arguments);
     else if (ready->bins.sweep)
         hy_bins_launch(&ready->bins, queue, grid.blocks, &arguments);
     else if (ready->tiling.carries)
-        hy_tallies_launch(&ready->tallies, ready->kernel, cells->along[0], queue, &arguments);
+        hy_tallies_launch(&ready->tallies, ready->kernel, cells, queue, &arguments);
     else
         engine->process->device->launch(engine->process->device, queue, ready->kernel, grid.blocks,
                                         &arguments);
@@ -102,13 +113,9 @@ void hy_sweep_note_writes(const hy_ready_sweep *ready) {
     }
 }
 
-void hy_sweep_replicate(hy_arrays *arrays, const hy_sweep *sweep) {
-    HY_EACH (operand, sweep->operands)
-        if (operand->whole) hy_field_replicate(arrays, &arrays->at[operand->array]);
-}
-
 void hy_sweep_fetch(const hy_ready_sweep *ready) {
-    hy_sweep_replicate(ready->engine->arrays, ready->tiling.sweep);
+    for (int n = 0; n < ready->tiling.sweep->operands.count; n++)
+        if (ready->replicas[n]) hy_field_replicate(ready->engine->arrays, darray_of(ready, n));
     hy_footprints_fetch(&ready->footprints);
 }
 
@@ -131,8 +138,7 @@ static void run_once(const hy_ready_sweep *ready) {
     hy_box block = hy_partition_block(&ready->ghosts.partition, engine->process->world->rank);
     hy_folds_begin(&ready->folds);
     hy_ghosts_launch(&engine->halos, &ready->ghosts, hy_box_meet(&sweep->cells, &block),
-                     (hy_box_launch){launch_box, ready,
-                                     !sweep->folds.count && !sweep->scan.given && !ready->footprints.count});
+                     (hy_box_launch){launch_box, ready});
     if (ready->folds.count) engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
     hy_folds_absorb(&ready->folds, 0);
     hy_sweep_finish_folds(ready);

@@ -42,7 +42,8 @@ static void move_to(hy_tallies *tallies, int64_t window) {
 
 hy_tallies hy_tallies_prepare(hy_engine *engine, const hy_tiling *tiling, bool over_streams) {
     const hy_sweep *sweep = tiling->sweep;
-    bool is_split = over_streams || sweep->by.groups || tiling->parts > 1 || engine->process->world->size > 1;
+    bool is_split = over_streams || sweep->by.groups || tiling->parts > 1 ||
+                    engine->process->world->size > 1 || engine->arrays->decomposition.in_blocks.count;
     hy_tallies tallies = {engine,
                           tiling,
                           tiling->carries && is_split,
@@ -108,47 +109,46 @@ static void launch(const launcher *l, hy_range along) {
                    arguments);
 }
 
-// Of the reduced axes from `first` up to `end`, together.
-static int64_t reduced_length(const hy_sweep *sweep, int first, int end) {
-    int64_t length = 1;
-    for (int axis = first; axis < end; axis++)
-        if (sweep->reduced_axes >> axis & 1) length *= sweep->shape.length[axis];
-    return length;
-}
+// The part of a box that lies along the reduced axes, or along the others, and the shape that the kernel
+// counts those cells in.
+typedef struct {
+    hy_box box;
+    hy_shape shape;
+} projection;
 
-static hy_range scaled(hy_range range, int64_t factor) {
-    return (hy_range){range.first * factor, range.end * factor};
-}
-
-// A run of a group is unbroken along the reduced axes, for each index of those before its own.
-static void launch_groups(launcher *l, hy_range rows) {
-    const hy_sweep *sweep = sweep_of(l->tallies);
-    const hy_window *window = &l->tallies->window;
-    int axis = sweep->by.axis;
-    int64_t inner = reduced_length(sweep, axis + 1, sweep->shape.axes);
-    hy_range outer = {0, reduced_length(sweep, 0, axis)}, indices = axis ? window->cells.along[axis] : rows;
-    if (axis && sweep->reduced_axes & 1) outer = scaled(rows, reduced_length(sweep, 1, axis));
-    for (hy_group_run run = {0}; hy_groups_next_run(sweep->by.groups, window->groups, indices, &run);) {
-        choose_group(l, run.group);
-        for (int64_t n = outer.first; n < outer.end; n++) {
-            int64_t start = n * sweep->shape.length[axis];
-            launch(l, scaled((hy_range){start + run.indices.first, start + run.indices.end}, inner));
-        }
+static projection project(const hy_sweep *sweep, const hy_box *box, bool reduced) {
+    projection seen = {*box, sweep->shape};
+    for (int axis = 0; axis < box->axes; axis++) {
+        if ((sweep->reduced_axes >> axis & 1) == reduced) continue;
+        seen.box.along[axis] = (hy_range){0, 1};
+        seen.shape.length[axis] = 1;
     }
+    return seen;
 }
 
-void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, hy_range rows, hy_queue queue,
+// A launch takes outputs that follow each other, and cells that do.
+static void launch_runs(launcher *l, const hy_box *cells) {
+    const hy_sweep *sweep = sweep_of(l->tallies);
+    const projection outputs = project(sweep, cells, false), along = project(sweep, cells, true);
+    for (l->outputs = (hy_range){0}; hy_box_next_run(&outputs.box, &outputs.shape, &l->outputs);)
+        for (hy_range run = {0}; hy_box_next_run(&along.box, &along.shape, &run);) launch(l, run);
+}
+
+void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const hy_box *box, hy_queue queue,
                        hy_arguments *arguments) {
     const hy_sweep *sweep = sweep_of(tallies);
-    launcher l = {tallies, kernel, queue, arguments, tallies->outputs};
-    rows = hy_range_meet(rows, tallies->window.cells.along[0]);
-    if (!hy_range_length(rows)) return;
-    if (!(sweep->reduced_axes & 1))
-        l.outputs = hy_range_meet(l.outputs, scaled(rows, tallies->tiling->outputs / sweep->shape.length[0]));
-    if (sweep->by.groups)
-        launch_groups(&l, rows);
-    else
-        launch(&l, scaled(rows, reduced_length(sweep, 1, sweep->shape.axes)));
+    const hy_window *window = &tallies->window;
+    launcher l = {tallies, kernel, queue, arguments};
+    hy_box cells = hy_box_meet(box, &window->cells);
+    if (hy_box_is_empty(&cells)) return;
+    if (!sweep->by.groups) launch_runs(&l, &cells);
+    const hy_range indices = cells.along[sweep->by.axis];
+    for (hy_group_run run = {0};
+         sweep->by.groups && hy_groups_next_run(sweep->by.groups, window->groups, indices, &run);) {
+        choose_group(&l, run.group);
+        cells.along[sweep->by.axis] = run.indices;
+        launch_runs(&l, &cells);
+    }
 }
 
 // Finishing.

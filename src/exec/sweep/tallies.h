@@ -1,6 +1,6 @@
-// Folds along axis 0 or by groups, whose cells lie in several launches or on several ranks. Each output of a
-// window has a tally in the engine's buffer, which those add to. Any other sweep has one window and no
-// tallies.
+// Folds along axis 0, over blocks or by groups, whose cells lie in several launches or on several ranks. Each
+// output of a window has a tally in the engine's buffer, which those add to. Any other sweep has one window
+// and no tallies.
 #pragma once
 
 #include "exec/sweep/engine.h"
@@ -20,8 +20,8 @@ typedef struct {
 // These are not collective. A sweep over fields needs no tallies if one launch sees every cell of an output.
 hy_tallies hy_tallies_prepare(hy_engine *engine, const hy_tiling *tiling, bool over_streams);
 void hy_tallies_begin(hy_tallies *tallies, int64_t window); // moves there, and clears the tallies
-// Adds the cells that the window takes from these rows. The arguments hold the sweep's words.
-void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, hy_range rows, hy_queue queue,
+// Adds the cells that the window takes from this box. The arguments hold the sweep's words.
+void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const hy_box *box, hy_queue queue,
                        hy_arguments *arguments);
 
 void hy_tallies_finish(const hy_tallies *tallies); // puts the window's outputs into the results

@@ -1,5 +1,5 @@
-// Looks for NaN and infinity in a field, for both back ends. Word 0 is the address of cell 0, and words 1
-// and 2 are the cells of a line without its padding and with it. `partials` is the flag to raise.
+// Looks for NaN and infinity in a block, for both back ends. Word 0 is the address of its first cell, and its
+// strides follow. The box holds its lengths, and `partials` is the flag to raise.
 #pragma once
 
 #include "kernel/launch.h"
@@ -11,8 +11,12 @@ HY_INLINE bool hy_is_finite(const hy_arguments *arguments, int64_t cell) {
 
 // True if it raised the flag.
 HY_INLINE bool hy_report_unless_finite(const hy_arguments *arguments, int64_t cell) {
-    if (hy_is_finite(arguments, cell) || cell % arguments->word[2].bits >= arguments->word[1].bits)
-        return false;
+    if (hy_is_finite(arguments, cell)) return false;
+    // Padding and ghost cells do not count.
+    for (int axis = 0; axis < 4 && arguments->word[1 + axis].bits; axis++) {
+        if (cell / (int64_t)arguments->word[1 + axis].bits >= arguments->box[axis].end) return false;
+        cell %= (int64_t)arguments->word[1 + axis].bits;
+    }
     *(int *)arguments->partials = 1;
     return true;
 }

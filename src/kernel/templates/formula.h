@@ -18,6 +18,9 @@ HY_TABLE int64_t hy_length[] = HY_LENGTHS;
 HY_TABLE int64_t hy_dense_stride[] = HY_DENSE_STRIDES;
 HY_TABLE int hy_rim[] = HY_RIM; // cells further than this from a side never meet the boundary
 
+// Along axis 0 and these others, a launch is told its cells, and a rank holds ghost cells.
+#define HY_IS_CUT(axis) (HY_CUT >> (axis)&1)
+
 #if HY_WAYS == 1 // long formulas compile much faster without the arrays
 #define V(n) v##n
 #define HY_DECLARE(type, n) hy_##type v##n;

@@ -22,4 +22,19 @@ enum {
 #define HY_DZ(first) (HY_AXES > 1 ? (first) : 0)
 #define HY_DY(second, third) (HY_AXES == 3 ? (second) : 0)
 #define HY_DX(first, second, third) (HY_AXES == 3 ? (third) : HY_AXES == 2 ? (second) : (first))
-#define HY_TILES_ALONG(axis) ((hy_extent[axis] + hy_tile[axis] - 1) / hy_tile[axis])
+#define HY_OWN_AXIS(axis) ((axis) == HY_X ? HY_AXES - 1 : (axis) == HY_Y && HY_AXES < 3 ? 3 : (axis))
+#define HY_CUTS(axis) HY_IS_CUT(HY_OWN_AXIS(axis))
+
+// Of a launch's cells along y or x.
+HY_INLINE int hy_march_first(const hy_arguments *arguments, int axis) {
+    return HY_CUTS(axis) ? (int)arguments->box[HY_OWN_AXIS(axis)].first : 0;
+}
+
+HY_INLINE int hy_march_end(const hy_arguments *arguments, int axis) {
+    return HY_CUTS(axis) ? (int)arguments->box[HY_OWN_AXIS(axis)].end : hy_extent[axis];
+}
+
+HY_INLINE int hy_tiles_along(const hy_arguments *arguments, int axis) {
+    return (hy_march_end(arguments, axis) - hy_march_first(arguments, axis) + hy_tile[axis] - 1) /
+           hy_tile[axis];
+}

@@ -1,4 +1,5 @@
-// The lines of a scan, for both back ends. They are numbered in the C order of the other axes.
+// The lines of a scan, for both back ends. They are numbered in the C order of the other axes, within the
+// launch's box along those that are cut.
 #pragma once
 
 #include "kernel/templates/sweep.h"
@@ -11,10 +12,12 @@ typedef struct {
 
 HY_TABLE hy_scan_operand hy_scan_operands[] = {HY_SCAN_OPERANDS};
 
-HY_INLINE void hy_find_scan_line(int64_t line, int64_t index[4]) {
+HY_INLINE void hy_find_scan_line(const hy_arguments *arguments, int64_t line, int64_t index[4]) {
     HY_UNROLL for (int axis = HY_AXES - 1; axis >= 0; axis--) {
-        index[axis] = axis == HY_SCAN_AXIS ? 0 : line % hy_length[axis];
-        line /= axis == HY_SCAN_AXIS ? 1 : hy_length[axis];
+        index[axis] = axis == HY_SCAN_AXIS
+                          ? 0
+                          : hy_launch_first(arguments, axis) + line % hy_launch_length(arguments, axis);
+        line /= axis == HY_SCAN_AXIS ? 1 : hy_launch_length(arguments, axis);
     }
 }
 

@@ -7,9 +7,9 @@
 typedef struct {
     int64_t stride[4];
     hy_boundary boundary[4][2];
-    bool fills_space;     // it is laid out as the threads are
-    bool wraps_into_halo; // beyond a periodic side of axis 0 lie its halo's rows
-    bool inherits;        // it takes over a buffer that holds its new values, so its stores are left out
+    bool fills_space; // it is laid out as the threads are
+    bool whole;       // every rank has all of it, and no ghost cells
+    bool inherits;    // it takes over a buffer that holds its new values, so its stores are left out
 } hy_operand_entry;
 
 HY_TABLE hy_operand_entry hy_operands[] = {HY_OPERANDS{{0}}};
@@ -23,11 +23,23 @@ HY_INLINE int64_t hy_region_index(int axis, int64_t number) {
     return hy_region_first[axis] + number * hy_region_step[axis];
 }
 
+// Of a launch's cells along an axis after the first.
+HY_INLINE int64_t hy_launch_first(const hy_arguments *arguments, int axis) {
+    return HY_IS_CUT(axis) ? arguments->box[axis].first : 0;
+}
+
+HY_INLINE int64_t hy_launch_length(const hy_arguments *arguments, int axis) {
+    return HY_IS_CUT(axis) ? arguments->box[axis].end - arguments->box[axis].first : hy_region_length[axis];
+}
+
+// Whether ghost cells lie beyond the sides of an axis.
+#define HY_WRAPS_INTO_HALO(operand, axis)                                                                    \
+    (((axis) == 0 || HY_IS_CUT(axis)) && !hy_operands[operand].whole &&                                      \
+     hy_operands[operand].boundary[axis][0] == HY_BOUNDARY_PERIODIC)
+
 enum { HY_RESULT_WORDS = 2 * HY_OPERAND_TOTAL, HY_SCALAR_WORDS = HY_RESULT_WORDS + HY_FOLD_TOTAL };
 
 HY_INLINE int64_t hy_operand_index(int operand, int axis, int64_t index) {
     hy_boundary low = hy_operands[operand].boundary[axis][0], high = hy_operands[operand].boundary[axis][1];
-    return axis == 0 && hy_operands[operand].wraps_into_halo
-               ? index
-               : hy_boundary_index(low, high, index, hy_length[axis]);
+    return HY_WRAPS_INTO_HALO(operand, axis) ? index : hy_boundary_index(low, high, index, hy_length[axis]);
 }

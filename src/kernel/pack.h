@@ -1,0 +1,31 @@
+// One launch copies many boxes, such as the faces of a halo. This header is also compiled into that kernel.
+#pragma once
+
+#include "kernel/launch.h"
+
+// A launch's words hold `end` of these.
+typedef struct __attribute__((may_alias)) {
+    uint64_t to, from;
+    int64_t unit;      // bytes that are moved as one: 4, 8 or 16
+    int64_t length[4]; // the last counts units, which lie side by side
+    int64_t to_stride[3], from_stride[3];
+    int64_t end_block; // of the GPU's thread blocks that work on it and on those before it
+} hy_pack_item;
+
+enum { HY_PACK_THREADS = 256, HY_PACK_WAYS = 4 };
+
+typedef struct {
+    uint64_t to, from;
+} hy_pack_line;
+
+HY_INLINE hy_pack_line hy_pack_find_line(const hy_pack_item *item, uint64_t number) {
+    hy_pack_line line = {item->to, item->from};
+    for (int axis = 2; axis >= 0; axis--) {
+        const uint64_t rest = axis ? number / (uint64_t)item->length[axis] : 0,
+                       index = number - rest * (uint64_t)item->length[axis];
+        line.to += index * (uint64_t)item->to_stride[axis];
+        line.from += index * (uint64_t)item->from_stride[axis];
+        number = rest;
+    }
+    return line;
+}
