@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from cluster_support import AT_ONCE, STOPPED
 from harness import assert_same_bits, block
+from oracle.formula import WRAP
 from oracle.statements import take_steps
 
 OUTSIDE = 0.375
@@ -56,3 +57,17 @@ def run_in_pieces(hyapp, config, ranks=(1,), **how):
             assert run.status == 0 and stops, run.stderr
             return run
     raise AssertionError("the run gets no further")
+
+
+def check_stencils(hyapp, stencils, variants):
+    """Runs the stencils as one config, once for each (ranks, steps a pass, io, threads)."""
+    hyapp.write_arrays(**{name: values for stencil in stencils for name, values in stencil.inputs.items()})
+    config = hyapp.write_config([WRAP, *map(str, stencils)])
+    expected = {path: values for stencil in stencils for path, values in stencil.expected().items()}
+    assert all(np.isfinite(values).all() for values in expected.values()), "NaN would hide every fault"
+    for ranks, fuse, io, threads in variants:
+        env = {"HYAPP_FUSE": fuse, "OMP_NUM_THREADS": threads}
+        run = hyapp.run(config, ranks=ranks, env=env, settings={"run.io": io})
+        for path, values in expected.items():
+            assert_same_bits(run[path], values, f"{path} on {ranks} ranks with {env} and io = {io}")
+    return config

@@ -71,7 +71,7 @@ def slurm(cluster, hyapp):
 
 
 def test_every_script_has_a_test_here():
-    assert {path.stem for path in JOBS.glob("*.sbatch")} == {*PLAIN_SCRIPTS, "sweep", "requeue", "probe"}
+    assert {path.stem for path in JOBS.glob("*.sbatch")} == {*PLAIN_SCRIPTS, "sweep", "requeue", "probe", "scaling"}
 
 
 @pytest.mark.slow
@@ -107,7 +107,7 @@ def test_a_sweep_writes_one_output_for_each_value(hyapp, slurm):
 @pytest.mark.slow
 def test_every_script_refuses_to_run_without_a_gpu(hyapp, slurm):
     config = hyapp.write_config(STENCIL)
-    arguments = {"sweep": (config, "work", 1), "requeue": (config, "out.h5"), "probe": ()}
+    arguments = {"sweep": (config, "work", 1), "requeue": (config, "out.h5"), "probe": (), "scaling": ()}
     for script in (path.stem for path in JOBS.glob("*.sbatch")):
         options = ["--ntasks-per-node=1", *(["--array=1"] if script == "sweep" else [])]
         job_id = slurm.submit(script, *arguments.get(script, [config]), options=options, on_cpus=False)
@@ -155,3 +155,16 @@ def test_the_probe_lists_every_rank(slurm):
     run = slurm.finish(slurm.submit("probe"))
     assert run.status == 0, run.stderr
     assert re.findall(r"^ *(\d+) +localhost +(\d+) ", run.stdout, re.M) == [(rank, rank) for rank in "0123"]
+
+
+@pytest.mark.slow
+def test_the_scaling_job_prints_a_row_for_each_number_of_ranks(hyapp, slurm):
+    slurm.environment.update(WEAK="48", STRONG="64", STRONG_FROM="2", STEPS="200")
+    run = slurm.finish(slurm.submit("scaling"))
+    assert run.status == 0, run.stderr
+    rows = [[cell.strip(" %") for cell in line.split("|")[1:-1]] for line in run.stdout.splitlines()[2:]]
+    assert [row[0] for row in rows] == ["1", "2", "4"] and rows[0][2:] == ["100", "", ""], run.stdout
+    (_, weak_1, *_), (_, _, _, strong_2, _), (_, weak_4, weak_share, strong_4, strong_share) = rows
+    assert float(weak_share) == pytest.approx(100 * float(weak_1) / float(weak_4), abs=1.5)
+    assert float(strong_share) == pytest.approx(50 * float(strong_2) / float(strong_4), abs=1.5)
+    assert not list(hyapp.folder.glob("hyapp-scaling.*"))

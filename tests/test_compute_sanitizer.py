@@ -108,6 +108,15 @@ def test_no_findings(hyapp, config, tool, ranks):
     assert run.stdout.count("SUMMARY: 0 ") == ranks
 
 
+@pytest.mark.parametrize("config", [CONFIG, INDEXED], ids=["offsets", "indices"])
+@pytest.mark.parametrize("fuse", [1, 3])
+def test_blocks_touch_no_other_memory(hyapp, config, fuse):
+    env = {"HYAPP_FUSE": fuse, "HYAPP_SPLIT": "all"}
+    run = hyapp.attempt(config, prefix=checker("memcheck"), ranks=2, env=env)
+    assert run.status == 0, run.stdout[:3000] + run.stderr
+    assert run.stdout.count("SUMMARY: 0 ") == 2
+
+
 def test_an_index_outside_touches_no_other_memory(hyapp):
     run = hyapp.attempt(OUTSIDE, prefix=checker("memcheck"))
     run.assert_error("'u'", status=1)

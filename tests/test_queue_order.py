@@ -57,6 +57,19 @@ def test_late_work_and_poisoned_memory_change_no_bit(checking, ranks, transport,
     assert run.attributes("hyapp")["transport"].startswith(f"{chosen} within nodes")
 
 
+@pytest.mark.parametrize(("transport", "fuse"), [("auto", 1), ("host", 2)])
+def test_blocks_wait_for_their_faces_and_corners(checking, transport, fuse):
+    u = np.random.default_rng(3).random((150, 9001))
+    checking.write_arrays(u=u)
+    config = from_file("field", "u") + "[stencil spread]\nsteps = 5\nboundary = periodic\n"
+    config += "do = u = 0.5 * (u[-1,-1] + u[1,1])\n"
+    how = {"settings": {"run.transport": transport, "run.split": "2, 2"}, "env": {"HYAPP_FUSE": fuse}}
+    assert "; 0% of the cells" not in checking.run(config, "--check", ranks=4, **how).stdout
+    for _ in range(5):
+        u = 0.5 * (np.roll(u, (1, 1), (0, 1)) + np.roll(u, (-1, -1), (0, 1)))
+    assert_same_bits(checking.run(config, ranks=4, **how)["u"], u)
+
+
 @pytest.mark.parametrize(("fault", "cause"), [("fails", "cannot open"), ("garbles", "other bytes")])
 def test_a_failed_self_test_means_the_host_and_a_note(checking, fault, cause):
     run = checking.attempt(CONFIG, ranks=3, env={"CHECKING_IPC": fault})

@@ -5,26 +5,13 @@ from random import Random
 import numpy as np
 import pytest
 from harness import assert_same_bits, block, from_file, seeds
-from oracle.formula import WRAP, Name, Scope, Statement
+from oracle.formula import Name, Scope, Statement
 from oracle.random_formulas import Formulas
 from oracle.random_loops import RandomLoops
 from oracle.random_simulations import RandomStage
 from oracle.random_stencils import RandomStencil
 from simulation_support import Simulation
-
-
-def check_stencils(hyapp, stencils, variants):
-    """Runs the stencils as one config, once for each (ranks, steps a pass, io, threads)."""
-    hyapp.write_arrays(**{name: values for stencil in stencils for name, values in stencil.inputs.items()})
-    config = hyapp.write_config([WRAP, *map(str, stencils)])
-    expected = {path: values for stencil in stencils for path, values in stencil.expected().items()}
-    assert all(np.isfinite(values).all() for values in expected.values()), "NaN would hide every fault"
-    for ranks, fuse, io, threads in variants:
-        env = {"HYAPP_FUSE": fuse, "OMP_NUM_THREADS": threads}
-        run = hyapp.run(config, ranks=ranks, env=env, settings={"run.io": io})
-        for path, values in expected.items():
-            assert_same_bits(run[path], values, f"{path} on {ranks} ranks with {env} and io = {io}")
-    return config
+from stencil_support import check_stencils
 
 
 @pytest.mark.parametrize("seed", seeds(2))

@@ -92,9 +92,12 @@ def test_bench_measures_checks_and_goes_on_after_a_wrong_result(hyapp):
     assert exact_sum["failure"] == "" and exact_sum["figures"][0]["ratio"] > 0
 
 
-def test_the_scaling_model_is_linear_until_the_exchange_shows(hyapp):
-    # A row takes 1 us and an exchange 100 us, so 102 rows are the least that hide it.
-    given = "--rate 1 --depth 1 --shape 1024 1000 --latency 100 --bandwidth 1e9 --launch 1e-9 --gpus 16"
-    model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split())
-    speed_ups = re.findall(r"^\| (\d+) \| 100% \| \d+ \| ([\d.]+) ", model.stdout, re.M)
-    assert speed_ups == [("1", "1.0"), ("2", "2.0"), ("4", "4.0"), ("8", "8.0"), ("16", "10.0")]
+def test_the_scaling_model_takes_its_halos_from_the_planner(hyapp):
+    if "no CUDA" in hyapp.call("--version").stdout:
+        pytest.skip("needs a build with CUDA")
+    # A step takes 1 ms, and a face of 4 planes has 1.024 MB: 0.512 ms within a node, and 4.096 beyond.
+    given = "--rate 256 --shape 1 1 1 --whole 4000 250 256 --gpus 4 --strong-from 1 --node-gpus 2"
+    given += " --node-bandwidth 4 --bandwidth 0.25 --latency 1e-9 --launch 1e-9 --pack 1e9"
+    model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split(), HYAPP=str(BINARY))
+    strong = re.findall(r"^\| (\d+) \|.*\| ([\d.]+) \| (\d+)% \| [a-z]* ?\|$", model.stdout, re.M)
+    assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "4.1", "6")], model.stdout + model.stderr

@@ -347,7 +347,7 @@ hy_halo_size hy_march_halo(const hy_march *march, const int margin[3][2]) {
 }
 
 hy_shape hy_march_grain(const hy_march *march) {
-    hy_shape grain = {march->stage->shape.axes, {1, march->tile[HY_Y]}};
-    if (grain.axes > 1) grain.length[grain.axes - 1] = march->tile[HY_X];
+    hy_shape grain = {march->stage->shape.axes, {1, march->is_gpu ? march->tile[HY_Y] : 1}};
+    if (grain.axes > 1) grain.length[grain.axes - 1] = march->is_gpu ? march->tile[HY_X] : 2L * march->pack;
     return grain;
 }

@@ -26,6 +26,31 @@ UNIT_TEST(slabs_tile_the_rows_evenly_and_know_their_owners) {
         for (int rows = 1; rows <= 50; rows++) assert_even_cut(rows, ranks);
 }
 
+// Ranks were dealt to the nodes in turn, so those of one node lie 6 apart.
+UNIT_TEST(blocks_tile_the_shape_and_each_node_has_a_brick) {
+    hy_partition partition = {{3, {7, 5, 43}}, {4, 2, 3}, {2, 2, 1}};
+    int by_node[24];
+    for (int n = 0; n < 24; n++) by_node[n] = n / 4 + n % 4 * 6;
+    hy_arena arena = {0};
+    hy_partition_place(&partition, by_node, &arena);
+    int64_t cells = 0;
+    for (int rank = 0; rank < 24; rank++) {
+        hy_box block = hy_partition_block(&partition, rank), first = hy_partition_block(&partition, rank % 6);
+        cells += hy_box_cells(&block);
+        assert_int_equal(block.along[2].first % HY_LINE_GRAIN, 0);
+        assert_int_equal(block.along[2].first, first.along[2].first);
+        assert_int_equal(block.along[0].first / 4, first.along[0].first / 4);
+    }
+    assert_int_equal(cells, hy_shape_cells(&partition.shape));
+    for (int64_t flat = 0; flat < cells; flat++) {
+        hy_box cell = hy_box_of_cell(&partition.shape, flat);
+        hy_box block = hy_partition_block(&partition, hy_partition_owner(&partition, &cell)),
+               both = hy_box_meet(&block, &cell);
+        assert_int_equal(hy_box_cells(&both), 1);
+    }
+    hy_arena_free(&arena);
+}
+
 UNIT_TEST(rows_may_pass_32_bits) { assert_even_cut(((int64_t)1 << 45) + 12345, 100003); }
 
 static const hy_shape shape = {3, {4, 5, 6}};
@@ -81,6 +106,7 @@ UNIT_TEST(a_box_less_its_interior_is_covered_once) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(slabs_tile_the_rows_evenly_and_know_their_owners),
+                                       cmocka_unit_test(blocks_tile_the_shape_and_each_node_has_a_brick),
                                        cmocka_unit_test(rows_may_pass_32_bits),
                                        cmocka_unit_test(pieces_and_runs_cover_a_box_in_c_order),
                                        cmocka_unit_test(a_box_less_its_interior_is_covered_once)};

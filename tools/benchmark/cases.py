@@ -7,6 +7,7 @@ from typing import Any
 
 from . import formulas, indexing
 from .archives import Climatology, Percentile
+from .blocks import BlockCost, BlockWrites, split
 from .case import Case
 from .exchanges import Exchange
 from .farms import EqualTasks, SecondCall, UnequalTasks, farm
@@ -127,6 +128,15 @@ def gpu_indexing(sized: Sizer) -> Iterator[Case]:
     )
 
 
+def block_cases(sized: Sizer) -> Iterator[Case]:
+    alone = sized("acoustic", (1472, 1472, 1472), 48)  # half of an 80 GB card
+    yield Stencil("blocks-eight", split(alone, 2, 2, 2), sibling=("one rank", alone, 0.8))
+    shapes = [CUBE, (512, 512, 512), (256, 256, 512), (128, 256, 256)]
+    cube = sized("acoustic", CUBE, 96)
+    yield BlockCost("blocks-cost", cube, [cube.shape, (80, 40, 70)] if sized.small else shapes, reach=4)
+    yield BlockWrites("blocks-write", sized("write", (1024, 1024, 1024)), target=0.7)
+
+
 def farm_cases(sized: Sizer, shape: tuple[int, int], stride: int) -> Iterator[Case]:
     run, stride = sized("farm", shape), 16 if sized.small else stride
     yield EqualTasks("farm-equal", farm(run, stride), target=1.1)
@@ -147,6 +157,7 @@ def gpu_cases(sized: Sizer) -> Iterator[Case]:
     yield from gpu_indexing(sized)
     yield Exchange("exchange-1KiB", sized("exchange", (2, 256), 1000))
     yield Exchange("exchange-4MiB", sized("exchange", (2, 2**20), 500), target=2)
+    yield from block_cases(sized)
     yield from farm_cases(sized, (2048, 2048), 16000)
     for dtype in TYPES:
         yield ExactSum(f"sum-{dtype}", sized("sum", PLANE, 800, dtype), target=0.8)
@@ -190,6 +201,7 @@ def cpu_cases(sized: Sizer) -> Iterator[Case]:
     grid = (6, 9) if sized.small else (180, 270)
     yield Climatology("climatology", Run(ROOT / "input" / "climatology.ini", "cpu"), grid, target=2)
     yield Percentile("percentile", sized("percentile"), grid, target=1)
+    yield BlockWrites("blocks-write", sized("write", (512, 512, 1024)), target=0.7)
     yield Compress("compress", replace(sized("compress", (256, 721, 1440)), ranks=2), target=1.5)
 
 

@@ -59,7 +59,8 @@ class Stencil(Case):
                 self._check_peer(runner, peer)
 
     def _reference(self) -> Run:
-        return replace(self.run.unfused(), ranks=1)
+        settings = {key: value for key, value in self.run.settings.items() if key != "run.split"}
+        return replace(self.run.unfused(), ranks=1, settings=settings)
 
     def _peer_runs(self) -> tuple[Run, Run]:
         """A small run, saved after its first step and after its last."""

@@ -1,0 +1,79 @@
+#!/bin/bash
+# Measures weak and strong scaling of the 3-D acoustic wave:  sbatch --nodes=N scaling.sbatch [HYAPP OPTIONS]
+# It prints the table of tools/scaling-model, for 1, 2, 4 ... of the job's GPUs.
+# Lines marked SITE depend on your cluster. Most also want --account and --partition.
+#SBATCH --job-name=hyapp-scaling
+#SBATCH --nodes=4
+#SBATCH --ntasks-per-node=4  # SITE: the GPUs of a node
+#SBATCH --gpus-per-node=4    # SITE: the same
+#SBATCH --cpus-per-task=8    # SITE: the cores of a node over its GPUs
+#SBATCH --time=00:20:00
+
+# module load openmpi hdf5 cuda  # SITE: what hyapp was built with; hyapp must be on PATH
+export SLURM_MPI_TYPE=pmix       # SITE: see srun --mpi=list
+
+# The environment may give other sizes. Three cubes of float32 must fit the GPUs that share them.
+weak=${WEAK:-640} strong=${STRONG:-2048} strong_from=${STRONG_FROM:-8} steps=${STEPS:-1000}
+options=("$@")
+
+folder=$(mktemp -d "$PWD/hyapp-scaling.XXXXXX") || exit
+trap 'rm -r "$folder"' EXIT
+cat >"$folder/acoustic.ini" <<'CONFIG'
+[functions]
+ring(f, r) = f[-r,0,0] + f[r,0,0] + f[0,-r,0] + f[0,r,0] + f[0,0,-r] + f[0,0,r]
+
+[field u]
+shape = 1, 1, 1
+type  = float32
+init  = rand() - 0.5
+save  = no
+
+[field before, c]
+like = u
+init = 0.1 * rand()
+save = no
+
+[stencil work]
+boundary = constant
+do =
+    lap   = -205/24 * u + 8/5 * ring(u, 1) + -1/5 * ring(u, 2) + 8/315 * ring(u, 3) + -1/560 * ring(u, 4)
+    after = 2 * u - before + c * lap
+    before = u
+    u = after
+CONFIG
+
+# Prints the slowest rank's seconds on so many GPUs, for a shape.
+seconds() {
+    local nodes=$((($1 + SLURM_NTASKS_PER_NODE - 1) / SLURM_NTASKS_PER_NODE))
+    srun --ntasks="$1" --nodes="$nodes" --ntasks-per-node="$(($1 < SLURM_NTASKS_PER_NODE ? $1 : SLURM_NTASKS_PER_NODE))" \
+        --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
+        hyapp --device gpu "$folder/acoustic.ini" -o "$folder/out.h5" -s "u.shape=$2" -s "work.steps=$steps" \
+        "${options[@]}" >"$folder/log" 2>&1
+    local status=$?
+    if [ "$status" != 0 ]; then cat "$folder/log"; else grep 'warning:\|halos go' "$folder/log"; fi >&2
+    awk '$1 == "work" { print ($3 == "-" ? $4 : $2) }' "$folder/log"
+    return "$status"
+}
+
+# Prints the milliseconds of a step and the efficiency, from a first time, the speed-up wanted, and a second time.
+cells() {
+    awk -v first="$1" -v wanted="$2" -v took="$3" -v steps="$steps" \
+        'BEGIN { printf "%.3g | %.0f%%", 1e3 * took / steps, 100 * first / wanted / took }'
+}
+
+echo "| GPUs | weak: ms a step | efficiency | strong: ms a step | efficiency |"
+echo "|---|---|---|---|---|"
+shape=("$weak" "$weak" "$weak")
+for ((gpus = 1, axis = 0; gpus <= SLURM_NTASKS; gpus *= 2, shape[axis] *= 2, axis = (axis + 1) % 3)); do
+    took=$(seconds "$gpus" "${shape[0]},${shape[1]},${shape[2]}") || exit
+    alone=${alone:-$took}
+    row="| $gpus | $(cells "$alone" 1 "$took") |"
+    if ((gpus >= strong_from)); then
+        took=$(seconds "$gpus" "$strong,$strong,$strong") || exit
+        first=${first:-$took} fewest=${fewest:-$gpus}
+        row+=" $(cells "$first" $((gpus / fewest)) "$took") |"
+    else
+        row+=" | |"
+    fi
+    echo "$row"
+done

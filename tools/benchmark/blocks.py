@@ -1,0 +1,75 @@
+"""Cases that time fields in blocks."""
+
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy
+
+from .case import Case, Figure, WrongResult
+from .runner import Run, Runner
+from .stencils import require_same_results
+
+
+def split(run: Run, *counts: int) -> Run:
+    settings = {**run.settings, "run.split": ",".join(map(str, counts))}
+    return replace(run, ranks=math.prod(counts), settings=settings)
+
+
+@dataclass(frozen=True)
+class BlockCost(Case):
+    """What an exchange costs besides its time on the links, for tools/scaling-model.
+
+    One rank cuts every axis of a periodic field, so it packs six faces for itself and computes the edges apart.
+    A line is fitted to what that adds to a step, over the bytes of the faces.
+    """
+
+    shapes: Sequence[tuple[int, ...]]
+    reach: int
+
+    def _plain(self, shape: tuple[int, ...]) -> Run:
+        steps = min(self.run.steps * math.prod(self.run.shape) // math.prod(shape), 100 * self.run.steps)
+        return replace(self.run, shape=shape, steps=steps, settings={"work.boundary": "periodic"})
+
+    def _cut(self, shape: tuple[int, ...]) -> Run:
+        return replace(self._plain(shape), environment={"HYAPP_SPLIT": "all"})
+
+    def measure(self, runner: Runner) -> Iterator[Figure]:
+        cell_seconds = runner.seconds(self.run) / self.run.cell_steps
+        faces, added = [], []
+        for shape in self.shapes:
+            run, cells = self._cut(shape), math.prod(shape)
+            faces.append(sum(2 * self.reach * run.item_bytes * cells / length for length in shape))
+            added.append(runner.seconds(run) / run.steps - cells * cell_seconds)
+        slope, fixed = numpy.polyfit(faces, added, 1)
+        points = ", ".join(f"{1e6 * time:.0f} us at {size * 1e-6:.1f} MB" for size, time in zip(faces, added, strict=True))
+        yield Figure(1e6 * fixed, "us to launch", note=points)
+        yield Figure(1e-9 / slope, "GB/s of packing")
+
+    def check(self, runner: Runner) -> None:
+        require_same_results(runner, self._cut(self.shapes[-1]), self._plain(self.shapes[-1]), "no blocks")
+
+
+@dataclass(frozen=True)
+class BlockWrites(Case):
+    """write.ini in 2 x 2 x 2 blocks, beside 8 slabs."""
+
+    target: float | None = None
+
+    def _rate(self, runner: Runner, run: Run) -> float:
+        def write() -> float:
+            with tempfile.TemporaryDirectory(dir=runner.scratch) as folder:
+                return runner.start(run, Path(folder)).attribute("seconds")
+
+        return math.prod(run.shape) * run.item_bytes / runner.median(write) * 1e-6
+
+    def measure(self, runner: Runner) -> Iterator[Figure]:
+        blocks, slabs = (self._rate(runner, split(self.run, *counts)) for counts in ((2, 2, 2), (8,)))
+        yield Figure(blocks, "MB/s", "8 slabs", slabs, self.target)
+
+    def check(self, runner: Runner) -> None:
+        got, expected = (runner.outcome(run.small()) for run in (split(self.run, 2, 2, 2), self.run))
+        if not numpy.array_equal(got.array("work/snapshots/u"), expected.array("work/snapshots/u")):
+            raise WrongResult("blocks wrote other values than one rank")
