@@ -137,3 +137,45 @@ def test_a_reduce_that_also_runs_alone_or_takes_some_elements(hyapp):
         u, total = 2 * u + 1, total + 5 * u.sum()
     run = hyapp.run([from_file("field", "u"), config], ranks=2)
     assert run.results == {"total": total, "part": u.ravel()[2:14:3].sum()}
+
+
+# What lies between the loops, what the later one does, and whether `x += a * p` may wait for it.
+POSTPONING = {
+    "free": ("b = max(r)", "p = r + b * p", True),
+    "x is read between": ("b = max(x)", "p = r + b * p", False),
+    "its factor changes": ("a = max(r)", "p = r + a * p", False),
+    "x is read later": ("b = max(r)", "p = x + b * p", False),
+    "p is not read later": ("b = max(r)", "p = r * b", False),
+}
+
+
+@pytest.mark.parametrize("case", POSTPONING)
+def test_a_store_waits_for_a_later_loop_only_if_nothing_notices(hyapp, case):
+    between, later, waits = POSTPONING[case]
+    fields = random_fields("x r p", (7, 66))
+    hyapp.write_arrays(**fields)
+    config = f"""
+        [params]
+        half = 0.5
+        [reduce begin]
+        do =
+            a = 0.25
+            b = 0.75
+        [loop early]
+        do =
+            x += a * p * half
+            r -= a * r
+        [reduce look]
+        do = {between}
+        [loop late]
+        do = {later}
+        [repeat again]
+        stages = early, look, late
+        steps  = 3
+    """
+    run = hyapp.run([from_file("field", fields), config], "--dump", "dump")
+    names = {**fields, "a": 0.25, "b": 0.75, "max": np.max}
+    exec(f"for _ in range(3): x = x + a * p * 0.5; r = r - a * r; {between}; {later}", names)
+    assert_fields(run, names, "x r p")
+    plan = (hyapp.folder / "dump" / "rank-0000.log").read_text().split("the plan of late")[1]
+    assert ("x goes into" in plan) == waits

@@ -96,30 +96,57 @@ template <int SIDES> struct March {
     }
 };
 
-HY_INLINE Position locate_thread(const hy_arguments &arguments) {
-    const int across = hy_tiles_along(&arguments, HY_X), in_chunk = across * hy_tiles_along(&arguments, HY_Y);
+// What a thread block covers. With three axes, its tiles may be a stack of narrow ones.
+struct Cover {
+    int tile_y, tile_x;
+    int stack = 1, lanes = 32;
+};
+
+// The last column is slower, so it comes before the rows of tiles beside it. Keep this free of branches: with
+// one here, NVRTC 13.0 takes minutes over the march.
+HY_INLINE Cover cover_of(int tile, int columns) {
+    constexpr int tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X],
+                  margins = 32 * HY_WIDTH - tile_columns;
+    const int before = (columns - 1) / tile_columns, rest = columns - before * tile_columns;
+    const int lanes = hy_march_lanes(rest, margins, HY_WIDTH), stack = HY_AXES == 3 ? 32 / lanes : 1;
+    const int in_band = 1 + stack * before, number = tile % in_band - 1;
+    const int if_last = number >> 31, beside = max(number, 0);
+    return {(tile / in_band * stack + beside / max(before, 1)) * tile_rows,
+            (beside % max(before, 1) + (before & if_last)) * tile_columns, 1 + ((stack - 1) & if_last),
+            lanes};
+}
+
+HY_INLINE Position locate_thread(const hy_arguments &arguments, Cover &cover) {
     Position p;
     if constexpr (HY_AXES == 1) {
-        p.tile_x = int(arguments.first) + blockIdx.x * hy_tile[HY_X];
+        cover = {0, int(arguments.first) + int(blockIdx.x) * hy_tile[HY_X]};
         p.right = int(arguments.end);
     } else {
-        // Tiles at the sides are slower, so the last chunk and the last column start first.
-        const int chunks = gridDim.x / in_chunk, tile = blockIdx.x % in_chunk;
-        p.top = int(arguments.first + (blockIdx.x / in_chunk + chunks - 1) % chunks * arguments.chunk);
-        p.bottom = int(min(p.top + arguments.chunk, arguments.end));
-        p.tile_y = hy_march_first(&arguments, HY_Y) + tile / across * hy_tile[HY_Y];
-        p.tile_x = hy_march_first(&arguments, HY_X) + (tile + across - 1) % across * hy_tile[HY_X];
         p.last_row = hy_march_end(&arguments, HY_Y) - 1;
         p.right = hy_march_end(&arguments, HY_X);
+        const int above = hy_march_first(&arguments, HY_Y), left = hy_march_first(&arguments, HY_X);
+        const int rows = p.last_row + 1 - above, columns = p.right - left;
+        const int in_chunk = int(hy_march_blocks(rows, columns, hy_tile[HY_Y], hy_tile[HY_X], HY_WIDTH));
+        const int chunks = gridDim.x / in_chunk; // of which the last starts first too
+        p.top = int(arguments.first + (blockIdx.x / in_chunk + chunks - 1) % chunks * arguments.chunk);
+        p.bottom = int(min(p.top + arguments.chunk, arguments.end));
+        cover = cover_of(blockIdx.x % in_chunk, columns);
+        cover.tile_y += above;
+        cover.tile_x += left;
     }
+    // What lanes get from a neighbouring tile of their stack lands in margins.
+    const int lane = threadIdx.x % 32, in_stack = min(lane / cover.lanes, cover.stack - 1);
+    p.tile_y = cover.tile_y + in_stack * hy_tile[HY_Y];
+    p.tile_x = cover.tile_x;
     p.y = p.tile_y - hy_margin[HY_Y][0] + (HY_AXES == 3 ? threadIdx.x / 32 * HY_HEIGHT : 0);
-    p.x = p.tile_x - LEFT_MARGIN + threadIdx.x % 32 * HY_WIDTH;
+    p.x = p.tile_x - LEFT_MARGIN + (lane - in_stack * cover.lanes) * HY_WIDTH;
     return p;
 }
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
-    const Position p = locate_thread(arguments);
+    Cover cover;
+    const Position p = locate_thread(arguments, cover);
 
     // Most tiles need few checks: none with up to two axes, and with three those along x, where a large share
     // of them touch a side. A tile stays with one kernel body: handing the windows from one loop to another
@@ -128,10 +155,10 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     constexpr bool wraps = hy_periodic[HY_Z] && hy_periodic[HY_X] && (HY_AXES == 2 || hy_periodic[HY_Y]) &&
                            hy_extent[HY_X] % HY_PACK == 0;
     constexpr bool all_alike = wraps || HY_FOLD_TOTAL || (HY_AXES == 3 && HY_VERSION_TOTAL > 16);
-    const int left = p.tile_x - LEFT_MARGIN, above = p.tile_y - hy_margin[HY_Y][0];
+    const int left = p.tile_x - LEFT_MARGIN, above = cover.tile_y - hy_margin[HY_Y][0];
     if (all_alike ||
         (HY_AXES > 1 && touches_side<HY_Z>(p.top - hy_margin[HY_Z][0], p.bottom + hy_margin[HY_Z][1])) ||
-        (HY_AXES == 3 ? touches_side<HY_Y>(above, above + hy_padded[HY_Y])
+        (HY_AXES == 3 ? touches_side<HY_Y>(above, above + (cover.stack - 1) * hy_tile[HY_Y] + hy_padded[HY_Y])
                       : touches_side<HY_X>(left, left + hy_padded[HY_X])))
         March<ALL_SIDES>{arguments, p, {}}.run();
     else if constexpr (!all_alike)

@@ -19,8 +19,8 @@ typedef struct hy_ready_stage {
     hy_progress *progress;
     hy_ready_routine body, before, monitor;
     hy_marches marches;
+    hy_routine planned_body; // with the work that has moved between the stages of a repeat
     // A stage may do the first sweep of the reduce that always follows it.
-    hy_routine joined_body;
     struct hy_ready_stage *joined_reduce;
     bool first_sweep_done; // of such a reduce; a resumed run does it again
     hy_pause_timer timer;

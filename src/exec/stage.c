@@ -12,8 +12,7 @@ static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_r
 }
 
 static void prepare_body(hy_stages *stages, hy_ready_stage *ready) {
-    prepare_routine(stages, ready->stage, &ready->body,
-                    ready->joined_reduce ? &ready->joined_body : &ready->stage->body);
+    prepare_routine(stages, ready->stage, &ready->body, &ready->planned_body);
 }
 
 static void prepare_map(hy_stages *stages, hy_ready_stage *ready) {
@@ -86,18 +85,43 @@ static const struct {
     [HY_STAGE_SCAN] = {prepare_body, run_body},
 };
 
-static void find_joins(hy_stages *stages) {
-    hy_arena *arena = &stages->engine->process->arena;
-    int *uses = HY_NEW(arena, int, stages->count);
-    HY_EACH (repeat, *stages)
-        HY_EACH (inner, repeat->stage->stages) uses[*inner]++;
-    HY_EACH (repeat, *stages)
-        for (int n = 0; n + 1 < repeat->stage->stages.count; n++) {
-            const int *pair = &repeat->stage->stages.at[n];
-            hy_ready_stage *ready = &stages->at[pair[0]], *next = &stages->at[pair[1]];
-            if (uses[pair[0]] == 1) ready->joined_body = hy_join_reduce(ready->stage, next->stage, arena);
-            if (ready->joined_body.count) ready->joined_reduce = next;
-        }
+// From each loop to the next stage that is no reduce.
+static void postpone_stores(hy_stages *stages, const hy_ints *order, const int *uses) {
+    const hy_program *program = stages->engine->program;
+    for (int first = 0, last = 1; last < order->count; last++) {
+        if (program->stages.at[order->at[last]]->kind == HY_STAGE_REDUCE) continue;
+        hy_routine *early = &stages->at[order->at[first]].planned_body,
+                   *late = &stages->at[order->at[last]].planned_body;
+        for (bool again = uses[order->at[first]] == 1 && uses[order->at[last]] == 1; again;)
+            again = hy_postpone_stores(program, (hy_ints){order->at + first, last - first + 1}, early, late,
+                                       &stages->engine->process->arena);
+        first = last;
+    }
+}
+
+static void join_reduces(hy_stages *stages, const hy_ints *order, const int *uses) {
+    for (const int *pair = order->at; pair + 1 < order->at + order->count; pair++) {
+        hy_ready_stage *ready = &stages->at[pair[0]], *next = &stages->at[pair[1]];
+        if (uses[pair[0]] != 1) continue;
+        hy_routine joined =
+            hy_join_reduce(ready->stage, &ready->planned_body, next->stage, &stages->engine->process->arena);
+        if (!joined.count) continue;
+        ready->planned_body = joined;
+        ready->joined_reduce = next;
+    }
+}
+
+static void plan_bodies(hy_stages *stages) {
+    int *uses = HY_NEW(&stages->engine->process->arena, int, stages->count);
+    HY_EACH (ready, *stages) {
+        ready->planned_body = ready->stage->body;
+        HY_EACH (inner, ready->stage->stages) uses[*inner]++;
+    }
+    HY_EACH (repeat, *stages) {
+        if (!repeat->stage->stages.count) continue;
+        postpone_stores(stages, &repeat->stage->stages, uses);
+        join_reduces(stages, &repeat->stage->stages, uses);
+    }
 }
 
 void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
@@ -111,7 +135,7 @@ void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
                                .stores_done = HY_NEW(arena, int64_t, program->arrays.count)};
     for (int n = 0; n < stages->count; n++)
         stages->at[n] = (hy_ready_stage){program->stages.at[n], &stages->state.progress[n]};
-    find_joins(stages);
+    plan_bodies(stages);
     HY_EACH (ready, *stages) {
         bool runs_here =
             stages->of_tasks ? stages->of_tasks[ready - stages->at] : !ready->stage->only_in_tasks;

@@ -62,9 +62,9 @@ static int64_t choose_chunk(const hy_march *march, int64_t tiles, int64_t rows, 
 
 hy_grid hy_fusion_grid(const hy_march *march, const hy_box *cells, int resident) {
     const int64_t rows = hy_range_length(cells->along[0]);
-    int64_t tiles = hy_divide_up(hy_range_length(cells->along[cells->axes - 1]), march->tile[HY_X]);
+    const int64_t tiles = hy_march_tiles_in(march, cells->axes == 3 ? hy_range_length(cells->along[1]) : 1,
+                                            hy_range_length(cells->along[cells->axes - 1]));
     if (cells->axes == 1) return (hy_grid){*cells, .blocks = tiles};
-    if (cells->axes == 3) tiles *= hy_divide_up(hy_range_length(cells->along[1]), march->tile[HY_Y]);
     int64_t chunk = choose_chunk(march, tiles, HY_MAX(rows, 1), resident);
     if (hy_march_folds(march)) chunk = HY_MAX(chunk, hy_divide_up(rows, HY_MOST_FOLDING_BLOCKS / tiles));
     return (hy_grid){*cells, chunk, tiles * hy_divide_up(rows, chunk)};

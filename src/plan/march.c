@@ -330,9 +330,15 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
     return march->tile[HY_X] > 0 && march->tile[HY_Y] > 0 && march->fast_bytes <= INT32_MAX;
 }
 
+int64_t hy_march_tiles_in(const hy_march *march, int64_t rows, int64_t columns) {
+    if (march->is_gpu)
+        return hy_march_blocks(rows, columns, (int)march->tile[HY_Y], (int)march->tile[HY_X],
+                               march->size.width);
+    return hy_divide_up(rows, march->tile[HY_Y]) * hy_divide_up(columns, march->tile[HY_X]);
+}
+
 int64_t hy_march_tiles(const hy_march *march) {
-    return hy_divide_up(march->block[HY_Y], march->tile[HY_Y]) *
-           hy_divide_up(march->block[HY_X], march->tile[HY_X]);
+    return hy_march_tiles_in(march, march->block[HY_Y], march->block[HY_X]);
 }
 
 hy_halo_size hy_march_halo(const hy_march *march, const int margin[3][2]) {

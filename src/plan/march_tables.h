@@ -42,3 +42,18 @@ typedef struct {
 typedef struct {
     int read, write;
 } hy_march_link;
+
+// A tile that has only `columns` left to store would idle most of a GPU's lanes. So each warp lies across
+// several such tiles, one above the other, and each of those gets this many lanes.
+HY_CONSTEXPR int hy_march_lanes(int columns, int margins, int width) {
+    return (columns + margins + width - 1) / width;
+}
+
+// The thread blocks for so many cells along y and x.
+HY_CONSTEXPR int64_t hy_march_blocks(int64_t rows, int64_t columns, int tile_rows, int tile_columns,
+                                     int width) {
+    const int64_t down = (rows + tile_rows - 1) / tile_rows, before = (columns - 1) / tile_columns;
+    const int stack =
+        32 / hy_march_lanes((int)(columns - before * tile_columns), 32 * width - tile_columns, width);
+    return before * down + (down + stack - 1) / stack;
+}

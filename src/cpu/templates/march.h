@@ -230,6 +230,11 @@ static void hy_walk_tile(const hy_tile_walk *walk) {
     }
 }
 
+HY_INLINE int hy_tiles_along(const hy_arguments *arguments, int axis) {
+    return (hy_march_end(arguments, axis) - hy_march_first(arguments, axis) + hy_tile[axis] - 1) /
+           hy_tile[axis];
+}
+
 void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
     double *wide = (double *)((char *)scratch + HY_FAST_BYTES);
     for (int64_t n = 0; n < HY_PLANE_CELLS; n++) {

@@ -33,8 +33,3 @@ HY_INLINE int hy_march_first(const hy_arguments *arguments, int axis) {
 HY_INLINE int hy_march_end(const hy_arguments *arguments, int axis) {
     return HY_CUTS(axis) ? (int)arguments->box[HY_OWN_AXIS(axis)].end : hy_extent[axis];
 }
-
-HY_INLINE int hy_tiles_along(const hy_arguments *arguments, int axis) {
-    return (hy_march_end(arguments, axis) - hy_march_first(arguments, axis) + hy_tile[axis] - 1) /
-           hy_tile[axis];
-}
