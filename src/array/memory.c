@@ -64,16 +64,16 @@ bool hy_memory_fits(const hy_arrays *arrays, hy_error *error) {
     return false;
 }
 
-// The block's first row starts aligned.
+// The block itself starts aligned.
 static uintptr_t allocate_block(const hy_process *process, const hy_darray *field, hy_memory_kind kind) {
-    hy_box corner = field->block;
-    for (int axis = 1; axis < corner.axes; axis++)
-        corner.along[axis].first -= hy_layout_room(&field->partition, axis);
-    int64_t before = hy_round_up(field->halo * field->row_bytes, HY_ALIGNMENT),
-            rows = hy_range_length(field->block.along[0]) + field->halo;
+    const int64_t size = hy_type_size(field->array->type),
+                  rows = hy_range_length(field->block.along[0]) + field->halo;
+    int64_t before = field->halo * field->row_bytes;
+    for (int axis = 1; axis < field->block.axes; axis++)
+        before += hy_layout_room(&field->partition, axis) * field->layout.stride[axis] * size;
+    before = hy_round_up(before, HY_ALIGNMENT);
     void *memory = process->device->allocate(process->device, before + rows * field->row_bytes, kind);
-    return hy_view_at(memory, &corner, field->layout, hy_type_size(field->array->type)).origin +
-           (uintptr_t)before;
+    return hy_view_at(memory, &field->block, field->layout, size).origin + (uintptr_t)before;
 }
 
 static void allocate_field(const hy_process *process, hy_darray *field, bool all_zeroed) {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-enum { PADDED_FROM = 64, PADDED_TO = 8 };
+enum { PADDED_FROM = 64, PADDED_TO = 8, LONG_LINE = 256, CACHE_LINE_CELLS = 32 };
 
 static hy_layout layout_with_pitch(const hy_shape *shape, int64_t pitch) {
     hy_layout layout = {0};
@@ -23,17 +23,20 @@ hy_layout hy_layout_padded(const hy_shape *shape) {
     return layout_with_pitch(shape, line < PADDED_FROM ? line : hy_round_up(line, PADDED_TO));
 }
 
+// Packs are read whole.
 int hy_layout_room(const hy_partition *partition, int axis) {
-    return (int)hy_round_up(partition->room[axis], axis == partition->shape.axes - 1 ? PADDED_TO : 1);
+    return (int)hy_round_up(partition->room[axis], axis == partition->shape.axes - 1 ? HY_LINE_GRAIN : 1);
 }
 
+// The ghost cells before a line lie in the padding of the line before it, so that its own cells start
+// aligned.
 hy_layout hy_layout_of_blocks(const hy_partition *partition) {
     hy_shape held = hy_partition_largest(partition);
     const int last = held.axes - 1;
     for (int axis = 1; axis <= last; axis++) held.length[axis] += 2L * hy_layout_room(partition, axis);
-    return last && partition->blocks[last]
-               ? layout_with_pitch(&held, hy_round_up(held.length[last], PADDED_TO))
-               : hy_layout_padded(&held);
+    if (!last || !partition->blocks[last]) return hy_layout_padded(&held);
+    return layout_with_pitch(
+        &held, hy_round_up(held.length[last], held.length[last] < LONG_LINE ? PADDED_TO : CACHE_LINE_CELLS));
 }
 
 int64_t hy_layout_place(const hy_layout *layout, const hy_box *box) {

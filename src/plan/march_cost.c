@@ -57,7 +57,8 @@ static int registers_of(const hy_march *march) {
                  (version->spread_until[HY_Y] - version->spread_age[HY_Y]);
         int own = march->arrays.at[version->array].bytes / 4;
         words += own * cells;
-        passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));
+        // Corners keep their borders for several turns, and new ones take the place of the oldest.
+        if (!version->corners) passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));
     }
     return words + HY_MIN(words / 2, 60) + passing + march->arrays.count * size->height + 24 +
            FOLD_REGISTERS * hy_march_folds(march) * size->depth;
