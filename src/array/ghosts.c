@@ -95,6 +95,7 @@ static int rows_to_spare(const hy_ghosts *ghosts, const hy_halo *halo) {
 
 // Later work on one queue waits for all that is on the other by now.
 static void order_queues(hy_device *device, hy_event **event, hy_queue first, hy_queue then) {
+    if (first == then) return;
     if (!*event) *event = device->create_event(device);
     device->record(device, first, *event);
     device->follow(device, then, *event);
@@ -128,18 +129,26 @@ static void refresh(hy_halos *halos, const halo_list *stale, hy_queue queue, con
     hy_packer_flush(&packer);
 }
 
+// The edges slip in beside the interior, and beside each other, since each is too small to fill a GPU. But
+// where ranks share one, that would cost each a turn.
+static void launch_edges(hy_halos *halos, const hy_box *edges, int count, hy_box_launch launch) {
+    static const hy_queue queues[] = {HY_QUEUE_URGENT, HY_QUEUE_DOWNLOAD, HY_QUEUE_MAIN};
+    hy_process *process = halos->arrays->process;
+    const hy_queue *first = process->sharers > 1 ? &queues[2] : queues;
+    const int used = process->sharers > 1 || count <= 2 ? 1 : HY_COUNT(queues);
+    for (const hy_queue *queue = first; queue < first + used; queue++)
+        order_queues(process->device, &halos->after, HY_QUEUE_URGENT, *queue);
+    for (int n = 0; n < count; n++) launch.call(launch.context, &edges[count - 1 - n], first[n % used]);
+    for (const hy_queue *queue = first; queue < first + used; queue++)
+        order_queues(process->device, &halos->after, *queue, HY_QUEUE_MAIN);
+}
+
 static void launch_overlapped(hy_halos *halos, const halo_list *stale, const hy_box *cells,
                               const hy_box *interior, hy_box_launch launch) {
-    hy_process *process = halos->arrays->process;
-    order_queues(process->device, &halos->before, HY_QUEUE_MAIN, HY_QUEUE_URGENT);
+    order_queues(halos->arrays->process->device, &halos->before, HY_QUEUE_MAIN, HY_QUEUE_URGENT);
     refresh(halos, stale, HY_QUEUE_URGENT, interior, launch);
-    // The edges slip in beside the interior. But where ranks share a GPU, that would cost each a turn.
-    hy_queue queue = process->sharers > 1 ? HY_QUEUE_MAIN : HY_QUEUE_URGENT;
-    if (queue == HY_QUEUE_MAIN) order_queues(process->device, &halos->after, HY_QUEUE_URGENT, HY_QUEUE_MAIN);
     hy_box edges[2 * HY_MAX_AXES];
-    for (int n = 0, count = hy_box_subtract(cells, interior, edges); n < count; n++)
-        launch.call(launch.context, &edges[n], queue);
-    if (queue != HY_QUEUE_MAIN) order_queues(process->device, &halos->after, HY_QUEUE_URGENT, HY_QUEUE_MAIN);
+    launch_edges(halos, edges, hy_box_subtract(cells, interior, edges), launch);
 }
 
 int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_box_launch launch) {

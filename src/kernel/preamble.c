@@ -219,10 +219,13 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
         list_boundaries(text, operand->boundary, HY_MAX_AXES);
-        hy_text_print(text, ", %d, %d, %d},",
+        hy_text_print(text, ", %d, %d, %d, %d},",
                       hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes &&
                           hy_partition_is_slabs(&tiling->partition),
-                      hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0);
+                      hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0,
+                      operand->read && !operand->indexing
+                          ? hy_types[program->arrays.at[operand->array]->type].bytes
+                          : 0);
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, hy_sweep_words(sweep)));

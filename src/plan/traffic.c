@@ -1,12 +1,13 @@
 #include "plan/traffic.h"
 
-enum { CACHE_LINE = 64 };
-
 // A GPU has 3000 GB/s of memory, 300 GB/s to its node and a port of 50 GB/s. It takes 20 us to begin and end
-// an exchange, and 2 us for each message. A CPU's rank has 20 GB/s of memory.
+// an exchange, and 2 us for each message. A CPU's rank has 20 GB/s of memory. Where lines are cut, each end
+// costs `line_end` for every field that travels; a GPU's was measured.
 static const struct {
-    double within_node, between_nodes, exchange, message;
-} links[] = {{2, 4, 0, 4e4}, {10, 60, 6e7, 6e6}};
+    double within_node, between_nodes, exchange, message, line_end;
+} links[] = {{2, 4, 0, 4e4, 128}, {10, 60, 6e7, 6e6, 800}};
+
+enum { TOUCHES = 7 }; // of each byte in memory: packing, unpacking, and reading it again for the edges
 
 double hy_link_time(const hy_card *card, bool between_nodes) {
     return between_nodes ? links[card->is_gpu].between_nodes : links[card->is_gpu].within_node;
@@ -18,8 +19,7 @@ void hy_traffic_add_halo(hy_traffic *exchange, const hy_array *array, const hy_h
         if (!size->depth[axis]) continue;
         double bytes = (double)(size->depth[axis] * hy_type_size(array->type));
         exchange->bytes[axis] += bytes;
-        exchange->touched[axis] +=
-            bytes + (axis && axis == array->shape.axes - 1 ? fmax(bytes, CACHE_LINE) : bytes);
+        exchange->fields[axis]++;
         exchange->exchanges[axis] = 1;
         exchange->depth[axis] = HY_MAX(exchange->depth[axis], size->depth[axis]);
     }
@@ -30,7 +30,7 @@ void hy_traffic_add_halo(hy_traffic *exchange, const hy_array *array, const hy_h
 void hy_traffic_add(hy_traffic *sum, const hy_traffic *exchange, double times) {
     for (int axis = 0; axis < HY_MAX_AXES; axis++) {
         sum->bytes[axis] += times * exchange->bytes[axis];
-        sum->touched[axis] += times * exchange->touched[axis];
+        sum->fields[axis] += times * exchange->fields[axis];
         sum->exchanges[axis] += times * exchange->exchanges[axis];
         sum->depth[axis] = HY_MAX(sum->depth[axis], exchange->depth[axis]);
     }
@@ -70,7 +70,9 @@ static times times_of(const hy_traffic *traffic, const hy_partition *partition, 
         double face = (double)hy_shape_cells(&block) / (double)block.length[axis];
         within += (sides - outward) * face * traffic->bytes[axis];
         between += outward * face * traffic->bytes[axis];
-        packing += 2 * sides * face * traffic->touched[axis];
+        packing += sides * face * TOUCHES * traffic->bytes[axis];
+        if (axis && axis == block.axes - 1)
+            packing += sides * face * traffic->fields[axis] * links[card->is_gpu].line_end;
         exchanges = fmax(exchanges, traffic->exchanges[axis]);
         messages += (traffic->corners ? around : 1) * sides * traffic->exchanges[axis];
         around *= 1 + sides;

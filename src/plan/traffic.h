@@ -7,7 +7,7 @@
 // Of any number of exchanges. The sums are by axis, for one cell of a face.
 typedef struct {
     double bytes[HY_MAX_AXES];
-    double touched[HY_MAX_AXES]; // by packing those bytes
+    double fields[HY_MAX_AXES];
     double exchanges[HY_MAX_AXES];
     int depth[HY_MAX_AXES]; // the greatest
     unsigned periodic;

@@ -204,7 +204,8 @@ hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *c
     int filling = 0;
     HY_EACH (pencil, walk->pencils) filling = HY_MAX(filling, pencil->high - pencil->low);
     int64_t longest = 1 + 7 * (filling || walk->ahead) + 8 * filling;
-    int64_t chunk = HY_MAX(1, HY_MIN(longest, tiles * rows / (2 * (int64_t)resident)));
+    const int64_t in_one_wave = tiles * rows / resident;
+    int64_t chunk = HY_MAX(1, HY_MIN(longest, HY_MAX(in_one_wave / 4, HY_MIN(in_one_wave, filling))));
     int64_t blocks = tiles * hy_divide_up(rows, chunk);
     return (hy_grid){*cells, chunk, HY_MIN(blocks, sweep->folds.count ? resident : INT32_MAX), columns};
 }

@@ -10,6 +10,7 @@ typedef struct {
     bool fills_space; // it is laid out as the threads are
     bool whole;       // every rank has all of it, and no ghost cells
     bool inherits;    // it takes over a buffer that holds its new values, so its stores are left out
+    int read_bytes;   // of a cell; 0 unless it is read near the cell that is computed
 } hy_operand_entry;
 
 HY_TABLE hy_operand_entry hy_operands[] = {HY_OPERANDS{{0}}};
