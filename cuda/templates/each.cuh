@@ -44,6 +44,16 @@ HY_INLINE Cell further_in_line(Cell cell, int step) {
     return cell;
 }
 
+// No load moves up past a division, so a formula full of those would wait for memory again and again.
+HY_INLINE void prefetch_operands(const hy_word *words, const Cell &cell) {
+    count_up<HY_OPERAND_TOTAL>([&](auto n) {
+        constexpr int operand = decltype(n)::value, bytes = hy_operands[operand].read_bytes;
+        if (bytes && cell.exists)
+            asm volatile(
+                "prefetch.global.L2 [%0];" ::"l"(words[2 * operand].bits + cell.place_in<operand>() * bytes));
+    });
+}
+
 #define HY_FOLD(type, fold, value, selected)                                                                 \
     folds.take<fold, HY_WAYS>(way, value, (selected) && cells[way].exists, cells[way].flat())
 
@@ -69,6 +79,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
         HY_EACH_WAY cells[way] =
             in_line ? further_in_line(locate(arguments, start, count, 0), way * HY_THREADS + thread)
                     : locate(arguments, start, count, way * HY_THREADS + thread);
+        if (HY_LEAST_BLOCKS) prefetch_operands(arguments.word, cells[0]);
         HY_FORMULA_0
     };
     const int64_t row = space_stride(arguments, 0), end = arguments.end * row;

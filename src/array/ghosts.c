@@ -74,17 +74,19 @@ hy_box hy_ghosts_interior(const hy_ghosts *ghosts, const hy_box *cells, int rank
         (hy_partition_is_slabs(partition) && partition->blocks[0] == 1))
         return none;
     hy_box interior = block;
+    int64_t waiting_rows = 0;
     for (int axis = 0; axis < block.axes; axis++) {
         const int64_t depth = ghosts->size.depth[axis], grain = ghosts->grain.length[axis];
         const bool periodic = ghosts->size.periodic >> axis & 1;
         hy_range *along = &interior.along[axis];
-        if (depth && (periodic || along->end < partition->shape.length[axis]))
-            along->end = along->first + (hy_range_length(*along) - depth) / grain * grain;
-        if (periodic || along->first > 0) along->first += hy_round_up(depth, grain);
+        const bool low = depth && (periodic || along->first > 0),
+                   high = depth && (periodic || along->end < partition->shape.length[axis]);
+        if (high) along->end = along->first + (hy_range_length(*along) - depth) / grain * grain;
+        if (low) along->first += hy_round_up(depth, grain);
+        if (!axis) waiting_rows = (low + high) * depth;
     }
     interior = hy_box_meet(&interior, cells);
-    const int64_t rows = hy_range_length(cells->along[0]);
-    bool pays = hy_edges_are_thin(rows, rows - hy_range_length(interior.along[0])) &&
+    bool pays = hy_edges_are_thin(hy_range_length(cells->along[0]), waiting_rows) &&
                 3 * hy_box_cells(&interior) >= hy_box_cells(cells);
     return pays ? interior : none;
 }

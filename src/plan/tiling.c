@@ -1,6 +1,7 @@
 #include "plan/tiling.h"
 
 #include "plan/code_cost.h"
+#include "plan/traffic.h"
 
 static hy_layout layout_of(const hy_tiling *tiling, const hy_operand *operand) {
     return hy_layout_of_operand(tiling->decomposition, &tiling->partition, operand);
@@ -235,10 +236,32 @@ hy_grid hy_tiling_grid(const hy_tiling *tiling, const hy_box *cells, int residen
     return grid;
 }
 
-hy_shape hy_tiling_grain(const hy_tiling *tiling) {
-    const int axes = tiling->sweep->shape.axes;
-    hy_shape grain = {axes, {1, 1, 1, 1}};
-    if (tiling->walk.width && axes == 3) grain.length[1] = tiling->walk.rows;
-    if (axes > 1) grain.length[axes - 1] = tiling->walk.width && axes == 2 ? 32 * tiling->walk.width : 32;
+// Whether the halos arrive well within the time of the sweep, if one face of each axis goes to another node.
+static bool has_time_to_spare(const hy_tiling *tiling, const hy_card *card) {
+    const hy_program *program = tiling->decomposition->program;
+    const hy_traffic traffic = hy_traffic_of_sweep(program, tiling->sweep);
+    const hy_shape block = hy_partition_largest(&tiling->partition);
+    double travel = 0, work = 0;
+    for (int axis = 0; axis < block.axes; axis++)
+        if (tiling->partition.blocks[axis])
+            travel += traffic.bytes[axis] / (double)block.length[axis] * hy_link_time(card, true);
+    for (int n = 0; n < tiling->sweep->operands.count; n++) {
+        const hy_operand *operand = &tiling->sweep->operands.at[n];
+        work += (double)((operand->read + (tiling->destinations[n].borrows >= 0)) *
+                         hy_type_size(program->arrays.at[operand->array]->type));
+    }
+    return travel < 0.45 * work;
+}
+
+// A walk over thin edges reads more neighbours than cells, so they are thicker if the interior can afford it.
+hy_shape hy_tiling_grain(const hy_tiling *tiling, const hy_card *card) {
+    const hy_walk *walk = &tiling->walk;
+    const hy_shape block = hy_partition_largest(&tiling->partition);
+    hy_shape grain = {block.axes, {1, 1, 1, 1}};
+    if (block.axes > 1) grain.length[block.axes - 1] = walk->width && block.axes == 2 ? 32 * walk->width : 32;
+    if (!walk->width || block.axes < 3) return grain;
+    const int64_t thick = has_time_to_spare(tiling, card) ? 32 : 0;
+    grain.length[0] = HY_MAX(1, HY_MIN(thick, block.length[0] / 10));
+    grain.length[1] = walk->rows * HY_MAX(1, HY_MIN(thick, block.length[1] / 10) / walk->rows);
     return grain;
 }

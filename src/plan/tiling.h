@@ -35,7 +35,8 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
 hy_layout hy_tiling_merge(const hy_tiling *tiling, hy_layout layout); // from the sweep's axes to the kernel's
 hy_layout hy_tiling_operand(const hy_tiling *tiling, int operand);
 bool hy_tiling_is_whole(const hy_tiling *tiling, int operand); // on every rank
-hy_shape hy_tiling_grain(const hy_tiling *tiling);             // launches over multiples of it waste little
+hy_shape hy_tiling_grain(const hy_tiling *tiling,
+                         const hy_card *card); // launches over multiples of it waste little
 
 // So many blocks are `resident` at once.
 hy_grid hy_tiling_grid(const hy_tiling *tiling, const hy_box *cells, int resident);

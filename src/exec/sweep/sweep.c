@@ -20,7 +20,7 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
     hy_process *process = engine->process;
     *ready = (hy_ready_sweep){engine, hy_tiling_of(&engine->arrays->decomposition, sweep, in_pipeline,
                                                    &process->card, &process->arena)};
-    ready->ghosts = (hy_ghosts){ready->tiling.partition, hy_tiling_grain(&ready->tiling),
+    ready->ghosts = (hy_ghosts){ready->tiling.partition, hy_tiling_grain(&ready->tiling, &process->card),
                                 !sweep->folds.count && !sweep->scan.given && !hy_sweep_is_indexed(sweep)};
     ready->replicas = HY_NEW(&process->arena, bool, sweep->operands.count);
     hy_text preamble = {0};
