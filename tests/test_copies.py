@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from harness import assert_same_bits, from_file
+from harness import assert_same_bits, from_file, slow_except
 from oracle import reductions
 from stencil_support import Stencil, assert_fields, random_fields, run_in_pieces
 
@@ -72,3 +72,31 @@ def test_leapfrog_needs_no_spare_buffer(hyapp, declared, fields):
     config = [f"[field {declared}]\nshape = 8192, 16384\n", wave.section()]
     plan = hyapp.run(config, "--check", env={"HYAPP_FUSE": 1}).stdout
     assert float(re.search(r"memory per rank: (\S+) GiB", plan)[1]) == pytest.approx(fields, abs=0.05)
+
+
+# What the stencil after `start = u` does, and whether the copy can wait for it.
+AFTER_A_COPY = {
+    "in place": (["slope = u[1,0] - u[0,-1]", "u = 0.5 * (start + u) + 0.1 * (slope + slope[-1,0])"], True),
+    "into the spare": (["u = 0.5 * start[0,1] + 0.25 * (u[1,0] + u[-1,-1])"], True),
+    "the copy is written": (["start = start + 1", "u = start[1,0] - u"], False),
+    "u is handed on": (["new = u[1,0] + start", "slope = u", "u = new"], False),
+    "u stays": (["slope = slope + u[1,0] - start"], False),
+}
+
+
+@pytest.mark.parametrize("case", slow_except(["in place", "into the spare", "u is handed on"], AFTER_A_COPY))
+def test_a_copy_before_a_stencil_in_a_repeat(hyapp, case):
+    lines, waits = AFTER_A_COPY[case]
+    fields = random_fields("u start slope", (9, 70))
+    stencil = Stencil("stages", lines, 3, "periodic, fixed")
+    hyapp.write_arrays(**fields)
+    config = [from_file("field", fields), "[loop keep]\ndo = start = u\n", stencil.section()]
+    config.append("[repeat march]\nstages = keep, stages\nsteps = 3\n")
+    assert ("keep: loop; 1 sweep" not in hyapp.run(config, "--check").stdout) == waits
+    for _ in range(3):
+        fields = stencil.after(fields | {"start": fields["u"]})
+    names = "u start" if case != "u stays" else "start slope"
+    assert_fields(hyapp.run(config, env={"HYAPP_FUSE": 1}), fields, names)
+    assert_fields(hyapp.run(config, ranks=3, env={"HYAPP_FUSE": 2}), fields, names)
+    if waits:
+        assert_fields(run_in_pieces(hyapp, config, env={"HYAPP_FUSE": 1}), fields, names)

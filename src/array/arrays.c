@@ -41,10 +41,17 @@ void hy_darray_changed(hy_darray *darray, bool into_spare) {
     darray->changes++;
     darray->fresh = (hy_halo_size){0};
     darray->fresh_replica = false;
+    const uintptr_t given_up = darray->vacant ? darray->vacant : darray->origin;
+    darray->vacant = 0;
     if (!into_spare) return;
-    uintptr_t origin = darray->origin;
     darray->origin = darray->spare;
-    darray->spare = origin;
+    darray->spare = given_up;
+}
+
+void hy_field_defer_copy(hy_darray *from, hy_darray *to) {
+    from->vacant = to->origin;
+    to->origin = from->origin;
+    hy_darray_changed(to, false);
 }
 
 static hy_darray *root_of(hy_darray *field) {

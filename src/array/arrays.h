@@ -24,6 +24,7 @@ typedef struct hy_darray {
     hy_layout layout;        // of what this rank holds
     int64_t row_bytes;       // of one index along axis 0, with its padding
     uintptr_t origin, spare; // where cell 0 would be, in its buffer and in the one that a sweep may write to
+    uintptr_t vacant;        // if a copy shares its buffer, the one that its next values get instead; else 0
     bool has_spare;
     bool absent;           // a farm's group has no use for it
     int64_t changes;       // how often it has been written
@@ -77,6 +78,7 @@ hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank);
 void hy_arrays_open(hy_arrays *arrays); // the first four members must be set
 void hy_arrays_close(hy_arrays *arrays);
 
+void hy_field_defer_copy(hy_darray *from, hy_darray *to); // the next write must replace all of `from`
 void hy_fields_share_buffers(hy_darray *one, hy_darray *other);
 void hy_arrays_even_halos(hy_arrays *arrays); // of fields that share buffers, once all are planned
 

@@ -19,7 +19,8 @@ typedef struct hy_ready_stage {
     hy_progress *progress;
     hy_ready_routine body, before, monitor;
     hy_marches marches;
-    hy_routine planned_body; // with the work that has moved between the stages of a repeat
+    hy_routine planned_body;   // with the work that has moved between the stages of a repeat
+    hy_deferred_copies copies; // that stand for it
     // A stage may do the first sweep of the reduce that always follows it.
     struct hy_ready_stage *joined_reduce;
     bool first_sweep_done; // of such a reduce; a resumed run does it again

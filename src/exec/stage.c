@@ -38,6 +38,8 @@ static void prepare_stencil(hy_stages *stages, hy_ready_stage *ready) {
 }
 
 static void run_body(hy_stages *stages, hy_ready_stage *ready) {
+    hy_darray *arrays = stages->engine->arrays->at;
+    HY_EACH (copy, ready->copies) hy_field_defer_copy(&arrays[copy->from], &arrays[copy->to]);
     ready->progress->part += ready->first_sweep_done;
     ready->first_sweep_done = false;
     hy_routine_run_supervised(&ready->body,
@@ -111,6 +113,23 @@ static void join_reduces(hy_stages *stages, const hy_ints *order, const int *use
     }
 }
 
+// A monitor may take a step back, which needs the old buffers.
+static void defer_copies(hy_stages *stages, const hy_ints *order, const int *uses) {
+    hy_engine *engine = stages->engine;
+    for (const int *pair = order->at; pair + 1 < order->at + order->count; pair++) {
+        hy_ready_stage *ready = &stages->at[pair[0]], *next = &stages->at[pair[1]];
+        const hy_stepping *stepping = &next->stage->stepping;
+        bool surely_writes =
+            next->stage->kind == HY_STAGE_STENCIL && stepping->steps && !stepping->monitor_every;
+        if (uses[pair[0]] != 1 || ready->stage->kind != HY_STAGE_LOOP || !surely_writes) continue;
+        ready->copies = hy_defer_copies(engine->program, &ready->planned_body, &next->planned_body,
+                                        &engine->process->arena);
+        if (ready->copies.count) ready->planned_body = (hy_routine){0};
+        HY_EACH (copy, ready->copies)
+            hy_fields_share_buffers(&engine->arrays->at[copy->from], &engine->arrays->at[copy->to]);
+    }
+}
+
 static void plan_bodies(hy_stages *stages) {
     int *uses = HY_NEW(&stages->engine->process->arena, int, stages->count);
     HY_EACH (ready, *stages) {
@@ -121,6 +140,7 @@ static void plan_bodies(hy_stages *stages) {
         if (!repeat->stage->stages.count) continue;
         postpone_stores(stages, &repeat->stage->stages, uses);
         join_reduces(stages, &repeat->stage->stages, uses);
+        defer_copies(stages, &repeat->stage->stages, uses);
     }
 }
 

@@ -203,7 +203,7 @@ hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *c
     if (shape.axes == 3) tiles *= hy_divide_up(shape.length[1], walk->rows * walk->columns / columns);
     int filling = 0;
     HY_EACH (pencil, walk->pencils) filling = HY_MAX(filling, pencil->high - pencil->low);
-    int64_t longest = 1 + 7 * (filling || walk->ahead) + 8 * filling;
+    int64_t longest = 1 + 7 * (filling || walk->ahead) + 5 * filling;
     const int64_t in_one_wave = tiles * rows / resident;
     int64_t chunk = HY_MAX(1, HY_MIN(longest, HY_MAX(in_one_wave / 4, HY_MIN(in_one_wave, filling))));
     int64_t blocks = tiles * hy_divide_up(rows, chunk);

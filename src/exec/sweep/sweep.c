@@ -65,7 +65,7 @@ static uintptr_t destination_of(const hy_ready_sweep *ready, int operand) {
     if (destination->borrows < 0)
         return darray_of(ready, destination->inherits < 0 ? operand : destination->inherits)->origin;
     const hy_darray *lender = darray_of(ready, destination->borrows);
-    return destination->spare ? lender->spare : lender->origin;
+    return destination->spare ? lender->spare : lender->vacant ? lender->vacant : lender->origin;
 }
 
 void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue queue, int set) {
