@@ -150,7 +150,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     const unsigned across = (length + width - 1) / width, tiles = across * ((height + rows - 1) / rows);
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     Folds folds;
-    for (uint64_t item = blockIdx.x;; item += gridDim.x) {
+    for (unsigned item = blockIdx.x;; item += gridDim.x) {
         const int64_t top = arguments.first + item / tiles * arguments.chunk;
         if (top >= arguments.end) break;
         const unsigned tile = item % tiles;

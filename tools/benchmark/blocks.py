@@ -23,14 +23,15 @@ class BlockCost(Case):
     """What an exchange costs besides its time on the links, for tools/scaling-model.
 
     One rank cuts every axis of a periodic field, so it packs six faces for itself and computes the edges apart.
-    A line is fitted to what that adds to a step, over the bytes of the faces.
+    What that adds to a step is fitted to the bytes of the faces and the ends of the lines. A tiny field's step is all launches.
     """
 
     shapes: Sequence[tuple[int, ...]]
+    tiny: tuple[int, ...]
     reach: int
 
     def _plain(self, shape: tuple[int, ...]) -> Run:
-        steps = min(self.run.steps * math.prod(self.run.shape) // math.prod(shape), 100 * self.run.steps)
+        steps = min(self.run.steps * math.prod(self.run.shape) // math.prod(shape), 10 * self.run.steps)
         return replace(self.run, shape=shape, steps=steps, settings={"work.boundary": "periodic"})
 
     def _cut(self, shape: tuple[int, ...]) -> Run:
@@ -38,15 +39,17 @@ class BlockCost(Case):
 
     def measure(self, runner: Runner) -> Iterator[Figure]:
         cell_seconds = runner.seconds(self.run) / self.run.cell_steps
-        faces, added = [], []
+        sizes, added = [], []
         for shape in self.shapes:
             run, cells = self._cut(shape), math.prod(shape)
-            faces.append(sum(2 * self.reach * run.item_bytes * cells / length for length in shape))
+            faces = sum(2 * self.reach * run.item_bytes * cells / length for length in shape)
+            sizes.append((faces, 2 * cells / shape[-1]))
             added.append(runner.seconds(run) / run.steps - cells * cell_seconds)
-        slope, fixed = numpy.polyfit(faces, added, 1)
-        points = ", ".join(f"{1e6 * time:.0f} us at {size * 1e-6:.1f} MB" for size, time in zip(faces, added, strict=True))
-        yield Figure(1e6 * fixed, "us to launch", note=points)
-        yield Figure(1e-9 / slope, "GB/s of packing")
+        (byte, line_end), *_ = numpy.linalg.lstsq(sizes, added, rcond=None)
+        points = ", ".join(f"{1e6 * time:.0f} us at {shape}" for shape, time in zip(self.shapes, added, strict=True))
+        yield Figure(1e-9 / byte, "GB/s of faces", note=points)
+        yield Figure(1e9 * line_end, "ns for the end of a line")
+        yield Figure(1e6 * runner.seconds(self._cut(self.tiny)) / self._cut(self.tiny).steps, "us to launch")
 
     def check(self, runner: Runner) -> None:
         require_same_results(runner, self._cut(self.shapes[-1]), self._plain(self.shapes[-1]), "no blocks")

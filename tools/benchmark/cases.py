@@ -131,9 +131,9 @@ def gpu_indexing(sized: Sizer) -> Iterator[Case]:
 def block_cases(sized: Sizer) -> Iterator[Case]:
     alone = sized("acoustic", (1472, 1472, 1472), 48)  # half of an 80 GB card
     yield Stencil("blocks-eight", split(alone, 2, 2, 2), sibling=("one rank", alone, 0.8))
-    shapes = [CUBE, (512, 512, 512), (256, 256, 512), (128, 256, 256)]
-    cube = sized("acoustic", CUBE, 96)
-    yield BlockCost("blocks-cost", cube, [cube.shape, (80, 40, 70)] if sized.small else shapes, reach=4)
+    shapes = [CUBE, (320, 320, 2560), (320, 640, 1280), (256, 256, 512), (128, 256, 1024), (128, 128, 2048)]
+    cube, tiny = sized("acoustic", CUBE, 96), (80, 32, 256)
+    yield BlockCost("blocks-cost", cube, [cube.shape, tiny] if sized.small else shapes, tiny, reach=4)
     yield BlockWrites("blocks-write", sized("write", (1024, 1024, 1024)), target=0.7)
 
 
