@@ -60,12 +60,30 @@ static int64_t piece_bytes(const hy_darray *field, const hy_box *piece) {
     return hy_box_cells(piece) * hy_type_size(field->array->type);
 }
 
+// A CPU sends cells from where they lie, with the padding between them, if there is little of that.
+static bool travels_in_place(const hy_device *device, const hy_darray *field, const hy_box *box, bool back) {
+    return !device->info.is_separate && !back &&
+           8 * hy_layout_span(&field->layout, box) <= 9 * hy_box_cells(box);
+}
+
+static hy_view parcel_view(const hy_darray *field, const hy_parcel *parcel) {
+    bool is_dense = parcel->bytes == piece_bytes(field, &parcel->box);
+    return is_dense ? dense(field, parcel->data, &parcel->box)
+                    : hy_view_at(parcel->data, &parcel->box, field->layout, hy_type_size(field->array->type));
+}
+
 // Parcels lie in memory that is used again, since fresh pages would cost more than the copies.
-static void place_parcels(hy_arrays *arrays, const hy_darray *field, hy_exchange *exchange) {
+static void place_parcels(hy_arrays *arrays, const hy_darray *field, hy_exchange *exchange, bool back) {
     hy_parcels *lists[] = {&exchange->out, &exchange->in};
     int64_t bytes = 0;
     for (int n = 0; n < HY_COUNT(lists); n++)
-        HY_EACH (parcel, *lists[n]) bytes += parcel->bytes = piece_bytes(field, &parcel->box);
+        HY_EACH (parcel, *lists[n]) {
+            bool in_place = travels_in_place(arrays->process->device, field, &parcel->box, back);
+            parcel->bytes =
+                (in_place ? hy_layout_span(&field->layout, &parcel->box) : hy_box_cells(&parcel->box)) *
+                hy_type_size(field->array->type);
+            bytes += parcel->bytes;
+        }
     if (bytes > arrays->parcel_bytes) {
         free(arrays->parcels);
         arrays->parcels = hy_reallocate(NULL, (size_t)(arrays->parcel_bytes = bytes));
@@ -81,15 +99,18 @@ static void place_parcels(hy_arrays *arrays, const hy_darray *field, hy_exchange
 static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
                        hy_device *holder, bool back) {
     hy_process *process = arrays->process;
-    hy_device *device = process->device, *from_device = back ? holder : device,
-              *to_device = back ? device : holder;
+    hy_device *device = process->device;
     const hy_view held = hy_darray_view(field);
     hy_arena arena = {0};
     hy_exchange exchange = hy_exchange_plan(process->world, &field->partition, boxes, &arena);
     if (back) hy_exchange_reverse(&exchange);
-    place_parcels(arrays, field, &exchange);
-    HY_EACH (parcel, exchange.out)
-        hy_view_copy(from_device, dense(field, parcel->data, &parcel->box), back ? own : held, &parcel->box);
+    place_parcels(arrays, field, &exchange, back);
+    HY_EACH (parcel, exchange.out) {
+        if (travels_in_place(device, field, &parcel->box, back))
+            parcel->data = hy_view_address(&held, &parcel->box);
+        else
+            hy_view_copy(back ? holder : device, parcel_view(field, parcel), back ? own : held, &parcel->box);
+    }
     if (exchange.out.count) device->finish(device, HY_QUEUE_MAIN);
     hy_exchange_begin(&exchange);
 
@@ -101,7 +122,7 @@ static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *
     }
     hy_exchange_end(&exchange);
     HY_EACH (parcel, exchange.in)
-        hy_view_copy(to_device, back ? held : own, dense(field, parcel->data, &parcel->box), &parcel->box);
+        hy_view_copy(back ? device : holder, back ? held : own, parcel_view(field, parcel), &parcel->box);
     device->finish(device, HY_QUEUE_MAIN);
     hy_arena_free(&arena);
 }

@@ -55,9 +55,9 @@ static void check_output(hy_store *store, known_files *known) {
 }
 
 static void check_dump(hy_store *store, const hy_dump *dump, known_files *known, int rank) {
-    hy_paths slabs = hy_paths_of(&store->process->arena, hy_dump_path(dump, rank, "h5"));
+    hy_paths blocks = hy_paths_of(&store->process->arena, hy_dump_path(dump, rank, "h5"));
     check_side_file(store, known, hy_dump_path(dump, rank, "log"));
-    const char *paths[] = {slabs.output, slabs.part, slabs.owner, slabs.replacement};
+    const char *paths[] = {blocks.output, blocks.part, blocks.owner, blocks.replacement};
     for (int n = 0; n < HY_COUNT(paths); n++) check_side_file(store, known, paths[n]);
 }
 

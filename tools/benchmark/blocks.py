@@ -62,15 +62,16 @@ class BlockWrites(Case):
     target: float | None = None
 
     def _rate(self, runner: Runner, run: Run) -> float:
-        def write() -> float:
-            with tempfile.TemporaryDirectory(dir=runner.scratch) as folder:
-                return runner.start(run, Path(folder)).attribute("seconds")
-
-        return math.prod(run.shape) * run.item_bytes / runner.median(write) * 1e-6
+        with tempfile.TemporaryDirectory(dir=runner.scratch) as folder:
+            seconds = runner.start(run, Path(folder)).attribute("seconds")
+        return math.prod(run.shape) * run.item_bytes / seconds * 1e-6
 
     def measure(self, runner: Runner) -> Iterator[Figure]:
-        blocks, slabs = (self._rate(runner, split(self.run, *counts)) for counts in ((2, 2, 2), (8,)))
-        yield Figure(blocks, "MB/s", "8 slabs", slabs, self.target)
+        """They take turns, since a page cache changes its speed from one run to the next."""
+        runs = split(self.run, 2, 2, 2), split(self.run, 8)
+        rates = [[self._rate(runner, run) for run in runs] for _ in range(max(3, runner.repeats))]
+        blocks, slabs = numpy.median(rates, axis=0)
+        yield Figure(float(blocks), "MB/s", "8 slabs", float(slabs), self.target)
 
     def check(self, runner: Runner) -> None:
         got, expected = (runner.outcome(run.small()) for run in (split(self.run, 2, 2, 2), self.run))
