@@ -117,7 +117,9 @@ def test_reductions_along_any_axes(hyapp, counts):
         assert np.array_equal(run[f"median{n}"], np.median(u, axes))
         np.testing.assert_allclose(run[f"var{n}"], u.var(axes), rtol=1e-14)
     assert np.array_equal(run["top"], u.argmax(2))
-    np.testing.assert_allclose(run["spreads"], np.stack([u[..., n::4].var(2) for n in range(4)], 2), rtol=1e-14)
+    np.testing.assert_allclose(
+        run["spreads"], np.stack([u[..., n::4].var(2) for n in range(4)], 2), rtol=1e-14
+    )
 
 
 U = np.random.default_rng(5).random((9, 14, 27))
@@ -212,7 +214,8 @@ def test_a_farms_groups_take_the_split(hyapp):
 @pytest.mark.parametrize("mapping", ["slot", "node"])
 def test_blocks_along_the_dearer_axis_share_a_host(hyapp, mapping):
     """Faces across axis 1 are the larger ones here, wherever the launcher puts the ranks."""
-    config = "[field u]\nshape = 24, 8\ninit = rand()\n[stencil s]\nboundary = nearest\ndo = u = u[1,0] + u[0,-1]\n"
+    config = "[field u]\nshape = 24, 8\ninit = rand()\n[stencil s]\nboundary = nearest\n"
+    config += "do = u = u[1,0] + u[0,-1]\n"
     prefix = (*two_hosts_prefix(hyapp, 4), "--map-by", mapping)
     run = hyapp.run(config, "--dump", "dump", prefix=prefix, settings={"run.split": "2, 2"})
     assert_same_output(run.output, hyapp.run(config).output)

@@ -71,7 +71,13 @@ def slurm(cluster, hyapp):
 
 
 def test_every_script_has_a_test_here():
-    assert {path.stem for path in JOBS.glob("*.sbatch")} == {*PLAIN_SCRIPTS, "sweep", "requeue", "probe", "scaling"}
+    assert {path.stem for path in JOBS.glob("*.sbatch")} == {
+        *PLAIN_SCRIPTS,
+        "sweep",
+        "requeue",
+        "probe",
+        "scaling",
+    }
 
 
 @pytest.mark.slow

@@ -146,6 +146,14 @@ def test_mistakes_warnings_and_files(hyapp):
         assert np.array_equal(file["relax/snapshots/step"], [0, 2, 4])
 
 
+def test_arrays_go_in_and_out_of_blocks(hyapp):
+    script = """
+        out = hyapp.run(HEAT + "[run]\\nsplit = 1, 2\\n", {}, {"u": start}, device=DEVICE)
+        assert np.array_equal(out["u"], relax(single, 0.25)[0])
+    """
+    run_python(hyapp, RELAX + script, 2, HEAT=HEAT)
+
+
 def test_the_calls_that_python_does_not_make(hyapp):
     script = """
         import ctypes, textwrap

@@ -25,7 +25,9 @@ def split_in(text):
 
 
 def test_a_ranks_plan_does_not_grow_with_the_ranks(hyapp):
-    few, many = (outline(hyapp, "acoustic", (640 * n,) * 3, n**3, "-s", f"run.split={n},{n},{n}") for n in (4, 16))
+    few, many = (
+        outline(hyapp, "acoustic", (640 * n,) * 3, n**3, "-s", f"run.split={n},{n},{n}") for n in (4, 16)
+    )
     face = 640 * 640 * 4 * 4e-6
     for text in (few, many):
         assert "in blocks of (640, 640, 640)" in text
@@ -49,13 +51,16 @@ def test_auto_keeps_slabs_unless_blocks_exchange_clearly_less(hyapp, name, shape
 
 def test_auto_sends_no_more_to_other_nodes_than_cubes_do(hyapp):
     text = outline(hyapp, "acoustic", (10240,) * 3, 4096)
-    assert float(re.search(r"(\S+) MB of it", text)[1]) <= 4 * 6.5536 and "1" not in split_in(text).split(", ")
+    assert float(re.search(r"(\S+) MB of it", text)[1]) <= 4 * 6.5536 and "1" not in split_in(text).split(
+        ", "
+    )
 
 
 def test_a_nodes_ranks_are_neighbours(hyapp):
     cube = ("acoustic", (2560,) * 3, 64, "-s", "run.split=4,4,4")
     outward = [
-        float(re.search(r"(\S+) MB of it", outline(hyapp, *cube, "--npernode", ranks))[1]) for ranks in (1, 8, 64)
+        float(re.search(r"(\S+) MB of it", outline(hyapp, *cube, "--npernode", ranks))[1])
+        for ranks in (1, 8, 64)
     ]
     assert outward == pytest.approx([6 * 6.5536, 3 * 6.5536, 0], rel=1e-3)
 
@@ -63,7 +68,8 @@ def test_a_nodes_ranks_are_neighbours(hyapp):
 def test_dear_links_make_passes_deeper(hyapp):
     """On small blocks an exchange takes longer than the steps between two."""
     depths = [
-        int(re.search(r"(\d+) steps? a pass", outline(hyapp, "five_point", (1024 * n, 1024), n))[1]) for n in (1, 64)
+        int(re.search(r"(\d+) steps? a pass", outline(hyapp, "five_point", (1024 * n, 1024), n))[1])
+        for n in (1, 64)
     ]
     assert depths[1] > depths[0]
 

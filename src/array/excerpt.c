@@ -1,6 +1,6 @@
 #include "array/excerpt.h"
 
-#include "array/field.h"
+#include "array/boxes.h"
 #include "base/clock.h"
 
 static void move(const hy_excerpt *excerpt, bool back) {
@@ -9,8 +9,8 @@ static void move(const hy_excerpt *excerpt, bool back) {
                                 hy_type_size(excerpt->field->array->type));
     process->device->finish(process->device, HY_QUEUE_MAIN);
     double start = hy_clock();
-    (back ? hy_field_scatter : hy_field_gather)(excerpt->arrays, excerpt->field, excerpt->boxes, own,
-                                                process->device);
+    (back ? hy_boxes_give_back : hy_boxes_fetch)(excerpt->arrays, excerpt->field, excerpt->boxes, own,
+                                                 process->device);
     process->halo_seconds += hy_clock() - start;
 }
 

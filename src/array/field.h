@@ -26,14 +26,6 @@ bool hy_field_next_piece(const hy_darray *field, const hy_box *box, hy_box *piec
 // The same for a box of each rank. One that has had all its cells gets an empty piece. False once all have.
 bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks);
 
-// Each rank fetches its own of the `boxes` from the owners, or gives it back; then no two may overlap. A box
-// may go on around the end of an axis. `holder` is the device if `own` lies in its memory, and NULL for the
-// host's.
-void hy_field_gather(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
-                     hy_device *holder);
-void hy_field_scatter(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
-                      hy_device *holder);
-
 void hy_field_drain(hy_arrays *arrays, const hy_darray *field, const hy_box *box,
                     hy_pieces pieces); // NULL for all
 void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces);

@@ -1,5 +1,6 @@
 #include "quantile/gather.h"
 
+#include "array/boxes.h"
 #include "array/field.h"
 #include "array/stream.h"
 #include "base/clock.h"
@@ -78,9 +79,9 @@ static void gather_lines(hy_gatherer *gatherer, int64_t first, int count) {
         if (darray->array->is_stream)
             read_pieces(arrays, darray, pieces);
         else
-            hy_field_gather(arrays, darray, pieces,
-                            hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)),
-                            NULL);
+            hy_boxes_fetch(arrays, darray, pieces,
+                           hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)),
+                           NULL);
         *(darray->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;
         hy_lines_visit(selecting, &pieces[own], arrays->staging, append_keys, gatherer);
     }

@@ -22,8 +22,9 @@ def split(run: Run, *counts: int) -> Run:
 class BlockCost(Case):
     """What an exchange costs besides its time on the links, for tools/scaling-model.
 
-    One rank cuts every axis of a periodic field, so it packs six faces for itself and computes the edges apart.
-    What that adds to a step is fitted to the bytes of the faces and the ends of the lines. A tiny field's step is all launches.
+    One rank cuts every axis of a periodic field, so it packs six faces for itself and computes the edges
+    apart. What that adds to a step is fitted to the bytes of the faces and the ends of the lines. A tiny
+    field's step is all launches.
     """
 
     shapes: Sequence[tuple[int, ...]]
@@ -46,7 +47,9 @@ class BlockCost(Case):
             sizes.append((faces, 2 * cells / shape[-1]))
             added.append(runner.seconds(run) / run.steps - cells * cell_seconds)
         (byte, line_end), *_ = numpy.linalg.lstsq(sizes, added, rcond=None)
-        points = ", ".join(f"{1e6 * time:.0f} us at {shape}" for shape, time in zip(self.shapes, added, strict=True))
+        points = ", ".join(
+            f"{1e6 * time:.0f} us at {shape}" for shape, time in zip(self.shapes, added, strict=True)
+        )
         yield Figure(1e-9 / byte, "GB/s of faces", note=points)
         yield Figure(1e9 * line_end, "ns for the end of a line")
         yield Figure(1e6 * runner.seconds(self._cut(self.tiny)) / self._cut(self.tiny).steps, "us to launch")

@@ -48,9 +48,10 @@ void hy_scan_launch(const hy_engine *engine, const hy_tiling *tiling, const hy_k
     const hy_range along = cells->along[scan->axis];
     const int across = !scan->axis; // the first other axis, which the pieces are cut along
     const hy_range slices = cells->axes > 1 ? cells->along[across] : (hy_range){0, 1};
-    const int64_t lines = hy_box_cells(cells) / hy_range_length(along),
-                  in_slice = lines / hy_range_length(slices);
-    const int64_t pieces = count_pieces(tiling, lines, hy_range_length(slices));
+    int64_t in_slice = 1; // lines
+    for (int axis = across + 1; axis < cells->axes; axis++)
+        if (axis != scan->axis) in_slice *= hy_range_length(cells->along[axis]);
+    const int64_t pieces = count_pieces(tiling, in_slice * hy_range_length(slices), hy_range_length(slices));
     const int64_t first_slice = across ? 0 : slices.first; // kernels count the other axes within the box
     arguments->first = along.first;
     arguments->end = along.end;

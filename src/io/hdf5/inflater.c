@@ -186,6 +186,7 @@ static int64_t number_of(const hy_inflater *z, const request *r, int64_t nth) {
     int64_t number = 0, weight = 1;
     for (int axis = z->rank; axis-- > 0; weight *= z->touched[axis]) {
         int64_t places = r->places[axis].end - r->places[axis].first;
+        // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a request that has a chunk is not empty
         number += weight * (r->places[axis].first + nth % places);
         nth /= places;
     }
