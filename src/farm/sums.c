@@ -31,12 +31,13 @@ static void add(cell_sum *sum, double value) {
     if (!isfinite(value)) sum->special += (float)value;
     if (!isfinite(value) || value == 0) return;
     hy_parts parts = hy_parts_of(value);
-    int lowest = HY_MAX(hy_digits_lowest(value), 0);
-    hy_axis_tally one = {.lowest = lowest};
-    unsigned __int128 bits = (unsigned __int128)parts.mantissa << (parts.position - lowest * HY_DIGIT_BITS);
+    int lowest = hy_digits_lowest(value);
+    if (lowest > sum->lowest) merge(sum, (hy_axis_tally){.lowest = lowest});
+    int shift = parts.position - sum->lowest * HY_DIGIT_BITS;
+    unsigned __int128 bits = parts.mantissa;
+    bits = shift < 0 ? bits >> HY_MIN(-shift, 64) : bits << shift;
     for (int n = 0; n < HY_DIGITS; n++, bits >>= HY_DIGIT_BITS)
-        one.digit[n] = (parts.negative ? -1 : 1) * (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
-    merge(sum, one);
+        sum->digit[n] += (parts.negative ? -1 : 1) * (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
 }
 
 static double result_of(const cell_sum *sum) { return hy_axis_tally_result(HY_FOLD_SUM, tally_of(sum)); }
@@ -145,8 +146,10 @@ void hy_sums_restore(const hy_farm_sums *sums, const char *saved) {
 
 static void assign_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
     cursor *at = context;
-    for (int64_t n = 0, count = hy_box_cells(piece); n < count; n++)
-        hy_type_write(array->type, values, n, result_of(at->next++));
+    const int64_t count = hy_box_cells(piece);
+#pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
+    for (int64_t n = 0; n < count; n++) hy_type_write(array->type, values, n, result_of(&at->next[n]));
+    at->next += count;
 }
 
 void hy_sums_assign(const hy_farm_sums *sums) {
@@ -155,7 +158,7 @@ void hy_sums_assign(const hy_farm_sums *sums) {
     HY_EACH (sum, sums->list) {
         if (sum->item->array >= 0) {
             hy_field_fill(&group->arrays, &group->arrays.at[sum->item->array],
-                          (hy_pieces){assign_piece, &(cursor){cells_of(sum)}});
+                          (hy_pieces){assign_piece, &(cursor){cells_of(sum), group->process.threads}});
             hy_group_copy_out(group, sum->item->array);
             continue;
         }
