@@ -27,7 +27,7 @@ static void merge(cell_sum *sum, hy_axis_tally other) {
     sum->special = (float)tally.tally.value;
 }
 
-static void add(cell_sum *sum, double value) {
+static inline void add(cell_sum *sum, double value) {
     if (!isfinite(value)) sum->special += (float)value;
     if (!isfinite(value) || value == 0) return;
     hy_parts parts = hy_parts_of(value);
@@ -36,6 +36,7 @@ static void add(cell_sum *sum, double value) {
     int shift = parts.position - sum->lowest * HY_DIGIT_BITS;
     unsigned __int128 bits = parts.mantissa;
     bits = shift < 0 ? bits >> HY_MIN(-shift, 64) : bits << shift;
+#pragma GCC unroll 4
     for (int n = 0; n < HY_DIGITS; n++, bits >>= HY_DIGIT_BITS)
         sum->digit[n] += (parts.negative ? -1 : 1) * (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
 }
@@ -73,8 +74,11 @@ typedef struct {
 static void add_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
     cursor *at = context;
     const int64_t count = hy_box_cells(piece);
+    const bool is_narrow = array->type == HY_F32;
+    cell_sum *sums = at->next;
 #pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
-    for (int64_t n = 0; n < count; n++) add(&at->next[n], hy_type_read(array->type, values, n));
+    for (int64_t n = 0; n < count; n++)
+        add(&sums[n], is_narrow ? ((const float *)values)[n] : ((const double *)values)[n]);
     at->next += count;
 }
 
