@@ -4,7 +4,7 @@ import struct
 
 import numpy as np
 from cluster_support import AT_ONCE, STOPPED, Job
-from harness import assert_same_bits
+from harness import DEVICE, assert_same_bits
 
 HEADER = struct.Struct("8sq16s3q48sQ16s")
 
@@ -85,7 +85,8 @@ def test_it_holds_named_values_and_no_temporaries_and_fits_a_retyped_config(hyap
 
 
 def test_a_reduce_goes_on_between_its_passes_with_what_it_has_stored(hyapp):
-    x = np.random.default_rng(2).integers(-99, 99, (8, 5)).astype("f8")
+    columns = 2**17 if DEVICE == "gpu" else 5  # enough for several batches
+    x = np.random.default_rng(2).integers(-99, 99, (8, columns)).astype("f8")
     hyapp.write_arrays(x=x)
     stages = "[reduce zero]\naxis = 0\ndo = total = 0 * max(x)\n"
     stages += "[reduce add]\naxis = 0\ndo =\n  total = total + sum(x)\n  spread = sum(abs(x - total))\n"
