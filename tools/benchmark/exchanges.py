@@ -17,7 +17,8 @@ class Exchange(Case):
     target: float | None = None  # for the direct path, against the host's
 
     def _by(self, transport: str) -> Run:
-        return replace(self.run.unfused(), ranks=2, settings={"run.transport": transport, "run.split": "rows"})
+        settings = {"run.transport": transport, "run.split": "rows"}
+        return replace(self.run.unfused(), ranks=2, settings=settings)
 
     def measure(self, runner: Runner) -> Iterator[Figure]:
         by_host = self.run.steps / runner.seconds(self._by("host"))
