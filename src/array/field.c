@@ -123,7 +123,8 @@ void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces) {
     hy_darray_changed(field, false);
 }
 
-void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, const hy_box *piece) {
+// Into every rank's staging buffer.
+static void broadcast_piece(hy_arrays *arrays, const hy_darray *field, const hy_box *piece) {
     hy_process *process = arrays->process;
     int owner = hy_partition_owner(&field->partition, piece);
     if (owner == process->world->rank) hy_field_download(process->device, field, piece, arrays->staging);
@@ -132,24 +133,30 @@ void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, const hy_box 
 
 double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell) {
     hy_box box = hy_box_of_cell(&field->array->shape, cell);
-    hy_field_broadcast(arrays, field, &box);
+    broadcast_piece(arrays, field, &box);
     return hy_type_read(field->array->type, arrays->staging, 0);
 }
 
 // Every rank wants the same cells, so broadcasts need fewer messages and buffers than an exchange would.
+void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, hy_view whole, hy_device *holder) {
+    hy_device *device = arrays->process->device;
+    for (int owner = 0; owner < arrays->process->world->size; owner++) {
+        hy_box block = hy_partition_block(&field->partition, owner);
+        for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
+            broadcast_piece(arrays, field, &piece);
+            hy_view_copy(holder, whole, dense(field, arrays->staging, &piece), &piece);
+            device->finish(device, HY_QUEUE_MAIN);
+        }
+    }
+}
+
 void hy_field_replicate(hy_arrays *arrays, hy_darray *field) {
     hy_process *process = arrays->process;
     if (field->fresh_replica || hy_field_is_whole(field)) return;
     double start = hy_clock();
     hy_view replica = {(uintptr_t)field->replica, hy_layout_of(field->array),
                        hy_type_size(field->array->type)};
-    for (int owner = 0; owner < process->world->size; owner++) {
-        hy_box block = hy_partition_block(&field->partition, owner);
-        for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
-            hy_field_broadcast(arrays, field, &piece);
-            copy_now(process->device, replica, dense(field, arrays->staging, &piece), &piece, TO_DEVICE);
-        }
-    }
+    hy_field_broadcast(arrays, field, replica, process->device);
     field->fresh_replica = true;
     process->halo_seconds += hy_clock() - start;
 }

@@ -12,29 +12,22 @@ static int64_t bytes_of(const hy_halo *halo, const hy_box *box) {
     return hy_round_up(hy_box_cells(box) * hy_type_size(halo->field->array->type), PARCEL_ALIGNMENT);
 }
 
-static void add_parcels(hy_halo *halo, const int depth[HY_MAX_AXES]) {
+static void add_parcels(hy_halo *halo, const hy_halo_size *size) {
     const hy_partition *partition = &halo->field->partition;
     const int ranks = halo->exchange.world->size;
-    hy_box existing = hy_box_of(&partition->shape), *wanted = hy_allocate((size_t)ranks, sizeof *wanted);
-    int beyond[HY_MAX_AXES];
-    for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        beyond[axis] = halo->size.periodic >> axis & 1 ? depth[axis] : 0;
-    existing = hy_box_grow(existing, beyond);
-    for (int rank = 0; rank < ranks; rank++) {
-        wanted[rank] = hy_box_grow(hy_partition_block(partition, rank), depth);
-        wanted[rank] = hy_box_meet(&wanted[rank], &existing);
-    }
+    hy_box *wanted = hy_allocate((size_t)ranks, sizeof *wanted);
+    for (int rank = 0; rank < ranks; rank++) wanted[rank] = hy_block_with_halo(partition, rank, size);
     hy_exchange_add(&halo->exchange, partition, wanted);
     free(wanted);
 }
 
 hy_halo hy_halo_of(hy_darray *field, const hy_halo_size *size, const hy_world *world, hy_arena *arena) {
     hy_halo halo = {field, *size, hy_exchange_empty(world, arena), -1};
-    if (size->corners) add_parcels(&halo, size->depth);
+    if (size->corners) add_parcels(&halo, size);
     for (int axis = 0; axis < HY_MAX_AXES && !size->corners; axis++) {
-        int faces[HY_MAX_AXES] = {0};
-        faces[axis] = size->depth[axis];
-        if (faces[axis]) add_parcels(&halo, faces);
+        hy_halo_size faces = {.periodic = size->periodic};
+        faces.depth[axis] = size->depth[axis];
+        if (faces.depth[axis]) add_parcels(&halo, &faces);
     }
     HY_EACH (parcel, halo.exchange.in) parcel->bytes = bytes_of(&halo, &parcel->box);
     HY_EACH (parcel, halo.exchange.out) parcel->bytes = bytes_of(&halo, &parcel->box);

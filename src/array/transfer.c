@@ -41,23 +41,13 @@ static void get_stream(hy_arrays *arrays, hy_darray *stream, bool whole, char *v
     }
 }
 
-static void get_whole_field(hy_arrays *arrays, const hy_darray *field, hy_view all) {
-    for (int rank = 0; rank < arrays->process->world->size; rank++) {
-        hy_box block = hy_partition_block(&field->partition, rank);
-        for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
-            hy_field_broadcast(arrays, field, &piece);
-            hy_view_copy(NULL, all, hy_view_dense(arrays->staging, &piece, all.cell_bytes), &piece);
-        }
-    }
-}
-
 void hy_darray_get(hy_arrays *arrays, hy_darray *darray, bool whole, void *values) {
     const hy_array *array = darray->array;
     const hy_box box = whole ? hy_box_of(&array->shape) : darray->block;
     if (array->is_stream)
         get_stream(arrays, darray, whole, values);
     else if (whole && !hy_field_is_whole(darray))
-        get_whole_field(arrays, darray, hy_view_dense(values, &box, hy_type_size(array->type)));
+        hy_field_broadcast(arrays, darray, hy_view_dense(values, &box, hy_type_size(array->type)), NULL);
     else
         hy_field_download(arrays->process->device, darray, &box, values);
     hy_type_make_canonical(array->type, values, hy_box_cells(&box));

@@ -157,8 +157,7 @@ void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
         stages->at[n] = (hy_ready_stage){program->stages.at[n], &stages->state.progress[n]};
     plan_bodies(stages);
     HY_EACH (ready, *stages) {
-        bool runs_here =
-            stages->of_tasks ? stages->of_tasks[ready - stages->at] : !ready->stage->only_in_tasks;
+        bool runs_here = hy_runs_here(program, stages->of_tasks, (int)(ready - stages->at));
         if (runs_here && kinds[ready->stage->kind].prepare) kinds[ready->stage->kind].prepare(stages, ready);
     }
     hy_buffer_sets_reserve(&stages->sets, engine->arrays);

@@ -96,3 +96,11 @@ void hy_halo_widen(hy_halo_size *size, const hy_halo_size *other) {
 bool hy_halo_is_none(const hy_halo_size *size) {
     return !size->depth[0] && !size->depth[1] && !size->depth[2] && !size->depth[3];
 }
+
+hy_box hy_block_with_halo(const hy_partition *partition, int rank, const hy_halo_size *size) {
+    hy_box box = hy_box_grow(hy_partition_block(partition, rank), size->depth);
+    for (int axis = 0; axis < box.axes; axis++)
+        if (!(size->periodic >> axis & 1))
+            box.along[axis] = hy_range_meet(box.along[axis], (hy_range){0, partition->shape.length[axis]});
+    return box;
+}

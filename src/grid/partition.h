@@ -41,3 +41,4 @@ typedef struct {
 
 void hy_halo_widen(hy_halo_size *size, const hy_halo_size *other);
 bool hy_halo_is_none(const hy_halo_size *size);
+hy_box hy_block_with_halo(const hy_partition *partition, int rank, const hy_halo_size *size);

@@ -306,3 +306,8 @@ void hy_routine_visit(const hy_routine *routine, hy_operand_visitor *visit, void
 
 int hy_input_number(const hy_program *program, const hy_array *array); // of its file among the inputs; or -1
 bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage); // by any other stage
+
+// In a farm's group, `of_tasks` says by stage whether its tasks run it. Elsewhere it is NULL.
+static inline bool hy_runs_here(const hy_program *program, const bool *of_tasks, int stage) {
+    return of_tasks ? of_tasks[stage] : !program->stages.at[stage]->only_in_tasks;
+}

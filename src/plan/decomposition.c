@@ -145,6 +145,6 @@ void hy_decompose(hy_decomposition *decomposition, const hy_decomposing *request
     place_blocks(decomposition, request, arena);
     hy_visit_sweeps(request, make_room_for_sweep, decomposition);
     for (int id = 0; id < program->stages.count; id++)
-        if (hy_runs_here(request, id) && program->stages.at[id]->kind == HY_STAGE_STENCIL)
+        if (hy_runs_here(program, request->of_tasks, id) && program->stages.at[id]->kind == HY_STAGE_STENCIL)
             make_room_for_march(decomposition, request, program->stages.at[id]);
 }

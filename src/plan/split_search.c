@@ -14,7 +14,7 @@ void hy_visit_sweeps(const hy_decomposing *request, hy_sweep_visitor *visit, voi
     for (int id = 0; id < program->stages.count; id++) {
         const hy_stage *stage = program->stages.at[id];
         const hy_stepping *stepping = &stage->stepping;
-        if (!hy_runs_here(request, id)) continue;
+        if (!hy_runs_here(program, request->of_tasks, id)) continue;
         double rounds = stage->repeated ? 100 : 1,
                steps = hy_stage_takes_steps(stage) ? (double)stepping->steps : 1;
         double monitored = stepping->monitor_every ? steps / (double)stepping->monitor_every : 0;

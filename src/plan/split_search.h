@@ -13,10 +13,6 @@ typedef struct {
     bool cuts_all; // for tests and measurements: every axis of every field, even into one block
 } hy_decomposing;
 
-static inline bool hy_runs_here(const hy_decomposing *request, int stage) {
-    return request->of_tasks ? request->of_tasks[stage] : !request->program->stages.at[stage]->only_in_tasks;
-}
-
 // Those over fields, with a guess of how often each runs.
 typedef void hy_sweep_visitor(void *context, const hy_sweep *sweep, double runs);
 void hy_visit_sweeps(const hy_decomposing *request, hy_sweep_visitor *visit, void *context);

@@ -97,29 +97,21 @@ static void fill_words(hy_word *words, hy_view view, const hy_box *box) {
     }
 }
 
-static hy_box block_with_halo(const hy_footprint *footprint) {
-    const hy_darray *field = footprint->excerpt.field;
-    hy_box box = hy_box_grow(field->block, footprint->halo.depth);
-    for (int axis = 0; axis < box.axes; axis++)
-        if (!(footprint->halo.periodic >> axis & 1))
-            box.along[axis] = hy_range_meet(box.along[axis], (hy_range){0, field->array->shape.length[axis]});
-    return box;
-}
-
 void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cells, hy_word *scalars) {
+    const int rank = footprints->engine->process->world->rank;
     HY_EACH (footprint, *footprints) {
         const hy_darray *field = footprint->excerpt.field;
         hy_box box = hy_box_of(&field->array->shape);
         hy_view view = hy_darray_view(field);
         switch (footprint->where) {
         case HY_IN_BATCH: box.along[0] = cells->along[0]; break;
-        case HY_IN_BLOCK: box = block_with_halo(footprint); break;
+        case HY_IN_BLOCK: box = hy_block_with_halo(&field->partition, rank, &footprint->halo); break;
         case HY_IN_BINS:
         case HY_IN_REPLICA:
             view = hy_view_at(field->replica, &box, hy_layout_of(field->array), view.cell_bytes);
             break;
         case HY_IN_EXCERPT:
-            box = footprint->excerpt.boxes[footprints->engine->process->world->rank];
+            box = footprint->excerpt.boxes[rank];
             view = hy_view_dense(footprint->excerpt.memory, &box, view.cell_bytes);
         }
         fill_words(scalars + operand_of(footprints, footprint)->footprint, view, &box);
