@@ -96,57 +96,56 @@ template <int SIDES> struct March {
     }
 };
 
-// What a thread block covers. With three axes, its tiles may be a stack of narrow ones.
-struct Cover {
-    int tile_y, tile_x;
-    int stack = 1, lanes = 32;
-};
-
-// The last column is slower, so it comes before the rows of tiles beside it. Keep this free of branches: with
-// one here, NVRTC 13.0 takes minutes over the march.
-HY_INLINE Cover cover_of(int tile, int columns) {
-    constexpr int tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X],
-                  margins = 32 * HY_WIDTH - tile_columns;
-    const int before = (columns - 1) / tile_columns, rest = columns - before * tile_columns;
-    const int lanes = hy_march_lanes(rest, margins, HY_WIDTH), stack = HY_AXES == 3 ? 32 / lanes : 1;
-    const int in_band = 1 + stack * before, number = tile % in_band - 1;
-    const int if_last = number >> 31, beside = max(number, 0);
-    return {(tile / in_band * stack + beside / max(before, 1)) * tile_rows,
-            (beside % max(before, 1) + (before & if_last)) * tile_columns, 1 + ((stack - 1) & if_last),
-            lanes};
+// Finds a thread's place in a plane of three axes. The last column of tiles is slower, so each of its stacks
+// comes before the tiles beside it. Keep this free of branches: with one, NVRTC 13.0 takes minutes over the
+// march.
+HY_INLINE void locate_in_plane(Position &p, hy_march_columns columns, int block, int above, int left) {
+    const int in_band = 1 + columns.stack * columns.before, number = block % in_band - 1;
+    const int if_last = number >> 31, beside = max(number, 0), across = max(columns.before, 1);
+    const int first_y = above + (block / in_band * columns.stack + beside / across) * hy_tile[HY_Y];
+    const int stack = 1 + ((columns.stack - 1) & if_last);
+    // What lanes get from a neighbouring tile of their stack lands in margins.
+    const int lane = threadIdx.x % 32, in_stack = min(lane / columns.lanes, stack - 1);
+    p.tile_y = first_y + in_stack * hy_tile[HY_Y];
+    p.tile_x = left + (beside % across + (columns.before & if_last)) * hy_tile[HY_X];
+    p.y = p.tile_y - hy_margin[HY_Y][0] + threadIdx.x / 32 * HY_HEIGHT;
+    p.x = p.tile_x - LEFT_MARGIN + (lane - in_stack * columns.lanes) * HY_WIDTH;
+    const int first_read = first_y - hy_margin[HY_Y][0];
+    p.touches_y = touches_side<HY_Y>(first_read, first_read + (stack - 1) * hy_tile[HY_Y] + hy_padded[HY_Y]);
 }
 
-HY_INLINE Position locate_thread(const hy_arguments &arguments, Cover &cover) {
+// Tiles at the sides are slower, so the last chunk starts first.
+HY_INLINE void locate_chunk(Position &p, const hy_arguments &arguments, int in_chunk) {
+    const int chunks = gridDim.x / in_chunk;
+    p.top = int(arguments.first + (blockIdx.x / in_chunk + chunks - 1) % chunks * arguments.chunk);
+    p.bottom = int(min(p.top + arguments.chunk, arguments.end));
+}
+
+HY_INLINE Position locate_thread(const hy_arguments &arguments) {
     Position p;
-    if constexpr (HY_AXES == 1) {
-        cover = {0, int(arguments.first) + int(blockIdx.x) * hy_tile[HY_X]};
-        p.right = int(arguments.end);
-    } else {
+    const int left = HY_AXES == 1 ? int(arguments.first) : hy_march_first(&arguments, HY_X);
+    p.right = HY_AXES == 1 ? int(arguments.end) : hy_march_end(&arguments, HY_X);
+    const hy_march_columns columns = hy_march_columns_of(p.right - left, hy_tile[HY_X], HY_WIDTH);
+    if constexpr (HY_AXES == 3) {
+        const int above = hy_march_first(&arguments, HY_Y);
         p.last_row = hy_march_end(&arguments, HY_Y) - 1;
-        p.right = hy_march_end(&arguments, HY_X);
-        const int above = hy_march_first(&arguments, HY_Y), left = hy_march_first(&arguments, HY_X);
-        const int rows = p.last_row + 1 - above, columns = p.right - left;
-        const int in_chunk = int(hy_march_blocks(rows, columns, hy_tile[HY_Y], hy_tile[HY_X], HY_WIDTH));
-        const int chunks = gridDim.x / in_chunk; // of which the last starts first too
-        p.top = int(arguments.first + (blockIdx.x / in_chunk + chunks - 1) % chunks * arguments.chunk);
-        p.bottom = int(min(p.top + arguments.chunk, arguments.end));
-        cover = cover_of(blockIdx.x % in_chunk, columns);
-        cover.tile_y += above;
-        cover.tile_x += left;
+        const int in_chunk = int(hy_march_blocks(columns, (p.last_row - above) / hy_tile[HY_Y] + 1));
+        locate_chunk(p, arguments, in_chunk);
+        locate_in_plane(p, columns, blockIdx.x % in_chunk, above, left);
+    } else {
+        const int across = columns.before + 1;
+        if (HY_AXES == 2) locate_chunk(p, arguments, across);
+        p.tile_x =
+            left + (HY_AXES == 1 ? blockIdx.x : (blockIdx.x % across + across - 1) % across) * hy_tile[HY_X];
+        p.y = 0;
+        p.x = p.tile_x - LEFT_MARGIN + threadIdx.x % 32 * HY_WIDTH;
     }
-    // What lanes get from a neighbouring tile of their stack lands in margins.
-    const int lane = threadIdx.x % 32, in_stack = min(lane / cover.lanes, cover.stack - 1);
-    p.tile_y = cover.tile_y + in_stack * hy_tile[HY_Y];
-    p.tile_x = cover.tile_x;
-    p.y = p.tile_y - hy_margin[HY_Y][0] + (HY_AXES == 3 ? threadIdx.x / 32 * HY_HEIGHT : 0);
-    p.x = p.tile_x - LEFT_MARGIN + (lane - in_stack * cover.lanes) * HY_WIDTH;
     return p;
 }
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
-    Cover cover;
-    const Position p = locate_thread(arguments, cover);
+    const Position p = locate_thread(arguments);
 
     // Most tiles need few checks: none with up to two axes, and with three those along x, where a large share
     // of them touch a side. A tile stays with one kernel body: handing the windows from one loop to another
@@ -155,11 +154,10 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     constexpr bool wraps = hy_periodic[HY_Z] && hy_periodic[HY_X] && (HY_AXES == 2 || hy_periodic[HY_Y]) &&
                            hy_extent[HY_X] % HY_PACK == 0;
     constexpr bool all_alike = wraps || HY_FOLD_TOTAL || (HY_AXES == 3 && HY_VERSION_TOTAL > 16);
-    const int left = p.tile_x - LEFT_MARGIN, above = cover.tile_y - hy_margin[HY_Y][0];
+    const int left = p.tile_x - LEFT_MARGIN;
     if (all_alike ||
         (HY_AXES > 1 && touches_side<HY_Z>(p.top - hy_margin[HY_Z][0], p.bottom + hy_margin[HY_Z][1])) ||
-        (HY_AXES == 3 ? touches_side<HY_Y>(above, above + (cover.stack - 1) * hy_tile[HY_Y] + hy_padded[HY_Y])
-                      : touches_side<HY_X>(left, left + hy_padded[HY_X])))
+        (HY_AXES == 3 ? p.touches_y : touches_side<HY_X>(left, left + hy_padded[HY_X])))
         March<ALL_SIDES>{arguments, p, {}}.run();
     else if constexpr (!all_alike)
         March<HY_AXES == 3 ? 1 << HY_X : 0>{arguments, p, {}}.run();

@@ -17,10 +17,11 @@ struct Position {
     int top = 0, bottom = 1;
     int tile_y = 0, tile_x;
     int last_row = hy_extent[HY_Y] - 1, right = hy_extent[HY_X]; // where the launch ends
+    bool touches_y = false; // whether some tile of the thread's block reads near a side along y
 
     bool owns(int plane, int row, int column) const {
         constexpr int tile_rows = hy_tile[HY_Y], tile_columns = hy_tile[HY_X];
-        return unsigned(row - tile_y) < tile_rows && row <= last_row &&
+        return (HY_AXES < 3 || (unsigned(row - tile_y) < tile_rows && row <= last_row)) &&
                unsigned(column - tile_x) < tile_columns && column < right && plane >= top && plane < bottom;
     }
 };

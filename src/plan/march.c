@@ -331,10 +331,10 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
 }
 
 int64_t hy_march_tiles_in(const hy_march *march, int64_t rows, int64_t columns) {
-    if (march->is_gpu)
-        return hy_march_blocks(rows, columns, (int)march->tile[HY_Y], (int)march->tile[HY_X],
-                               march->size.width);
-    return hy_divide_up(rows, march->tile[HY_Y]) * hy_divide_up(columns, march->tile[HY_X]);
+    const int64_t down = hy_divide_up(rows, march->tile[HY_Y]);
+    if (!march->is_gpu) return down * hy_divide_up(columns, march->tile[HY_X]);
+    return hy_march_blocks(hy_march_columns_of((int)columns, (int)march->tile[HY_X], march->size.width),
+                           down);
 }
 
 int64_t hy_march_tiles(const hy_march *march) {

@@ -43,17 +43,21 @@ typedef struct {
     int read, write;
 } hy_march_link;
 
-// A tile that has only `columns` left to store would idle most of a GPU's lanes. So each warp lies across
-// several such tiles, one above the other, and each of those gets this many lanes.
-HY_CONSTEXPR int hy_march_lanes(int columns, int margins, int width) {
-    return (columns + margins + width - 1) / width;
+// The columns of tiles in a launch. A narrow last one would idle most of a GPU's lanes, so there each warp
+// lies across a stack of tiles, one above the other.
+typedef struct {
+    int before;       // the last column
+    int stack, lanes; // its tiles in a thread block, and the lanes that each gets
+} hy_march_columns;
+
+HY_CONSTEXPR hy_march_columns hy_march_columns_of(int cells, int tile_cells, int width) {
+    const int before = (cells - 1) / tile_cells, margins = 32 * width - tile_cells;
+    const int lanes = (cells - before * tile_cells + margins + width - 1) / width;
+    const hy_march_columns columns = {before, 32 / lanes, lanes};
+    return columns;
 }
 
-// The thread blocks for so many cells along y and x.
-HY_CONSTEXPR int64_t hy_march_blocks(int64_t rows, int64_t columns, int tile_rows, int tile_columns,
-                                     int width) {
-    const int64_t down = (rows + tile_rows - 1) / tile_rows, before = (columns - 1) / tile_columns;
-    const int stack =
-        32 / hy_march_lanes((int)(columns - before * tile_columns), 32 * width - tile_columns, width);
-    return before * down + (down + stack - 1) / stack;
+// The thread blocks for so many rows of tiles.
+HY_CONSTEXPR int64_t hy_march_blocks(hy_march_columns columns, int64_t down) {
+    return columns.before * down + (down + columns.stack - 1) / columns.stack;
 }
