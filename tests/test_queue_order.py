@@ -10,7 +10,7 @@ from namespaces import two_hosts_prefix
 CHECKING = harness.BINARY.with_name("hyapp-checking")
 pytestmark = [pytest.mark.host, pytest.mark.skipif(not CHECKING.exists(), reason=f"needs {CHECKING}")]
 
-MAIN, URGENT, DOWNLOAD = range(3)
+MAIN, URGENT, DOWNLOAD, EDGES = range(4)
 
 U = np.random.default_rng(1).random((301, 70))
 X = np.random.default_rng(2).random((90, 70))
@@ -131,3 +131,15 @@ def test_a_removed_wait_is_caught(checking, waiting, awaited, spoilt):
     run = checking.run(CONFIG, ranks=2, env={"HYAPP_FUSE": 1, "CHECKING_DROP": f"{waiting}{awaited}"})
     for name in spoilt:
         assert not np.array_equal(run[name], expected()[name]), name
+
+
+@pytest.mark.parametrize("dropped", ["", f"{MAIN}{EDGES}"])
+def test_the_next_step_waits_for_the_edges_of_a_solid(checking, dropped):
+    u = np.random.default_rng(4).random((20, 30, 200))
+    checking.write_arrays(u=u)
+    config = from_file("field", "u") + "[stencil spread]\nsteps = 3\nboundary = periodic\n"
+    config += "do = u = 0.5 * (u[-1,-1,-1] + u[1,1,1])\n"
+    env = {"HYAPP_FUSE": 1, "HYAPP_SPLIT": "all"} | ({"CHECKING_DROP": dropped} if dropped else {})
+    for _ in range(3):
+        u = 0.5 * (np.roll(u, 1, (0, 1, 2)) + np.roll(u, -1, (0, 1, 2)))
+    assert np.array_equal(checking.run(config, env=env)["u"], u) == (not dropped)

@@ -92,3 +92,16 @@ def test_folds_take_each_chosen_cell_once(hyapp, shape, dtype, ranks):
         "part": reductions.reduce("sum", v, u < -3.5),
         "low": reductions.reduce("argmin", v, u < -3.5),
     }
+
+
+@pytest.mark.parametrize(("dtype", "line", "ranks"), [("float64", 1750, 1), ("float32", 2850, 2)])
+def test_planes_of_more_tiles_than_run_at_once(hyapp, dtype, line, ranks):
+    """They go in patches, of which the last stick out both ways. The fields outgrow the cache."""
+    fields = random_fields("u c", (10, 523, line), dtype)
+    stencil = Stencil("walk", ["u = c * (u[-1,0,0] + u[0,2,0]) - u[0,-1,-1] * u[1,0,3]"], 2, "periodic")
+    hyapp.write_arrays(**fields)
+    config = [from_file("field", fields), stencil.section(), "monitor = top = max(u)\nmonitor_every = 2\n"]
+    run = hyapp.run(config, ranks=ranks, settings={"run.split": f"1, {ranks}, 1"}, env=UNFUSED)
+    last = stencil.after(fields)
+    assert_fields(run, last, "u")
+    assert run.results == {"top": last["u"].max()}

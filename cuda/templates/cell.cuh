@@ -67,3 +67,8 @@ template <class T> HY_INLINE T outside_value(const hy_word *words) {
 template <class T> HY_INLINE T *global(hy_word address) {
     return (T *)__cvta_global_to_generic(address.bits);
 }
+
+// Into the second cache, which holds no registers meanwhile.
+HY_INLINE void prefetch_into_cache(uint64_t address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}

@@ -49,8 +49,7 @@ HY_INLINE void prefetch_operands(const hy_word *words, const Cell &cell) {
     count_up<HY_OPERAND_TOTAL>([&](auto n) {
         constexpr int operand = decltype(n)::value, bytes = hy_operands[operand].read_bytes;
         if (bytes && cell.exists)
-            asm volatile(
-                "prefetch.global.L2 [%0];" ::"l"(words[2 * operand].bits + cell.place_in<operand>() * bytes));
+            prefetch_into_cache(words[2 * operand].bits + cell.place_in<operand>() * bytes);
     });
 }
 

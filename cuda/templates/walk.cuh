@@ -22,12 +22,26 @@ template <int OPERAND, int AXIS, int OFFSET> HY_INLINE int bring_in(int index, b
     return beyond ? int(hy_boundary_image(boundary, OFFSET > 0, index, length)) : index;
 }
 
-template <class Cells> HY_INLINE Cells load_past_first_cache(const Cells *address) {
-    using Bits = Either<sizeof(Cells) == 16, uint4, Either<sizeof(Cells) == 8, uint2, unsigned>>;
-    Bits bits = __ldcg((const Bits *)address);
+// A pack as one of the types that CUDA has cache hints for.
+template <class Cells>
+using Bits = Either<sizeof(Cells) == 16, uint4, Either<sizeof(Cells) == 8, uint2, unsigned>>;
+
+template <class Cells> HY_INLINE Cells load_once(const Cells *address) {
+    const auto *from = (const Bits<Cells> *)address;
+    const Bits<Cells> bits = HY_EVICTS ? __ldcs(from) : __ldcg(from);
     Cells cells;
     memcpy(&cells, &bits, sizeof cells);
     return cells;
+}
+
+template <class Cells> HY_INLINE void store_once(Cells *address, const Cells &cells) {
+    if constexpr (HY_EVICTS) {
+        Bits<Cells> bits;
+        memcpy(&bits, &cells, sizeof bits);
+        __stcs((Bits<Cells> *)address, bits);
+    } else {
+        *address = cells;
+    }
 }
 
 struct Walk {
@@ -75,7 +89,7 @@ struct Walk {
         using Real = Either<pencil.bytes == 4, float, double>;
         bool outside = false;
         const auto *from = (const Pack<Real, count> *)source<PENCIL, DZ, Real>(z, outside);
-        const Pack<Real, count> pack = pencil.alone ? load_past_first_cache(from) : *from;
+        const Pack<Real, count> pack = pencil.alone ? load_once(from) : *from;
         HY_UNROLL for (int n = 0; n < cells; n++) {
             bool may_leave = dx + n >= (COLUMNS_IN_ALL - 1) % HY_WAYS + 1;
             bool aside = dx < 0 ? low == HY_BOUNDARY_CONSTANT && x + dx < 0
@@ -108,7 +122,6 @@ struct Walk {
         });
     }
 
-    // Into the second cache, which holds no registers meanwhile.
     void prefetch(int plane) const {
         count_up<PENCILS>([&](auto n) {
             constexpr hy_pencil pencil = hy_pencils[n.value];
@@ -116,7 +129,7 @@ struct Walk {
             if constexpr (pencil.leads) {
                 auto *from =
                     source<n.value, pencil.high, Either<pencil.bytes == 4, float, double>>(plane, outside);
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(from)));
+                prefetch_into_cache(__cvta_generic_to_global(from));
             }
         });
     }
@@ -125,7 +138,7 @@ struct Walk {
     template <class T, int OPERAND> void store(Pack<T, HY_WAYS> &pack, int way, T value) const {
         pack.cell[way] = value;
         if (way == HY_WAYS - 1 && exists && !hy_operands[OPERAND].inherits)
-            *(Pack<T, HY_WAYS> *)address<OPERAND, T>(1, z, y, x) = pack;
+            store_once((Pack<T, HY_WAYS> *)address<OPERAND, T>(1, z, y, x), pack);
     }
 };
 
@@ -139,6 +152,21 @@ struct Walk {
 #define HY_FOLD(type, fold, value, selected)                                                                 \
     folds.take<fold, HY_WAYS>(way, value, (selected) && walk.has(way), walk.flat(way))
 
+// A thread block's work: a tile of a plane, through one chunk of axis 0.
+struct Item {
+    unsigned chunk, down, across;
+};
+
+// Items count the tiles of a patch, then its chunks, and then the patches. With two axes there is one patch.
+HY_INLINE Item find_item(const hy_arguments &arguments, unsigned number, unsigned across) {
+    if constexpr (HY_AXES == 2) return {number / across, 0, number % across};
+    const unsigned height = unsigned(arguments.patch[0]), width = unsigned(arguments.patch[1]);
+    const unsigned chunks = unsigned(arguments.end - arguments.first - 1) / unsigned(arguments.chunk) + 1;
+    const unsigned tile = number % (height * width), layer = number / (height * width);
+    const unsigned patch = layer / chunks, in_row = (across - 1) / width + 1;
+    return {layer % chunks, patch / in_row * height + tile / width, patch % in_row * width + tile % width};
+}
+
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     const unsigned columns = HY_AXES == 3 && HY_IS_CUT(LAST) ? unsigned(arguments.columns) : HY_COLUMNS;
@@ -147,16 +175,15 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
               above = HY_AXES == 3 ? int(hy_launch_first(&arguments, 1)) : 0;
     const unsigned length = unsigned(hy_launch_length(&arguments, LAST)),
                    height = HY_AXES == 3 ? unsigned(hy_launch_length(&arguments, 1)) : 1;
-    const unsigned across = (length + width - 1) / width, tiles = across * ((height + rows - 1) / rows);
+    const unsigned across = (length + width - 1) / width;
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     Folds folds;
-    for (unsigned item = blockIdx.x;; item += gridDim.x) {
-        const int64_t top = arguments.first + item / tiles * arguments.chunk;
-        if (top >= arguments.end) break;
-        const unsigned tile = item % tiles;
+    for (unsigned number = blockIdx.x; number < unsigned(arguments.items); number += gridDim.x) {
+        const Item item = find_item(arguments, number, across);
+        const int64_t top = arguments.first + item.chunk * arguments.chunk;
         const int bottom = int(min(top + arguments.chunk, arguments.end));
-        const int y = tile / across * rows + threadIdx.x / columns,
-                  x = tile % across * width + threadIdx.x % columns * HY_WAYS;
+        const int y = item.down * rows + threadIdx.x / columns,
+                  x = item.across * width + threadIdx.x % columns * HY_WAYS;
         Walk walk = {arguments.word, int(top), above + (y < int(height) ? y : 0),
                      left + (x < int(length) ? x : 0), y < int(height) && x < int(length)};
         if (!HY_FOLD_TOTAL && !walk.exists) continue; // a fold needs whole warps

@@ -134,15 +134,23 @@ static void refresh(hy_halos *halos, const halo_list *stale, hy_queue queue, con
 // The edges slip in beside the interior, and beside each other, since each is too small to fill a GPU. But
 // where ranks share one, that would cost each a turn.
 static void launch_edges(hy_halos *halos, const hy_box *edges, int count, hy_box_launch launch) {
-    static const hy_queue queues[] = {HY_QUEUE_URGENT, HY_QUEUE_DOWNLOAD, HY_QUEUE_MAIN};
     hy_process *process = halos->arrays->process;
-    const hy_queue *first = process->sharers > 1 ? &queues[2] : queues;
-    const int used = process->sharers > 1 || count <= 2 ? 1 : HY_COUNT(queues);
-    for (const hy_queue *queue = first; queue < first + used; queue++)
-        order_queues(process->device, &halos->after, HY_QUEUE_URGENT, *queue);
-    for (int n = 0; n < count; n++) launch.call(launch.context, &edges[count - 1 - n], first[n % used]);
-    for (const hy_queue *queue = first; queue < first + used; queue++)
-        order_queues(process->device, &halos->after, *queue, HY_QUEUE_MAIN);
+    const bool shares = process->sharers > 1;
+    const hy_queue queues[] = {shares ? HY_QUEUE_MAIN : HY_QUEUE_URGENT, HY_QUEUE_EDGES};
+    const int used = shares || count <= 2 ? 1 : HY_COUNT(queues);
+    for (int n = 0; n < used; n++) order_queues(process->device, &halos->after, HY_QUEUE_URGENT, queues[n]);
+    for (int n = 0; n < count; n++) launch.call(launch.context, &edges[count - 1 - n], queues[n % used]);
+    for (int n = 0; n < used; n++) order_queues(process->device, &halos->after, queues[n], HY_QUEUE_MAIN);
+}
+
+// Those along axis 1 of a solid come first and take all planes, since they may be thick.
+static int list_edges(const hy_box *cells, const hy_box *interior, hy_box edges[2 * HY_MAX_AXES]) {
+    hy_box between = *cells, rest[2 * HY_MAX_AXES];
+    if (cells->axes == 3) between.along[1] = interior->along[1];
+    const int first = hy_box_subtract(cells, &between, edges),
+              others = hy_box_subtract(&between, interior, rest);
+    memcpy(edges + first, rest, (size_t)others * sizeof *rest);
+    return first + others;
 }
 
 static void launch_overlapped(hy_halos *halos, const halo_list *stale, const hy_box *cells,
@@ -150,7 +158,7 @@ static void launch_overlapped(hy_halos *halos, const halo_list *stale, const hy_
     order_queues(halos->arrays->process->device, &halos->before, HY_QUEUE_MAIN, HY_QUEUE_URGENT);
     refresh(halos, stale, HY_QUEUE_URGENT, interior, launch);
     hy_box edges[2 * HY_MAX_AXES];
-    launch_edges(halos, edges, hy_box_subtract(cells, interior, edges), launch);
+    launch_edges(halos, edges, list_edges(cells, interior, edges), launch);
 }
 
 int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_box_launch launch) {

@@ -253,15 +253,15 @@ static bool has_time_to_spare(const hy_tiling *tiling, const hy_card *card) {
     return travel < 0.45 * work;
 }
 
-// A walk over thin edges reads more neighbours than cells, so they are thicker if the interior can afford it.
+// A walk's planes are cut into patches anyway. So if the interior can afford it, the edges along axis 1 are
+// as thick as patches, and their cuts cost little more.
 hy_shape hy_tiling_grain(const hy_tiling *tiling, const hy_card *card) {
     const hy_walk *walk = &tiling->walk;
     const hy_shape block = hy_partition_largest(&tiling->partition);
     hy_shape grain = {block.axes, {1, 1, 1, 1}};
     if (block.axes > 1) grain.length[block.axes - 1] = walk->width && block.axes == 2 ? 32 * walk->width : 32;
     if (!walk->width || block.axes < 3) return grain;
-    const int64_t thick = has_time_to_spare(tiling, card) ? 32 : 0;
-    grain.length[0] = HY_MAX(1, HY_MIN(thick, block.length[0] / 10));
-    grain.length[1] = walk->rows * HY_MAX(1, HY_MIN(thick, block.length[1] / 10) / walk->rows);
+    const int64_t thick = has_time_to_spare(tiling, card) ? block.length[1] / 5 : 0;
+    grain.length[1] = walk->rows * HY_MAX(1, thick / walk->rows);
     return grain;
 }

@@ -4,13 +4,14 @@
 
 enum {
     PACK_BYTES = 16,
-    SHORTEST_LINE = 64,    // shorter ones have no padding, so their packs would not be aligned
-    MOST_LOADS = 400,      // more would compile slowly
-    LONGEST_TURN = 1400,   // instructions
-    QUEUE_REGISTERS = 64,  // that may live from one turn to the next
-    EARLY_REGISTERS = 100, // if all loads of a turn fit in these, they are all made at its start
-    MOST_REGISTERS = 320,  // of all loads of a turn, of which only some live at once
-    PREFETCH_BELOW = 128,  // bytes that a thread's turn loads from memory; more keep it busy without help
+    SHORTEST_LINE = 64,     // shorter ones have no padding, so their packs would not be aligned
+    MOST_LOADS = 400,       // more would compile slowly
+    LONGEST_TURN = 1400,    // instructions
+    QUEUE_REGISTERS = 64,   // that may live from one turn to the next
+    EARLY_REGISTERS = 100,  // if all loads of a turn fit in these, they are all made at its start
+    MOST_REGISTERS = 320,   // of all loads of a turn, of which only some live at once
+    PREFETCH_BELOW = 128,   // bytes that a thread's turn loads from memory; more keep it busy without help
+    CACHED_BYTES = 1 << 26, // of a sweep that reads fewer, the next one may find some in the second cache
 };
 
 // One read of one of a thread's cells.
@@ -190,22 +191,50 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_pa
     int bytes = 0;
     HY_EACH (pencil, walk.pencils) bytes += pencil->leads * pencil->bytes * walk.width;
     walk.ahead = bytes < PREFETCH_BELOW;
+    walk.evicts = (double)hy_shape_cells(&block) * bytes / walk.width > CACHED_BYTES;
     return walk;
 }
 
+static int64_t even_share(int64_t count, int64_t most) {
+    return hy_divide_up(count, hy_divide_up(count, most));
+}
+
+// About as many tiles as run at once. Then each chunk starts just as the one before it ends, and fills its
+// queues from the second cache. Neighbouring patches read the cells along their border twice, so they are
+// squat.
+static hy_tiles choose_patch(hy_tiles all, int resident) {
+    const int64_t most = resident + resident / 10, widest = 10;
+    if (all.down * all.across <= most) return all;
+    const int64_t across = even_share(all.across, HY_MIN(HY_MAX(widest, most / all.down), most));
+    return (hy_tiles){even_share(all.down, most / across), across};
+}
+
 // A chunk first fills its queues, which long chunks repay. But short ones keep neighbouring blocks in step,
-// so that they find each other's cells in the cache, and leave the card less idle at the end.
-hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *cells, int resident) {
-    const hy_shape shape = hy_box_shape(cells);
-    const int64_t rows = shape.length[0];
-    const int columns = walk->narrows ? choose_columns(walk, &shape, walk->columns) : walk->columns;
-    int64_t tiles = hy_divide_up(shape.length[shape.axes - 1], (int64_t)columns * walk->width);
-    if (shape.axes == 3) tiles *= hy_divide_up(shape.length[1], walk->rows * walk->columns / columns);
+// so that they find each other's cells in the cache. A small patch runs several chunks at once, and the
+// planes that those share stay in the cache only for a few turns.
+static int64_t choose_chunk(const hy_walk *walk, const hy_shape *shape, hy_tiles all, hy_tiles patch,
+                            int resident) {
     int filling = 0;
     HY_EACH (pencil, walk->pencils) filling = HY_MAX(filling, pencil->high - pencil->low);
-    int64_t longest = 1 + 7 * (filling || walk->ahead) + 5 * filling;
-    const int64_t in_one_wave = tiles * rows / resident;
-    int64_t chunk = HY_MAX(1, HY_MIN(longest, HY_MAX(in_one_wave / 4, HY_MIN(in_one_wave, filling))));
-    int64_t blocks = tiles * hy_divide_up(rows, chunk);
-    return (hy_grid){*cells, chunk, HY_MIN(blocks, sweep->folds.count ? resident : INT32_MAX), columns};
+    const bool is_small = 2 * patch.down * patch.across <= resident;
+    const int64_t longest = !filling && !walk->ahead ? 1
+                            : shape->axes == 2       ? 8 + 5 * filling
+                                                     : HY_MAX(8, is_small ? filling : 2 * filling);
+    // Several waves leave the card less idle at the end.
+    const int64_t in_one_wave = all.down * all.across * shape->length[0] / resident;
+    return HY_MAX(1, HY_MIN(longest, HY_MAX(in_one_wave / 4, HY_MIN(in_one_wave, filling))));
+}
+
+hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *cells, int resident) {
+    const hy_shape shape = hy_box_shape(cells);
+    const int columns = walk->narrows ? choose_columns(walk, &shape, walk->columns) : walk->columns;
+    const hy_tiles all = {
+        shape.axes == 3 ? hy_divide_up(shape.length[1], walk->rows * walk->columns / columns) : 1,
+        hy_divide_up(shape.length[shape.axes - 1], (int64_t)columns * walk->width)};
+    const hy_tiles patch = shape.axes == 3 ? choose_patch(all, resident) : all;
+    const int64_t chunk = choose_chunk(walk, &shape, all, patch, resident);
+    const int64_t items = hy_round_up(all.down, patch.down) * hy_round_up(all.across, patch.across) *
+                          hy_divide_up(shape.length[0], chunk);
+    return (hy_grid){*cells,  chunk, HY_MIN(items, sweep->folds.count ? resident : INT32_MAX),
+                     columns, items, patch};
 }

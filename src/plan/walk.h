@@ -8,11 +8,12 @@
 #include "plan/pencil_tables.h"
 
 typedef struct {
-    int width;                  // cells of a thread; 0 if the sweep does not walk
-    int columns, rows;          // threads of a block
-    bool narrows;               // a launch over short lines has fewer columns, and more rows
-    int ahead;                  // planes that are prefetched
-    int blocks;                 // that share a multiprocessor, which caps their registers
+    int width;         // cells of a thread; 0 if the sweep does not walk
+    int columns, rows; // threads of a block
+    bool narrows;      // a launch over short lines has fewer columns, and more rows
+    int ahead;         // planes that are prefetched
+    bool evicts;       // what no other thread reads leaves the caches first, so that neighbours' cells stay
+    int blocks;        // that share a multiprocessor, which caps their registers
     HY_LIST(hy_pencil) pencils; // in the order of their first use
     hy_ints reads;              // for each load and each of a thread's cells, which of its values that is
     hy_ints loaded_by;          // for each load, how many pencils are loaded by then

@@ -55,6 +55,9 @@ void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
     arguments->end = grid->cells.along[0].end;
     arguments->chunk = grid->chunk;
     arguments->columns = grid->columns;
+    arguments->items = grid->items;
+    arguments->patch[0] = grid->patch.down;
+    arguments->patch[1] = grid->patch.across;
     for (int axis = 1; axis < grid->cells.axes; axis++)
         arguments->box[axis] = (hy_launch_range){grid->cells.along[axis].first, grid->cells.along[axis].end};
 }
