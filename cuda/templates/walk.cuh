@@ -157,9 +157,10 @@ struct Item {
     unsigned chunk, down, across;
 };
 
-// Items count the tiles of a patch, then its chunks, and then the patches. With two axes there is one patch.
-HY_INLINE Item find_item(const hy_arguments &arguments, unsigned number, unsigned across) {
-    if constexpr (HY_AXES == 2) return {number / across, 0, number % across};
+// Items count the tiles of a patch, then its chunks, and then the patches.
+HY_INLINE Item find_item(const hy_arguments &arguments, unsigned number, unsigned down, unsigned across) {
+    if constexpr (!HY_IN_PATCHES)
+        return {number / (down * across), number % (down * across) / across, number % across};
     const unsigned height = unsigned(arguments.patch[0]), width = unsigned(arguments.patch[1]);
     const unsigned chunks = unsigned(arguments.end - arguments.first - 1) / unsigned(arguments.chunk) + 1;
     const unsigned tile = number % (height * width), layer = number / (height * width);
@@ -175,11 +176,11 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
               above = HY_AXES == 3 ? int(hy_launch_first(&arguments, 1)) : 0;
     const unsigned length = unsigned(hy_launch_length(&arguments, LAST)),
                    height = HY_AXES == 3 ? unsigned(hy_launch_length(&arguments, 1)) : 1;
-    const unsigned across = (length + width - 1) / width;
+    const unsigned down = (height + rows - 1) / rows, across = (length + width - 1) / width;
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     Folds folds;
     for (unsigned number = blockIdx.x; number < unsigned(arguments.items); number += gridDim.x) {
-        const Item item = find_item(arguments, number, across);
+        const Item item = find_item(arguments, number, down, across);
         const int64_t top = arguments.first + item.chunk * arguments.chunk;
         const int bottom = int(min(top + arguments.chunk, arguments.end));
         const int y = item.down * rows + threadIdx.x / columns,

@@ -20,8 +20,8 @@ typedef struct {
     hy_launch_range box[4]; // the cells to compute along those of the other axes that are cut
     int64_t columns;        // of the threads of a block that walks, if the last axis is cut
     int64_t items;          // of a walk, its tiles times its chunks
-    int64_t patch[2]; // of a walk over three axes, the tiles down and across that go through axis 0 together
-    int64_t chunk;    // the rows that one block walks
+    int64_t patch[2];       // of a walk in patches, the tiles down and across that go through axis 0 together
+    int64_t chunk;          // the rows that one block walks
     int64_t first_output, end_output; // of folds that carry, those to compute; of a scan, the lines
     void *partials; // of folds: totals to fill in, or along axis 0 tallies to add to, or NULL if this launch
                     // has all cells

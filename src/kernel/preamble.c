@@ -136,6 +136,7 @@ static void define_walk(hy_text *text, const hy_walk *walk) {
         hy_text_print(text, "#define HY_VALUES_%s %d\n", hy_types[type].short_name, walk->values[type]);
     define(text, "COLUMNS", walk->columns);
     define(text, "AHEAD", walk->ahead);
+    define(text, "IN_PATCHES", walk->in_patches);
     define(text, "EVICTS", walk->evicts);
     define(text, "BLOCKS", walk->blocks);
 }

@@ -188,6 +188,8 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_pa
     // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
     walk.blocks = HY_MAX(1, (registers_in_all(&walk) > 128 ? 256 : 512) / (walk.columns * walk.rows));
     mark_leaders(&walk, sweep);
+    HY_EACH (pencil, walk.pencils) walk.filling = HY_MAX(walk.filling, pencil->high - pencil->low);
+    walk.in_patches = block.axes == 3 && walk.filling;
     int bytes = 0;
     HY_EACH (pencil, walk.pencils) bytes += pencil->leads * pencil->bytes * walk.width;
     walk.ahead = bytes < PREFETCH_BELOW;
@@ -214,8 +216,7 @@ static hy_tiles choose_patch(hy_tiles all, int resident) {
 // planes that those share stay in the cache only for a few turns.
 static int64_t choose_chunk(const hy_walk *walk, const hy_shape *shape, hy_tiles all, hy_tiles patch,
                             int resident) {
-    int filling = 0;
-    HY_EACH (pencil, walk->pencils) filling = HY_MAX(filling, pencil->high - pencil->low);
+    const int filling = walk->filling;
     const bool is_small = 2 * patch.down * patch.across <= resident;
     const int64_t longest = !filling && !walk->ahead ? 1
                             : shape->axes == 2       ? 8 + 5 * filling
@@ -231,7 +232,7 @@ hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *c
     const hy_tiles all = {
         shape.axes == 3 ? hy_divide_up(shape.length[1], walk->rows * walk->columns / columns) : 1,
         hy_divide_up(shape.length[shape.axes - 1], (int64_t)columns * walk->width)};
-    const hy_tiles patch = shape.axes == 3 ? choose_patch(all, resident) : all;
+    const hy_tiles patch = walk->in_patches ? choose_patch(all, resident) : all;
     const int64_t chunk = choose_chunk(walk, &shape, all, patch, resident);
     const int64_t items = hy_round_up(all.down, patch.down) * hy_round_up(all.across, patch.across) *
                           hy_divide_up(shape.length[0], chunk);

@@ -11,6 +11,8 @@ typedef struct {
     int width;         // cells of a thread; 0 if the sweep does not walk
     int columns, rows; // threads of a block
     bool narrows;      // a launch over short lines has fewer columns, and more rows
+    int filling;       // planes that a chunk loads before its first turn
+    bool in_patches;   // or else all tiles go through axis 0 together
     int ahead;         // planes that are prefetched
     bool evicts;       // what no other thread reads leaves the caches first, so that neighbours' cells stay
     int blocks;        // that share a multiprocessor, which caps their registers
