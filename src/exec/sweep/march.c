@@ -62,15 +62,16 @@ void hy_marches_prepare(hy_engine *engine, hy_marches *marches, const hy_stage *
 }
 
 bool hy_marches_back_off(hy_engine *engine, hy_marches *marches, const hy_stage *stage) {
-    const double harmless_bytes = 96; // so few cost less than a shallower pass
     int depth = marches->full.plan.size.depth;
     if (!depth || engine->forced_fusion.depth) return false;
     double spilled = marches->full.kernel->spilled_bytes;
     hy_world_maximum(engine->kernels->process->world, &spilled, 1); // all groups of a farm build together
-    if (spilled <= harmless_bytes) return false;
     // First give a block all the registers that it may have.
     const hy_march_size *size = &marches->full.plan.size;
-    bool is_capped = size->blocks > 1 && size->blocks * size->warps > 8;
+    const bool is_capped = size->blocks > 1 && size->blocks * size->warps > 8;
+    const double harmless_bytes =
+        is_capped ? 64 : 96; // so few cost less than fewer warps, or a shallower pass
+    if (spilled <= harmless_bytes) return false;
     prepare_both(engine, marches, stage, (hy_march_size){.blocks = 1}, is_capped ? depth : depth * 3 / 4);
     return true;
 }
