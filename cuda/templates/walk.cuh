@@ -188,6 +188,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
         Walk walk = {arguments.word, int(top), above + (y < int(height) ? y : 0),
                      left + (x < int(length) ? x : 0), y < int(height) && x < int(length)};
         if (!HY_FOLD_TOTAL && !walk.exists) continue; // a fold needs whole warps
+        if (HY_AHEAD && HY_IN_PATCHES) walk.prefetch(walk.z);
         walk.fill_queues();
         _Pragma("unroll 1") for (; walk.z < bottom; walk.z++) {
             // Otherwise the compiler keeps an address for every pencil in registers.

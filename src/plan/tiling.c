@@ -176,7 +176,7 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
     if (card->is_gpu) tiling.shared_counts = choose_shared_counts(sweep, program);
     tiling.heavy = tiling.cost > 150;
     tiling.destinations = hy_destinations_of(program, sweep, arena);
-    if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, &tiling.partition, arena);
+    if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, &tiling.partition, card, arena);
     tiling.ways = tiling.walk.width ? tiling.walk.width : choose_ways(&tiling);
     if (card->is_gpu && tiling.ways == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
     if (sweep->reduced_axes) share_outputs(&tiling);

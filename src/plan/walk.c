@@ -174,8 +174,17 @@ static hy_walk place_reads(const hy_sweep *sweep, int width, hy_arena *arena) {
     return walk;
 }
 
+// A chunk first waits for its queues to fill, which long chunks repay. But short ones keep neighbouring
+// blocks in step, so that they find each other's cells in the cache. That pays unless the memory is so fast
+// that waiting is what limits the walk, as on an H200.
+static int longest_chunk(const hy_walk *walk, const hy_card *card) {
+    if (!walk->filling && !walk->ahead) return 1;
+    const bool waits = card->operations_per_byte[HY_F32] < 9;
+    return walk->in_patches && !waits ? HY_MAX(8, 2 * walk->filling) : 8 + 5 * walk->filling;
+}
+
 hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition,
-                   hy_arena *arena) {
+                   const hy_card *card, hy_arena *arena) {
     int width = can_walk(program, sweep, partition) ? choose_width(program, sweep) : 0;
     if (width < 2) return (hy_walk){0}; // a long formula gains nothing, and needs the registers
     hy_walk walk = place_reads(sweep, width, arena);
@@ -193,7 +202,8 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_pa
     int bytes = 0;
     HY_EACH (pencil, walk.pencils) bytes += pencil->leads * pencil->bytes * walk.width;
     walk.ahead = bytes < PREFETCH_BELOW;
-    walk.evicts = (double)hy_shape_cells(&block) * bytes / walk.width > CACHED_BYTES;
+    walk.chunk = longest_chunk(&walk, card);
+    walk.evicts = walk.in_patches && (double)hy_shape_cells(&block) * bytes / walk.width > CACHED_BYTES;
     return walk;
 }
 
@@ -211,16 +221,13 @@ static hy_tiles choose_patch(hy_tiles all, int resident) {
     return (hy_tiles){even_share(all.down, most / across), across};
 }
 
-// A chunk first fills its queues, which long chunks repay. But short ones keep neighbouring blocks in step,
-// so that they find each other's cells in the cache. A small patch runs several chunks at once, and the
-// planes that those share stay in the cache only for a few turns.
 static int64_t choose_chunk(const hy_walk *walk, const hy_shape *shape, hy_tiles all, hy_tiles patch,
                             int resident) {
     const int filling = walk->filling;
-    const bool is_small = 2 * patch.down * patch.across <= resident;
-    const int64_t longest = !filling && !walk->ahead ? 1
-                            : shape->axes == 2       ? 8 + 5 * filling
-                                                     : HY_MAX(8, is_small ? filling : 2 * filling);
+    // A small patch runs several chunks at once, and the planes that those share stay cached for only a few
+    // turns.
+    const bool is_small = walk->in_patches && 2 * patch.down * patch.across <= resident;
+    const int64_t longest = is_small ? HY_MAX(8, walk->chunk / 2) : walk->chunk;
     // Several waves leave the card less idle at the end.
     const int64_t in_one_wave = all.down * all.across * shape->length[0] / resident;
     return HY_MAX(1, HY_MIN(longest, HY_MAX(in_one_wave / 4, HY_MIN(in_one_wave, filling))));

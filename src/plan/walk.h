@@ -3,6 +3,7 @@
 // margin, and none waits at a barrier.
 #pragma once
 
+#include "plan/card.h"
 #include "plan/launch_grid.h"
 #include "plan/layout.h"
 #include "plan/pencil_tables.h"
@@ -11,6 +12,7 @@ typedef struct {
     int width;         // cells of a thread; 0 if the sweep does not walk
     int columns, rows; // threads of a block
     bool narrows;      // a launch over short lines has fewer columns, and more rows
+    int chunk;         // the most planes that a block walks
     int filling;       // planes that a chunk loads before its first turn
     bool in_patches;   // or else all tiles go through axis 0 together
     int ahead;         // planes that are prefetched
@@ -23,5 +25,5 @@ typedef struct {
 } hy_walk;
 
 hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition,
-                   hy_arena *arena);
+                   const hy_card *card, hy_arena *arena);
 hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *cells, int resident);
