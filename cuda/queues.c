@@ -93,8 +93,7 @@ void hy_gpu_add_queues(hy_gpu *gpu) {
     for (int queue = 0; queue < HY_QUEUES; queue++)
         (void)TRY(device,
                   cudaStreamCreateWithPriority(&gpu->queues[queue], cudaStreamNonBlocking,
-                                               queue == HY_QUEUE_URGENT || queue == HY_QUEUE_EDGES ? highest
-                                                                                                   : lowest),
+                                               queue == HY_QUEUE_URGENT ? highest : lowest),
                   "opening");
     device->allocate = allocate;
     device->copy = copy;

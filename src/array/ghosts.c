@@ -131,13 +131,13 @@ static void refresh(hy_halos *halos, const halo_list *stale, hy_queue queue, con
     hy_packer_flush(&packer);
 }
 
-// The edges slip in beside the interior, and beside each other, since each is too small to fill a GPU. But
-// where ranks share one, that would cost each a turn.
+// Two edges slip in beside the interior. More take turns on several queues, and fill the GPU together as the
+// interior drains. But where ranks share a GPU, each queue would cost them a turn.
 static void launch_edges(hy_halos *halos, const hy_box *edges, int count, hy_box_launch launch) {
     hy_process *process = halos->arrays->process;
-    const bool shares = process->sharers > 1;
-    const hy_queue queues[] = {shares ? HY_QUEUE_MAIN : HY_QUEUE_URGENT, HY_QUEUE_EDGES};
-    const int used = shares || count <= 2 ? 1 : HY_COUNT(queues);
+    hy_queue queues[] = {HY_QUEUE_DOWNLOAD, HY_QUEUE_EDGES, HY_QUEUE_MAIN};
+    const int used = process->sharers > 1 || count <= 2 ? 1 : HY_COUNT(queues);
+    if (used == 1) queues[0] = process->sharers > 1 ? HY_QUEUE_MAIN : HY_QUEUE_URGENT;
     for (int n = 0; n < used; n++) order_queues(process->device, &halos->after, HY_QUEUE_URGENT, queues[n]);
     for (int n = 0; n < count; n++) launch.call(launch.context, &edges[count - 1 - n], queues[n % used]);
     for (int n = 0; n < used; n++) order_queues(process->device, &halos->after, queues[n], HY_QUEUE_MAIN);

@@ -10,7 +10,7 @@
 #include "kernel/launch.h"
 #include "plan/card.h"
 
-// Work on one queue runs in order. Urgent work and edges go before that of the other queues.
+// Work on one queue runs in order.
 typedef enum { HY_QUEUE_MAIN, HY_QUEUE_URGENT, HY_QUEUE_DOWNLOAD, HY_QUEUE_EDGES, HY_QUEUES } hy_queue;
 
 typedef enum {
