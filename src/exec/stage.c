@@ -4,7 +4,8 @@
 #include "exec/history.h"
 #include "exec/probe.h"
 #include "exec/stepping.h"
-#include "plan/join.h"
+#include "plan/repeat/join.h"
+#include "plan/repeat/postpone.h"
 
 static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_routine *ready,
                             const hy_routine *routine) {
