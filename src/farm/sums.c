@@ -74,11 +74,10 @@ typedef struct {
 static void add_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
     cursor *at = context;
     const int64_t count = hy_box_cells(piece);
-    const bool is_narrow = array->type == HY_F32;
+    const hy_type type = array->type;
     cell_sum *sums = at->next;
 #pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
-    for (int64_t n = 0; n < count; n++)
-        add(&sums[n], is_narrow ? ((const float *)values)[n] : ((const double *)values)[n]);
+    for (int64_t n = 0; n < count; n++) add(&sums[n], hy_type_read(type, values, n));
     at->next += count;
 }
 

@@ -21,10 +21,7 @@ const hy_type_traits hy_types[HY_TYPES] = {
         __VA_ARGS__;                                                                                         \
     }
 
-double hy_type_round(hy_type type, double value) { WITH_TYPE(type, return (real)value) }
-
-double hy_type_read(hy_type type, const void *values,
-                    int64_t index){WITH_TYPE(type, return ((const real *)values)[index])}
+double hy_type_round(hy_type type, double value){WITH_TYPE(type, return (real)value)}
 
 uint64_t hy_type_read_bits(hy_type type, const void *values, int64_t index) {
     WITH_TYPE(type, return ((const word *)values)[index])

@@ -25,7 +25,9 @@ static inline hy_type hy_type_promote(hy_type a, hy_type b) { return hy_types[a]
 
 // The host holds a value of any real type as the float64 that equals it.
 double hy_type_round(hy_type type, double value);
-double hy_type_read(hy_type type, const void *values, int64_t index);
+static inline double hy_type_read(hy_type type, const void *values, int64_t index) {
+    return type == HY_F32 ? ((const float *)values)[index] : ((const double *)values)[index];
+}
 uint64_t hy_type_read_bits(hy_type type, const void *values, int64_t index);
 void hy_type_write(hy_type type, void *values, int64_t index, double value);
 void hy_type_make_canonical(hy_type type, void *values, int64_t count); // every NaN the one that files hold
