@@ -39,26 +39,39 @@ static void add_images(const route *r, int axis, hy_box box, hy_box source, bool
     }
 }
 
-static void add_route(hy_exchange *exchange, const hy_partition *partition, int from, int to,
-                      const hy_box *wanted) {
-    if (hy_box_is_empty(wanted)) return;
-    route r = {exchange, &partition->shape, from, to, hy_partition_block(partition, from), *wanted};
-    add_images(&r, 0, r.block, r.block, false);
+static bool add_owner(void *incoming, const hy_box *cells, int rank, hy_box *wanted) {
+    route *r = incoming;
+    if (!hy_box_reaches(wanted, cells, r->shape)) return false;
+    r->from = rank;
+    r->block = *cells;
+    if (rank >= 0) add_images(r, 0, r->block, r->block, false);
+    return true;
+}
+
+hy_box hy_wanted_by(hy_wanted wanted, int rank) {
+    bool wants = !wanted.ranks;
+    for (int n = 0; !wants && n < wanted.ranks->count; n++) wants = wanted.ranks->at[n] == rank;
+    return wants ? wanted.boxes[rank] : (hy_box){wanted.boxes[rank].axes};
 }
 
 hy_exchange hy_exchange_empty(const hy_world *world, hy_arena *arena) {
     return (hy_exchange){world, arena, .requests = HY_NEW(arena, struct hy_requests, 1)};
 }
 
-void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition, const hy_box *wanted) {
-    const hy_world *world = exchange->world;
-    for (int other = 0; other < world->size; other++) {
-        add_route(exchange, partition, other, world->rank, &wanted[world->rank]);
-        if (other != world->rank) add_route(exchange, partition, world->rank, other, &wanted[other]);
+void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition, hy_wanted wanted) {
+    const int own = exchange->world->rank;
+    route in = {exchange, &partition->shape, .to = own, .wanted = hy_wanted_by(wanted, own)};
+    hy_partition_search(partition, in.wanted, add_owner, &in);
+
+    route out = {exchange, &partition->shape, own, .block = hy_partition_block(partition, own)};
+    for (int n = 0; n < (wanted.ranks ? wanted.ranks->count : exchange->world->size); n++) {
+        out.to = wanted.ranks ? wanted.ranks->at[n] : n;
+        out.wanted = wanted.boxes[out.to];
+        if (out.to != own && !hy_box_is_empty(&out.wanted)) add_images(&out, 0, out.block, out.block, false);
     }
 }
 
-hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, const hy_box *wanted,
+hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, hy_wanted wanted,
                              hy_arena *arena) {
     hy_exchange exchange = hy_exchange_empty(world, arena);
     hy_exchange_add(&exchange, partition, wanted);

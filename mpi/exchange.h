@@ -27,12 +27,18 @@ typedef struct {
 
 hy_exchange hy_exchange_empty(const hy_world *world, hy_arena *arena); // not collective
 
-// Not collective. `wanted` has a box for each rank. What lies in the rank's own block stays out of the
-// exchange, and what lies beyond a side comes from the other end of the axis.
-hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, const hy_box *wanted,
+// A box for each rank. What lies beyond a side comes from the other end of the axis.
+typedef struct {
+    const hy_box *boxes;
+    // If given, only these want theirs. It may leave out other ranks whose boxes miss this rank's block.
+    const hy_ints *ranks;
+} hy_wanted;
+
+// These are not collective. What lies in a rank's own block stays out of the exchange.
+hy_box hy_wanted_by(hy_wanted wanted, int rank);
+hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partition, hy_wanted wanted,
                              hy_arena *arena);
-void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition,
-                     const hy_box *wanted);      // more of them
+void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition, hy_wanted wanted); // more of them
 void hy_exchange_reverse(hy_exchange *exchange); // then the cells go back to their owners
 
 // Several may be under way, if all ranks begin them in the same order.

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import DEVICE, ROOT, from_file
+from harness import DEVICE, ROOT, assert_same_bits, from_file
 from simulation_support import Simulation
 from stencil_support import run_in_pieces
 
@@ -79,6 +79,38 @@ def test_writing_sources_receivers_and_frames(hyapp):
     s.stage("loop", (9, 9), ["at(square, j, i) = square + i", "at(square, i // 2, 0) += at(square, i, j)"])
     s.check(hyapp, (1, 2, 4), env={"OMP_NUM_THREADS": 2})
     s.assert_matches(run_in_pieces(hyapp, s.config(hyapp), ranks=(3, 1)))
+
+
+@pytest.mark.parametrize(("ranks", "split"), [(3, "rows"), (4, "2, 2")])
+def test_windows_that_leave_an_owner_come_back_or_rest(hyapp, ranks, split):
+    """Only ranks whose window has moved fetch it, and their owners must know which those are."""
+    table = np.random.default_rng(5).random((47, 70))
+    hyapp.write_arrays(table=table)
+    config = """
+        [field hopping, stopping, wrapping]
+        shape = 10, 33
+        [loop assign]
+        do = table = 2 * table
+        [stencil look]
+        steps    = 12
+        boundary = periodic
+        do =
+            hopping  = 0.5 * hopping + at(table, i + 30 * (step // 2 % 2), j)
+            stopping = 0.5 * stopping + at(table, min(i + 5 * step, 40), 2 * j)
+            wrapping = 0.5 * wrapping + interp(table, i - 7 * step, j + 11 * step)
+    """
+    config, how = [from_file("field", ["table"]), config], {"ranks": ranks, "settings": {"run.split": split}}
+    assert hyapp.run(config, "--check", **how).stdout.count("a rank fetches")
+    run, (i, j) = hyapp.run(config, **how), np.indices((10, 33))
+    for name, place in {
+        "hopping": lambda step: (i + 30 * (step // 2 % 2), j),
+        "stopping": lambda step: (np.minimum(i + 5 * step, 40), 2 * j),
+        "wrapping": lambda step: ((i - 7 * step) % 47, (j + 11 * step) % 70),
+    }.items():
+        expected = 0
+        for step in range(12):
+            expected = 0.5 * expected + 2 * table[place(step)]
+        assert_same_bits(run[name], expected, name)
 
 
 def test_writes_that_meet_are_summed_as_along_an_axis(hyapp):

@@ -41,13 +41,13 @@ static void place_parcels(hy_arrays *arrays, const hy_darray *field, hy_exchange
         }
 }
 
-static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+static void move_boxes(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
                        hy_device *holder, bool back) {
     hy_process *process = arrays->process;
     hy_device *device = process->device;
     const hy_view held = hy_darray_view(field);
     hy_arena arena = {0};
-    hy_exchange exchange = hy_exchange_plan(process->world, &field->partition, boxes, &arena);
+    hy_exchange exchange = hy_exchange_plan(process->world, &field->partition, wanted, &arena);
     if (back) hy_exchange_reverse(&exchange);
     place_parcels(arrays, field, &exchange, back);
     HY_EACH (parcel, exchange.out) {
@@ -59,7 +59,8 @@ static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *
     if (exchange.out.count) device->finish(device, HY_QUEUE_MAIN);
     hy_exchange_begin(&exchange);
 
-    hy_box in_block = hy_box_meet(&boxes[process->world->rank], &field->block);
+    const hy_box own_box = hy_wanted_by(wanted, process->world->rank),
+                 in_block = hy_box_meet(&own_box, &field->block);
     HY_APPEND(&arena, exchange.own, (hy_parcel){.box = in_block, in_block});
     HY_EACH (parcel, exchange.own) {
         hy_view original = hy_view_renumbered(held, &parcel->source, &parcel->box);
@@ -72,12 +73,12 @@ static void move_boxes(hy_arrays *arrays, const hy_darray *field, const hy_box *
     hy_arena_free(&arena);
 }
 
-void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
                     hy_device *holder) {
-    move_boxes(arrays, field, boxes, own, holder, false);
+    move_boxes(arrays, field, wanted, own, holder, false);
 }
 
-void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
                         hy_device *holder) {
-    move_boxes(arrays, field, boxes, own, holder, true);
+    move_boxes(arrays, field, wanted, own, holder, true);
 }

@@ -3,10 +3,9 @@
 
 #include "array/arrays.h"
 
-// Each rank fetches its own of the `boxes` from the owners, or gives it back; then no two may overlap. A box
-// may go on around the end of an axis. `holder` is the device if `own` lies in its memory, and NULL for the
-// host's.
-void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+// Each rank fetches its box from the owners, or gives it back; then no two may overlap. `holder` is the
+// device if `own` lies in its memory, and NULL for the host's.
+void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
                     hy_device *holder);
-void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, const hy_box *boxes, hy_view own,
+void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
                         hy_device *holder);

@@ -6,13 +6,14 @@
 typedef struct {
     hy_arrays *arrays;
     hy_darray *field;
-    hy_box *boxes; // of all ranks; they may go on around the end of an axis
+    hy_box *boxes; // by rank; they may go on around the end of an axis
+    hy_ints near;  // the ranks whose boxes are up to date: this one, and those that reach its block
     char *memory;  // this rank's, dense
     int64_t capacity;
 } hy_excerpt;
 
-int64_t hy_excerpt_bytes(const hy_excerpt *excerpt, int rank); // not collective
+int64_t hy_excerpt_bytes(const hy_excerpt *excerpt, const hy_box *box); // not collective
 
-// The memory grows if it must. Without `with_values`, that is all.
-void hy_excerpt_fetch(hy_excerpt *excerpt, bool with_values);
+// The memory grows if it must. Then these of the near ranks get their values.
+void hy_excerpt_fetch(hy_excerpt *excerpt, const hy_ints *ranks);
 void hy_excerpt_write_back(const hy_excerpt *excerpt); // no two ranks' boxes may overlap

@@ -17,7 +17,7 @@ static void add_parcels(hy_halo *halo, const hy_halo_size *size) {
     const int ranks = halo->exchange.world->size;
     hy_box *wanted = hy_allocate((size_t)ranks, sizeof *wanted);
     for (int rank = 0; rank < ranks; rank++) wanted[rank] = hy_block_with_halo(partition, rank, size);
-    hy_exchange_add(&halo->exchange, partition, wanted);
+    hy_exchange_add(&halo->exchange, partition, (hy_wanted){wanted});
     free(wanted);
 }
 

@@ -28,7 +28,7 @@ static double ring_rate(hy_process *process, char *buffer, int64_t bytes) {
     hy_partition ring = hy_partition_in_slabs(&(hy_shape){1, {world->size}}, world->size);
     hy_box *wanted = HY_NEW(&process->arena, hy_box, world->size);
     for (int rank = 0; rank < world->size; rank++) wanted[rank] = (hy_box){1, {{rank - 1, rank}}};
-    hy_exchange exchange = hy_exchange_plan(world, &ring, wanted, &process->arena);
+    hy_exchange exchange = hy_exchange_plan(world, &ring, (hy_wanted){wanted}, &process->arena);
     exchange.in.at->data = buffer;
     exchange.out.at->data = buffer + bytes;
     exchange.in.at->bytes = exchange.out.at->bytes = bytes;

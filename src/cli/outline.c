@@ -17,11 +17,7 @@ static void print_footprints(const hy_footprints *footprints) {
         const hy_array *array = footprint->excerpt.field->array;
         if (footprint->where == HY_IN_REPLICA) printf("; each rank fetches all of %s", array->name);
         if (footprint->where != HY_IN_EXCERPT) continue;
-        int largest = 0;
-        for (int rank = 0; rank < footprints->engine->process->world->size; rank++)
-            if (hy_excerpt_bytes(&footprint->excerpt, rank) > hy_excerpt_bytes(&footprint->excerpt, largest))
-                largest = rank;
-        hy_shape shape = hy_box_shape(&footprint->excerpt.boxes[largest]);
+        hy_shape shape = hy_box_shape(&footprint->largest);
         printf("; a rank fetches %s of %s", hy_shape_spell(&shape).text, array->name);
     }
 }

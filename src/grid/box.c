@@ -67,6 +67,16 @@ hy_box hy_box_meet(const hy_box *a, const hy_box *b) {
     return both;
 }
 
+bool hy_box_reaches(const hy_box *box, const hy_box *cells, const hy_shape *shape) {
+    bool reaches = !hy_box_is_empty(box) && !hy_box_is_empty(cells);
+    for (int axis = 0; reaches && axis < box->axes; axis++) {
+        const hy_range a = box->along[axis], b = cells->along[axis];
+        reaches = hy_wrap(b.first - a.first, shape->length[axis]) < hy_range_length(a) ||
+                  hy_wrap(a.first - b.first, shape->length[axis]) < hy_range_length(b);
+    }
+    return reaches;
+}
+
 hy_box hy_box_grow(hy_box box, const int depth[HY_MAX_AXES]) {
     if (hy_box_is_empty(&box)) return box;
     for (int axis = 0; axis < HY_MIN(box.axes, HY_MAX_AXES); axis++)

@@ -27,6 +27,8 @@ hy_phrase hy_box_spell(const hy_box *box); // "[0:20, 4:6]"
 int64_t hy_box_cells(const hy_box *box);
 static inline bool hy_box_is_empty(const hy_box *box) { return !hy_box_cells(box); }
 hy_box hy_box_meet(const hy_box *a, const hy_box *b);
+// Whether a box that may go on around the ends of the shape's axes has any of these cells.
+bool hy_box_reaches(const hy_box *box, const hy_box *cells, const hy_shape *shape);
 hy_box hy_box_grow(hy_box box, const int depth[HY_MAX_AXES]); // on both sides; an empty box stays empty
 
 // Fills `parts` with boxes that cover what `inner` leaves of `outer`, which holds it. Gives their number.

@@ -55,15 +55,26 @@ static shares shares_along(const hy_partition *partition, int axis) {
     return (shares){grain, grains / blocks, grains % blocks};
 }
 
+static int64_t first_cell(const hy_partition *partition, int axis, int64_t block) {
+    shares s = shares_along(partition, axis);
+    return HY_MIN((block * s.each + HY_MIN(block, s.longer)) * s.grain, partition->shape.length[axis]);
+}
+
+static hy_range cells_along(const hy_partition *partition, int axis, hy_range blocks) {
+    return (hy_range){first_cell(partition, axis, blocks.first), first_cell(partition, axis, blocks.end)};
+}
+
 static hy_box block_at(const hy_partition *partition, int place) {
     hy_box block = {partition->shape.axes};
     for (int axis = block.axes - 1; axis >= 0; place /= blocks_along(partition, axis--)) {
-        shares s = shares_along(partition, axis);
-        int64_t index = place % blocks_along(partition, axis), length = partition->shape.length[axis];
-        int64_t first = index * s.each + HY_MIN(index, s.longer), end = first + s.each + (index < s.longer);
-        block.along[axis] = (hy_range){HY_MIN(first * s.grain, length), HY_MIN(end * s.grain, length)};
+        int64_t index = place % blocks_along(partition, axis);
+        block.along[axis] = cells_along(partition, axis, (hy_range){index, index + 1});
     }
     return block;
+}
+
+static int rank_at(const hy_partition *partition, int64_t place) {
+    return partition->rank_at ? partition->rank_at[place] : (int)place;
 }
 
 hy_box hy_partition_block(const hy_partition *partition, int rank) {
@@ -83,7 +94,35 @@ int hy_partition_owner(const hy_partition *partition, const hy_box *box) {
         place = place * blocks_along(partition, axis) +
                 (grain < s.longer * (s.each + 1) ? grain / (s.each + 1) : (grain - s.longer) / s.each);
     }
-    return partition->rank_at ? partition->rank_at[place] : (int)place;
+    return rank_at(partition, place);
+}
+
+static void search_part(const hy_partition *partition, hy_box blocks, hy_box bound, hy_part_visitor *visit,
+                        void *context) {
+    hy_box cells = {blocks.axes};
+    int64_t place = 0;
+    int longest = 0;
+    for (int axis = 0; axis < blocks.axes; axis++) {
+        cells.along[axis] = cells_along(partition, axis, blocks.along[axis]);
+        place = place * blocks_along(partition, axis) + blocks.along[axis].first;
+        if (hy_range_length(blocks.along[axis]) > hy_range_length(blocks.along[longest])) longest = axis;
+    }
+    const hy_range whole = blocks.along[longest];
+    const bool is_one = hy_range_length(whole) == 1;
+    if (hy_box_is_empty(&cells) || !visit(context, &cells, is_one ? rank_at(partition, place) : -1, &bound) ||
+        is_one)
+        return;
+    const int64_t middle = whole.first + hy_range_length(whole) / 2;
+    blocks.along[longest] = (hy_range){whole.first, middle};
+    search_part(partition, blocks, bound, visit, context);
+    blocks.along[longest] = (hy_range){middle, whole.end};
+    search_part(partition, blocks, bound, visit, context);
+}
+
+void hy_partition_search(const hy_partition *partition, hy_box bound, hy_part_visitor *visit, void *context) {
+    hy_box blocks = {partition->shape.axes};
+    for (int axis = 0; axis < blocks.axes; axis++) blocks.along[axis].end = blocks_along(partition, axis);
+    search_part(partition, blocks, bound, visit, context);
 }
 
 void hy_halo_widen(hy_halo_size *size, const hy_halo_size *other) {

@@ -32,6 +32,12 @@ hy_box hy_partition_block(const hy_partition *partition, int rank); // empty if 
 hy_shape hy_partition_largest(const hy_partition *partition);
 int hy_partition_owner(const hy_partition *partition, const hy_box *box); // of its first cell
 
+// Finds a few blocks among many, by halving the grid. Each part that has cells is visited, and then its
+// halves if the visitor says so. They get copies of the `bound` as it left that. The rank is -1 for several
+// blocks.
+typedef bool hy_part_visitor(void *context, const hy_box *cells, int rank, hy_box *bound);
+void hy_partition_search(const hy_partition *partition, hy_box bound, hy_part_visitor *visit, void *context);
+
 // The ghost cells that something needs around each block.
 typedef struct {
     int depth[HY_MAX_AXES]; // on both sides, since a reflecting boundary turns a read around

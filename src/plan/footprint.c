@@ -38,6 +38,46 @@ hy_box hy_footprint_of(const hy_program *program, const hy_sweep *sweep, int ope
     return hy_box_is_empty(&box) ? (hy_box){shape->axes} : box;
 }
 
+static bool wraps(hy_range range, int64_t length) { return range.first < 0 || range.end > length; }
+
+// A rank would wait for ever for an owner whose search had passed it by. So a box is kept within those of the
+// parts around it, which hold all that it needs too.
+static hy_box kept_within(hy_box box, const hy_box *bound, const hy_shape *shape) {
+    for (int axis = 0; axis < box.axes; axis++) {
+        const hy_range outer = bound->along[axis];
+        const int64_t length = shape->length[axis];
+        if (hy_range_length(outer) == length) continue;
+        box.along[axis] = wraps(box.along[axis], length) ? outer : hy_range_meet(box.along[axis], outer);
+    }
+    return hy_box_is_empty(&box) || hy_box_is_empty(bound) ? (hy_box){shape->axes} : box;
+}
+
+static bool visit_part(void *context, const hy_box *blocks, int rank, hy_box *bound) {
+    const hy_footprint_search *search = context;
+    const hy_sweep *sweep = search->sweep;
+    const hy_shape *shape = &search->program->arrays.at[sweep->operands.at[search->operand].array]->shape;
+    const hy_box cells = search->any_cell ? sweep->cells : hy_box_meet(&sweep->cells, blocks);
+    const hy_box box = kept_within(
+        hy_footprint_of(search->program, sweep, search->operand, &cells, search->scalars), bound, shape);
+    *bound = box;
+    for (int axis = 0; rank < 0 && axis < box.axes; axis++)
+        if (wraps(box.along[axis], shape->length[axis]))
+            bound->along[axis] = (hy_range){0, shape->length[axis]};
+    const hy_box own = hy_partition_block(&search->partition, search->rank);
+    const bool matters =
+        hy_box_reaches(blocks, &own, &search->partition.shape) || hy_box_reaches(bound, &search->held, shape);
+    if (matters && rank >= 0) search->visit(search->context, rank, &cells, &box);
+    return matters;
+}
+
+void hy_footprint_find_near(hy_footprint_search search) {
+    const hy_array *array = search.program->arrays.at[search.sweep->operands.at[search.operand].array];
+    const int ranks = hy_partition_ranks(&search.partition);
+    if (search.any_cell)
+        search.partition = hy_partition_in_slabs(&(hy_shape){1, {ranks}}, ranks); // none is idle
+    hy_partition_search(&search.partition, hy_box_of(&array->shape), visit_part, &search);
+}
+
 bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_sweep *sweep, int operand,
                             hy_halo_size *halo) {
     const hy_program *program = decomposition->program;

@@ -79,7 +79,7 @@ static void gather_lines(hy_gatherer *gatherer, int64_t first, int count) {
         if (darray->array->is_stream)
             read_pieces(arrays, darray, pieces);
         else
-            hy_boxes_fetch(arrays, darray, pieces,
+            hy_boxes_fetch(arrays, darray, (hy_wanted){pieces},
                            hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)),
                            NULL);
         *(darray->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;

@@ -63,7 +63,8 @@ static void check(job *all) {
     hy_world worlds[MOST_RANKS];
     for (int rank = 0; rank < all->ranks; rank++) {
         worlds[rank] = (hy_world){rank, all->ranks};
-        all->exchanges[rank] = hy_exchange_plan(&worlds[rank], &all->partition, all->wanted, &arena);
+        all->exchanges[rank] =
+            hy_exchange_plan(&worlds[rank], &all->partition, (hy_wanted){all->wanted}, &arena);
     }
     for (int rank = 0; rank < all->ranks; rank++) {
         assert_wanted_cells_come_once(all, rank);

@@ -104,11 +104,38 @@ UNIT_TEST(a_box_less_its_interior_is_covered_once) {
     for (int cell = 0; cell < 120; cell++) assert_int_equal(covered[cell], 1);
 }
 
+typedef struct {
+    hy_partition partition;
+    int parts;
+    bool found[4096];
+} search;
+
+static bool note_reached(void *context, const hy_box *cells, int rank, hy_box *wanted) {
+    search *s = context;
+    s->parts++;
+    bool reached = hy_box_reaches(wanted, cells, &s->partition.shape);
+    if (reached && rank >= 0) s->found[rank] = true;
+    return reached;
+}
+
+// Around the block in a corner, which has most of them beyond the sides.
+UNIT_TEST(a_search_finds_the_neighbours_among_4096_blocks_in_few_visits) {
+    search s = {{{3, {100, 90, 333}}, {16, 16, 16}}};
+    hy_box wanted = hy_box_grow(hy_partition_block(&s.partition, 0), (int[HY_MAX_AXES]){2, 2, 2});
+    hy_partition_search(&s.partition, wanted, note_reached, &s);
+    for (int rank = 0; rank < 4096; rank++)
+        assert_int_equal(s.found[rank],
+                         (rank / 256 + 1) % 16 < 3 && (rank / 16 + 1) % 16 < 3 && (rank + 1) % 16 < 3);
+    assert_in_range(s.parts, 27, 250);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(slabs_tile_the_rows_evenly_and_know_their_owners),
-                                       cmocka_unit_test(blocks_tile_the_shape_and_each_node_has_a_brick),
-                                       cmocka_unit_test(rows_may_pass_32_bits),
-                                       cmocka_unit_test(pieces_and_runs_cover_a_box_in_c_order),
-                                       cmocka_unit_test(a_box_less_its_interior_is_covered_once)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(slabs_tile_the_rows_evenly_and_know_their_owners),
+        cmocka_unit_test(blocks_tile_the_shape_and_each_node_has_a_brick),
+        cmocka_unit_test(rows_may_pass_32_bits),
+        cmocka_unit_test(a_search_finds_the_neighbours_among_4096_blocks_in_few_visits),
+        cmocka_unit_test(pieces_and_runs_cover_a_box_in_c_order),
+        cmocka_unit_test(a_box_less_its_interior_is_covered_once)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

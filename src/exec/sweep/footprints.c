@@ -10,25 +10,28 @@ static const hy_operand *operand_of(const hy_footprints *footprints, const hy_fo
     return &footprints->sweep->operands.at[footprint->operand];
 }
 
-static hy_box cells_of(const hy_footprints *footprints, int rank) {
-    const hy_sweep *sweep = footprints->sweep;
-    hy_box block = hy_partition_block(footprints->partition, rank);
-    return footprints->in_pipeline ? sweep->cells : hy_box_meet(&sweep->cells, &block);
+typedef struct {
+    const hy_footprints *all;
+    hy_footprint *footprint;
+    int with_whole; // ranks whose box is the whole array
+} finding;
+
+// For the slots as they are now.
+static void find_near(finding *found, hy_box held, hy_footprint_visitor *visit) {
+    const hy_footprints *all = found->all;
+    hy_word scalars[HY_WORDS];
+    hy_code_run(&all->sweep->arguments, all->engine->slots, scalars);
+    hy_footprint_find_near((hy_footprint_search){all->engine->program, all->sweep, found->footprint->operand,
+                                                 scalars, *all->partition, all->in_pipeline,
+                                                 all->engine->process->world->rank, held, visit, found});
 }
 
-// For the slots as they are now. True if a box has changed.
-static bool find_boxes(const hy_footprints *footprints, const hy_footprint *footprint) {
-    const hy_engine *engine = footprints->engine;
-    hy_word scalars[HY_WORDS];
-    hy_code_run(&footprints->sweep->arguments, engine->slots, scalars);
-    bool changed = false;
-    for (int rank = 0; rank < engine->process->world->size; rank++) {
-        hy_box cells = cells_of(footprints, rank), *held = &footprint->excerpt.boxes[rank];
-        hy_box box = hy_footprint_of(engine->program, footprints->sweep, footprint->operand, &cells, scalars);
-        changed |= memcmp(box.along, held->along, sizeof box.along) != 0;
-        *held = box;
-    }
-    return changed;
+static void measure_box(void *context, int rank, const hy_box *cells, const hy_box *box) {
+    (void)rank, (void)cells;
+    finding *found = context;
+    hy_footprint *footprint = found->footprint;
+    found->with_whole += hy_box_cells(box) == hy_shape_cells(&footprint->excerpt.field->array->shape);
+    if (hy_box_cells(box) > hy_box_cells(&footprint->largest)) footprint->largest = *box;
 }
 
 static bool fits_in_blocks(const hy_footprints *footprints, hy_footprint *footprint) {
@@ -38,13 +41,10 @@ static bool fits_in_blocks(const hy_footprints *footprints, hy_footprint *footpr
 }
 
 // A small array that never changes, such as a wavelet, travels once in place of a piece at each step.
-static bool needs_replica(const hy_footprints *footprints, const hy_footprint *footprint) {
+static bool needs_replica(const hy_footprints *footprints, const hy_footprint *footprint, bool whole) {
     const int64_t small_bytes = 4 << 20;
     const hy_array *array = footprint->excerpt.field->array;
     int64_t bytes = hy_shape_cells(&array->shape) * hy_type_size(array->type);
-    bool whole = true;
-    for (int rank = 0; rank < footprints->engine->process->world->size; rank++)
-        whole &= hy_excerpt_bytes(&footprint->excerpt, rank) == bytes;
     return !operand_of(footprints, footprint)->written &&
            (whole || (!array->assigned && bytes <= small_bytes));
 }
@@ -63,13 +63,19 @@ static void place(const hy_footprints *footprints, hy_footprint *footprint, hy_g
         hy_ghosts_add(&engine->halos, ghosts, operand->array, footprint->halo);
         return;
     }
-    excerpt->boxes = HY_NEW(&engine->process->arena, hy_box, engine->process->world->size);
-    find_boxes(footprints, footprint);
-    footprint->where = needs_replica(footprints, footprint) ? HY_IN_REPLICA : HY_IN_EXCERPT;
+    const hy_shape *shape = &excerpt->field->array->shape;
+    const hy_world *world = engine->process->world;
+    finding found = {footprints, footprint};
+    footprint->largest = (hy_box){shape->axes};
+    find_near(&found, hy_box_of(shape), measure_box);
+    footprint->where =
+        needs_replica(footprints, footprint, found.with_whole == world->size) ? HY_IN_REPLICA : HY_IN_EXCERPT;
     excerpt->field->has_replica |= footprint->where == HY_IN_REPLICA;
     if (footprint->where == HY_IN_REPLICA) return;
-    for (int rank = 0; rank < engine->process->world->size; rank++)
-        excerpt->capacity = HY_MAX(excerpt->capacity, hy_excerpt_bytes(excerpt, rank));
+    footprint->last_seen = HY_NEW(&engine->process->arena, int64_t, world->size);
+    excerpt->boxes = HY_NEW(&engine->process->arena, hy_box, world->size);
+    excerpt->boxes[world->rank].axes = shape->axes;
+    excerpt->capacity = hy_excerpt_bytes(excerpt, &footprint->largest);
     hy_pool_reserve(engine->arrays->pool, &excerpt->memory, excerpt->capacity, HY_MEMORY_PLAIN);
 }
 
@@ -119,15 +125,27 @@ void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cel
 }
 
 // Plain writes never meet, so as many as a box has cells leave none of it as it was.
-static bool overwrites_all(const hy_footprints *footprints, const hy_footprint *footprint) {
-    const hy_sweep *sweep = footprints->sweep;
-    bool all = operand_of(footprints, footprint)->written && sweep->scatter == HY_SCATTER_ASSIGN &&
-               !hy_code_uses(&sweep->code, HY_OP_INSIDE);
-    for (int rank = 0; all && rank < footprints->engine->process->world->size; rank++) {
-        hy_box cells = cells_of(footprints, rank);
-        all = hy_box_cells(&cells) == hy_box_cells(&footprint->excerpt.boxes[rank]);
-    }
-    return all;
+static bool overwrites_all(const finding *found, const hy_box *cells, const hy_box *box) {
+    const hy_sweep *sweep = found->all->sweep;
+    return operand_of(found->all, found->footprint)->written && sweep->scatter == HY_SCATTER_ASSIGN &&
+           hy_box_cells(cells) == hy_box_cells(box) && !hy_code_uses(&sweep->code, HY_OP_INSIDE);
+}
+
+// A rank and the owners of its box come to the same answer, since they have all seen that box before or it is
+// new.
+static void note_box(void *context, int rank, const hy_box *cells, const hy_box *box) {
+    const finding *found = context;
+    hy_footprint *footprint = found->footprint;
+    hy_excerpt *excerpt = &footprint->excerpt;
+    hy_arena *arena = &found->all->engine->process->arena;
+    const bool has_values = footprint->fetched_after == excerpt->field->changes &&
+                            footprint->last_seen[rank] == footprint->fetches - 1 &&
+                            !memcmp(box->along, excerpt->boxes[rank].along, sizeof box->along);
+    if (!has_values && !hy_box_is_empty(box) && !overwrites_all(found, cells, box))
+        HY_APPEND(arena, footprint->wanting, rank);
+    HY_APPEND(arena, excerpt->near, rank);
+    excerpt->boxes[rank] = *box;
+    footprint->last_seen[rank] = footprint->fetches;
 }
 
 void hy_footprints_fetch(const hy_footprints *footprints) {
@@ -135,8 +153,10 @@ void hy_footprints_fetch(const hy_footprints *footprints) {
         hy_darray *field = footprint->excerpt.field;
         if (footprint->where == HY_IN_REPLICA) hy_field_replicate(footprints->engine->arrays, field);
         if (footprint->where != HY_IN_EXCERPT) continue;
-        if (find_boxes(footprints, footprint) || footprint->fetched_after != field->changes)
-            hy_excerpt_fetch(&footprint->excerpt, !overwrites_all(footprints, footprint));
+        footprint->fetches++;
+        footprint->wanting.count = footprint->excerpt.near.count = 0;
+        find_near(&(finding){footprints, footprint}, field->block, note_box);
+        hy_excerpt_fetch(&footprint->excerpt, &footprint->wanting);
         footprint->fetched_after = field->changes;
     }
 }

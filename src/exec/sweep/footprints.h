@@ -16,7 +16,10 @@ typedef struct {
     } where;
     hy_halo_size halo;
     hy_excerpt excerpt;
-    int64_t fetched_after; // so many changes of the field; -1 for never
+    int64_t fetched_after;       // so many changes of the field; -1 for never
+    int64_t fetches, *last_seen; // by rank, the last of the fetches in which it was near
+    hy_ints wanting;             // the near ranks that need values in this one
+    hy_box largest;              // of all ranks, at the start
 } hy_footprint;
 
 typedef struct {
