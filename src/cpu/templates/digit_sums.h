@@ -33,11 +33,12 @@ HY_INLINE void hy_digit_sums_raise(hy_digit_sums *sums, hy_double_bits lowered) 
     sums->lowered = hy_bits_most(sums->lowered, lowered);
 }
 
-// As bits, sizes are in order, with infinity and NaN on top.
+// Only its exponent is sure, which lies in the upper half of a lane: most CPUs have a maximum of such halves
+// in one instruction. As bits, sizes are in order, with infinity and NaN on top.
 HY_INLINE hy_double_bits hy_largest_size(const hy_doubles *values, int count, int step) {
     hy_double_bits largest = {0};
-    _Pragma("GCC unroll 2") for (int n = 0; n < count; n++) largest =
-        hy_bits_most(largest, (hy_double_bits)values[n * step] & INT64_MAX);
+    _Pragma("GCC unroll 4") for (int n = 0; n < count; n++) largest =
+        hy_halves_most(largest, (hy_double_bits)values[n * step] & INT64_MAX);
     return largest;
 }
 
@@ -67,9 +68,9 @@ HY_INLINE bool hy_digit_sums_split(hy_digit_sums *restrict sums, int top, int bo
     _Pragma("GCC unroll 2") for (hy_doubles *value = values; value < values + count * step; value += step) {
         hy_doubles rest = *value;
         _Pragma("GCC unroll 4") for (int n = top; n >= bottom; n--) {
-            hy_doubles scaled = n == top ? rest * scale : rest * HY_DIGIT_BASE;
-            rest = hy_doubles_fraction(scaled);
-            digit[n] += scaled - rest;
+            hy_doubles whole;
+            rest = hy_doubles_fraction(n == top ? rest * scale : rest * HY_DIGIT_BASE, &whole);
+            digit[n] += whole;
         }
         if (bottom) *value = rest;
         left |= (hy_double_bits)rest;

@@ -37,14 +37,16 @@ HY_INLINE hy_doubles hy_doubles_trunc(hy_doubles x) {
     return *(hy_doubles *)whole;
 }
 
-// Of finite values, what trunc takes off.
-HY_INLINE hy_doubles hy_doubles_fraction(hy_doubles x) {
+// As modf, of finite values.
+HY_INLINE hy_doubles hy_doubles_fraction(hy_doubles x, hy_doubles *whole) {
 #if defined __AVX512DQ__
     hy_doubles fraction;
     __asm__("vreducepd $11, %1, %0" : "=v"(fraction) : "v"(x)); // the compilers' builtins differ
+    *whole = x - fraction;
     return fraction;
 #else
-    return x - hy_doubles_trunc(x);
+    *whole = hy_doubles_trunc(x);
+    return x - *whole;
 #endif
 }
 
@@ -62,5 +64,14 @@ HY_INLINE hy_double_bits hy_bits_most(hy_double_bits a, hy_double_bits b) {
     int64_t most[HY_SUM_LANES];
     _Pragma("GCC unroll 1") HY_EACH_SUM_LANE most[lane] =
         hy_most(((int64_t *)&a)[lane], ((int64_t *)&b)[lane]);
+    return *(hy_double_bits *)most;
+}
+
+// The same for each half of a lane.
+HY_INLINE hy_double_bits hy_halves_most(hy_double_bits a, hy_double_bits b) {
+    typedef int32_t __attribute__((may_alias)) half;
+    half most[2 * HY_SUM_LANES];
+    _Pragma("GCC unroll 1") for (int n = 0; n < 2 * HY_SUM_LANES; n++) most[n] =
+        ((half *)&a)[n] > ((half *)&b)[n] ? ((half *)&a)[n] : ((half *)&b)[n];
     return *(hy_double_bits *)most;
 }
