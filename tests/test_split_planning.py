@@ -81,7 +81,7 @@ def test_a_check_plans_for_the_ranks_of_the_split(hyapp):
 
 @pytest.mark.parametrize("value", ["rows", "ROWS", "2", "2, 1", "two"])
 def test_ways_to_say_slabs(hyapp, value):
-    run = hyapp.run([f"[params]\ntwo = 2\n[run]\nsplit = {value}\n", PLANE], ranks=2)
+    run = hyapp.run([f"[params]\ntwo = 2\nrows = 64\n[run]\nsplit = {value}\n", PLANE], ranks=2)
     assert run.attributes("hyapp")["split"] == "rows"
 
 

@@ -42,7 +42,10 @@ static bool is_one_word(const char *text) {
 static hy_split_choice read_split(hy_builder *b, const hy_entry *entry) {
     hy_split_choice split = {0};
     const char *text = entry ? hy_span_string(&b->reader, entry->value) : "auto";
-    if (!entry || (is_one_word(text) && !hy_names_find(&b->symbols, text))) {
+    // Many configs have a parameter called rows, which is not meant here.
+    const bool is_choice =
+        !entry || hy_span_is_word(entry->value, "auto") || hy_span_is_word(entry->value, "rows");
+    if (is_choice || (is_one_word(text) && !hy_names_find(&b->symbols, text))) {
         const char *const words[] = {"auto", "rows", "the ranks along each axis, such as 4, 2, 2", NULL};
         split.rows = hy_key_choice(b, entry, words, 0) == 1;
         return split;
