@@ -33,7 +33,7 @@ static hy_halo *halo_for(hy_halos *halos, hy_darray *field, const hy_halo_size *
     HY_APPEND(&process->arena, halos->all, halo);
     field->halo = HY_MAX(field->halo, size->depth[0]);
     trace(process->log, halo);
-    if (!halos->packing && !hy_partition_is_slabs(&field->partition)) {
+    if (!halos->packing && hy_halo_needs_kernel(halo, &process->card)) {
         hy_text preamble = {0};
         hy_text_print(&preamble, "// The boxes are arguments.\n");
         halos->packing = hy_kernels_request(halos->kernels, "pack", &preamble, HY_TEMPLATE_PACK, 0);

@@ -42,12 +42,17 @@ int hy_halo_rows_to_spare(const hy_halo *halo, int needed) {
     return covers ? fresh->depth[0] - needed : -1;
 }
 
+// Each plain copy costs a GPU a launch, and a small field that wraps would spend most of its time on those.
+bool hy_halo_needs_kernel(const hy_halo *halo, const hy_card *card) {
+    return !is_in_slabs(halo) || (card->is_gpu && halo->exchange.world->size == 1);
+}
+
 static void copy(const hy_halo *halo, hy_packer *packer, hy_view to, hy_view from, const hy_box *box) {
-    if (is_in_slabs(halo))
+    if (hy_halo_needs_kernel(halo, &packer->device->info.card))
+        hy_packer_copy(packer, to, from, box);
+    else
         hy_device_copy(packer->device, packer->queue, hy_view_address(&to, box), hy_view_address(&from, box),
                        bytes_of(halo, box));
-    else
-        hy_packer_copy(packer, to, from, box);
 }
 
 void hy_halo_pack(const hy_halo *halo, hy_links *links, hy_packer *packer) {

@@ -17,5 +17,6 @@ hy_halo hy_halo_of(hy_darray *field, const hy_halo_size *size, const hy_world *w
 // Up-to-date rows beyond the `needed` on each side, if all else of it is up to date too; else negative.
 int hy_halo_rows_to_spare(const hy_halo *halo, int needed);
 
+bool hy_halo_needs_kernel(const hy_halo *halo, const hy_card *card); // the packer's
 void hy_halo_pack(const hy_halo *halo, hy_links *links, hy_packer *packer);
 void hy_halo_unpack(hy_halo *halo, hy_links *links, hy_packer *packer);
