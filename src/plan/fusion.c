@@ -113,15 +113,15 @@ static double unfused_time(const hy_march *march, const hy_step_work *work, cons
         hy_traffic exchange = hy_traffic_of_sweep(march->decomposition->program, *sweep);
         hy_traffic_add(&traffic, &exchange, 1);
     }
-    return with_halos(march, card, &traffic, hy_unfused_time(work, card), 1);
+    return with_halos(march, card, &traffic, hy_unfused_time(march, work, card), 1);
 }
 
-static void consider(search *s, hy_march *march, hy_march_size size, double thickness) {
+static void consider(search *s, hy_march *march, hy_march_size size) {
     if (!hy_march_resize(march, size) ||
         (hy_march_folds(march) && hy_march_tiles(march) > HY_MOST_FOLDING_BLOCKS) ||
         (march->fast_bytes > s->card->fast_bytes && (march->is_gpu || !s->forced.width)))
         return;
-    double time = hy_march_time(march, &s->work, s->card) * (1 + (march->lead + march->trail) / thickness);
+    double time = hy_march_time(march, &s->work, s->card);
     time = with_halos(march, s->card, &s->traffic, time, march->size.depth);
     if (s->forced.width) time = fmin(time, 1e300);
     if (time >= s->best_time) return;
@@ -135,7 +135,6 @@ static void consider(search *s, hy_march *march, hy_march_size size, double thic
 static void search_sizes(search *s, hy_march *march) {
     const hy_march_size *forced = &s->forced;
     bool solid = march->stage->shape.axes == 3;
-    double thickness = fmin((double)march->block[HY_Z], march->is_gpu ? (solid ? 100 : 180) : 2048);
     if (!march->is_gpu) {
         for (int64_t width = 2048; width >= 64; width /= 2)
             for (int64_t height = solid ? 128 : 1; height >= 1; height = height * 3 / 4) {
@@ -145,14 +144,13 @@ static void search_sizes(search *s, hy_march *march) {
                 hy_march_size size = {.width = forced->width ? forced->width : (int)columns,
                                       .height = forced->height && solid ? forced->height : (int)rows,
                                       .chunk = forced->chunk};
-                consider(s, march, size, thickness);
+                consider(s, march, size);
             }
         return;
     }
     if (march->stage->shape.axes == 1) {
         for (int width = 1; width <= 8; width *= 2)
-            if (allows(forced->width, width))
-                consider(s, march, (hy_march_size){0, width, 1, 1, 1}, thickness);
+            if (allows(forced->width, width)) consider(s, march, (hy_march_size){0, width, 1, 1, 1});
         return;
     }
     for (int width = 1; width <= HY_MAX(4, forced->width); width *= 2)
@@ -161,8 +159,7 @@ static void search_sizes(search *s, hy_march *march) {
                 for (int ahead = 2; ahead <= 8; ahead *= 2)
                     if (allows(forced->width, width) && allows(forced->ahead, ahead) &&
                         (!solid || (allows(forced->height, height) && allows(forced->warps, warps))))
-                        consider(s, march, (hy_march_size){0, width, height, warps, ahead, forced->chunk},
-                                 thickness);
+                        consider(s, march, (hy_march_size){0, width, height, warps, ahead, forced->chunk});
 }
 
 // What rules a march out before any is planned, or NULL.

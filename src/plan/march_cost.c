@@ -134,12 +134,44 @@ static double time_on_cpu(const hy_march *march, const hy_step_work *work, const
     return bytes / march->size.depth + spread * (rings + operation_time(work, card, 0));
 }
 
-double hy_march_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
-    if (!march->is_gpu) return time_on_cpu(march, work, card);
-    gpu_times times = times_on_gpu(march, work, card);
-    return both(times.memory, times.arithmetic);
+static double cells_of_plane(const hy_march *march) {
+    return (double)march->block[HY_Z] * (double)march->block[HY_X];
 }
 
-double hy_unfused_time(const hy_step_work *work, const hy_card *card) {
-    return 1.1 * both(work->bytes, operation_time(work, card, card->is_gpu ? work->lookups : 0));
+// It lies in a GPU's second cache, and a pass over it takes a few microseconds.
+static bool is_small_plane(const hy_march *march) {
+    return march->is_gpu && march->stage->shape.axes == 2 && cells_of_plane(march) <= 0x1p20;
+}
+
+// Rows that wrap take further launches: for their copy, and for the edges.
+static double launch_time(const hy_march *march) {
+    const double of_one = 8e6;
+    return (march->periodic[HY_Z] ? 3 : 1) * of_one / cells_of_plane(march);
+}
+
+// Only short chunks fill the card, so most turns go to leading in and out. As measured.
+static double time_of_small_plane(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+    const double multiprocessors = 128, operations_besides = 15, turns_to_start = 4;
+    const double tiles = (double)hy_march_tiles(march),
+                 resident = multiprocessors * hy_march_blocks_that_fit(march, card);
+    const double chunk = fmax((double)march->block[HY_Z] * tiles / resident, 4);
+    const double spread = tiles * (double)march->padded[HY_X] / (double)march->block[HY_X];
+    const double waiting = 1 + 0.5 / march->size.ahead;
+    return waiting * spread * operation_time(work, card, operations_besides) *
+               (1 + (march->lead + march->trail + turns_to_start) / chunk) +
+           launch_time(march) / march->size.depth;
+}
+
+double hy_march_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+    const double usual_chunk = !march->is_gpu ? 2048 : march->stage->shape.axes == 3 ? 100 : 180;
+    const double planes = 1 + (march->lead + march->trail) / fmin((double)march->block[HY_Z], usual_chunk);
+    if (!march->is_gpu) return time_on_cpu(march, work, card) * planes;
+    gpu_times times = times_on_gpu(march, work, card);
+    if (is_small_plane(march) && isfinite(times.arithmetic)) return time_of_small_plane(march, work, card);
+    return both(times.memory, times.arithmetic) * planes;
+}
+
+double hy_unfused_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
+    const double launches = is_small_plane(march) ? march->sweeps.count * launch_time(march) : 0;
+    return 1.1 * both(work->bytes, operation_time(work, card, card->is_gpu ? work->lookups : 0)) + launches;
 }

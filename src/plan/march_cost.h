@@ -19,4 +19,4 @@ int hy_march_blocks_that_fit(const hy_march *march, const hy_card *card); // on 
 double hy_march_time(const hy_march *march, const hy_step_work *work, const hy_card *card);
 // The share by which a tile slows down with each plane that it takes.
 double hy_march_drift(const hy_march *march, const hy_step_work *work, const hy_card *card);
-double hy_unfused_time(const hy_step_work *work, const hy_card *card);
+double hy_unfused_time(const hy_march *march, const hy_step_work *work, const hy_card *card);
