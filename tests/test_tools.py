@@ -101,6 +101,4 @@ def test_the_scaling_model_takes_its_halos_from_the_planner(hyapp):
     given += " --node-bandwidth 4 --bandwidth 0.25 --latency 1e-9 --launch 1e-9 --pack 1e9 --copy 1e9"
     model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split(), HYAPP=str(BINARY))
     strong = re.findall(r"^\| (\d+) \|.*\| ([\d.]+) \| (\d+)% \| [a-z]* ?\|$", model.stdout, re.M)
-    assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "4.1", "6")], (
-        model.stdout + model.stderr
-    )
+    assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "4.1", "6")], model.stdout + model.stderr
