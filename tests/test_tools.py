@@ -95,10 +95,12 @@ def test_bench_measures_checks_and_goes_on_after_a_wrong_result(hyapp):
 def test_the_scaling_model_takes_its_halos_from_the_planner(hyapp):
     if "no CUDA" in hyapp.call("--version").stdout:
         pytest.skip("needs a build with CUDA")
-    # A step takes 1 ms, and a face of 4 planes has 1.024 MB: 0.512 ms within a node, and 4.096 beyond.
+    # A step takes 1 ms, and a face of 4 planes has 1.024 MB: 0.512 ms within a node, and 0.64 beyond.
     # The edges take their share after that, which --check rounds to 0% and 2%.
     given = "--rate 128 --shape 1 1 1 --whole 2000 250 256 --gpus 4 --strong-from 1 --node-gpus 2"
-    given += " --node-bandwidth 4 --bandwidth 0.25 --latency 1e-9 --launch 1e-9 --pack 1e9 --copy 1e9"
+    given += " --node-bandwidth 4 --bandwidth 1.6 --latency 1e-9 --launch 1e-9 --pack 1e9 --copy 1e9"
     model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split(), HYAPP=str(BINARY))
     strong = re.findall(r"^\| (\d+) \|.*\| ([\d.]+) \| (\d+)% \| [a-z]* ?\|$", model.stdout, re.M)
-    assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "4.1", "6")], model.stdout + model.stderr
+    assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "0.645", "39")], (
+        model.stdout + model.stderr
+    )
