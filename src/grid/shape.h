@@ -35,6 +35,10 @@ static inline hy_range hy_range_meet(hy_range a, hy_range b) {
 }
 
 static inline int64_t hy_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+// The size of each of the fewest even parts that are no larger than `most`.
+static inline int64_t hy_even_share(int64_t count, int64_t most) {
+    return hy_divide_up(count, hy_divide_up(count, most));
+}
 static inline int64_t hy_round_up(int64_t a, int64_t multiple) {
     return hy_divide_up(a, multiple) * multiple;
 }

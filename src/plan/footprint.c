@@ -52,8 +52,14 @@ static hy_box kept_within(hy_box box, const hy_box *bound, const hy_shape *shape
     return hy_box_is_empty(&box) || hy_box_is_empty(bound) ? (hy_box){shape->axes} : box;
 }
 
+typedef struct {
+    const hy_footprint_search *search;
+    hy_box block; // of the rank that asks
+} asker;
+
 static bool visit_part(void *context, const hy_box *blocks, int rank, hy_box *bound) {
-    const hy_footprint_search *search = context;
+    const asker *own = context;
+    const hy_footprint_search *search = own->search;
     const hy_sweep *sweep = search->sweep;
     const hy_shape *shape = &search->program->arrays.at[sweep->operands.at[search->operand].array]->shape;
     const hy_box cells = search->any_cell ? sweep->cells : hy_box_meet(&sweep->cells, blocks);
@@ -63,9 +69,8 @@ static bool visit_part(void *context, const hy_box *blocks, int rank, hy_box *bo
     for (int axis = 0; rank < 0 && axis < box.axes; axis++)
         if (wraps(box.along[axis], shape->length[axis]))
             bound->along[axis] = (hy_range){0, shape->length[axis]};
-    const hy_box own = hy_partition_block(&search->partition, search->rank);
-    const bool matters =
-        hy_box_reaches(blocks, &own, &search->partition.shape) || hy_box_reaches(bound, &search->held, shape);
+    const bool matters = hy_box_reaches(blocks, &own->block, &search->partition.shape) ||
+                         hy_box_reaches(bound, &search->held, shape);
     if (matters && rank >= 0) search->visit(search->context, rank, &cells, &box);
     return matters;
 }
@@ -75,7 +80,8 @@ void hy_footprint_find_near(hy_footprint_search search) {
     const int ranks = hy_partition_ranks(&search.partition);
     if (search.any_cell)
         search.partition = hy_partition_in_slabs(&(hy_shape){1, {ranks}}, ranks); // none is idle
-    hy_partition_search(&search.partition, hy_box_of(&array->shape), visit_part, &search);
+    asker own = {&search, hy_partition_block(&search.partition, search.rank)};
+    hy_partition_search(&search.partition, hy_box_of(&array->shape), visit_part, &own);
 }
 
 bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_sweep *sweep, int operand,
@@ -100,7 +106,7 @@ bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_swee
             if (depth > (own->written ? 0 : HY_MIN(HY_MAX(8, length / array.blocks[axis] / 4), 1 << 20)))
                 return false;
             halo->depth[axis] = (int)HY_MAX(halo->depth[axis], depth);
-            if (wanted.first < 0 || wanted.end > length) halo->periodic |= 1U << axis;
+            if (wraps(wanted, length)) halo->periodic |= 1U << axis;
         }
     }
     return true;

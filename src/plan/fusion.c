@@ -81,15 +81,11 @@ typedef struct {
     double best_time, unfused_time;
 } search;
 
-static double cells_of_block(const hy_march *march) {
-    return (double)march->block[HY_Z] * (double)march->block[HY_Y] * (double)march->block[HY_X];
-}
-
 // The time of one cell and step, with the wait for so many exchanges in each pass of `steps`.
 static double with_halos(const hy_march *march, const hy_card *card, const hy_traffic *traffic, double time,
                          int steps) {
     if (march->decomposition->ranks == 1 || isinf(time)) return time;
-    double updates = cells_of_block(march) * steps, hiding = hy_march_folds(march) ? 0 : time * updates;
+    double updates = hy_march_cells(march) * steps, hiding = hy_march_folds(march) ? 0 : time * updates;
     return time +
            hy_traffic_wait(traffic, &march->partition, march->decomposition->on_node, card, hiding) / updates;
 }
@@ -139,8 +135,8 @@ static void search_sizes(search *s, hy_march *march) {
         for (int64_t width = 2048; width >= 64; width /= 2)
             for (int64_t height = solid ? 128 : 1; height >= 1; height = height * 3 / 4) {
                 // Tiles of one size, which share the field evenly.
-                int64_t columns = hy_divide_up(march->block[HY_X], hy_divide_up(march->block[HY_X], width));
-                int64_t rows = hy_divide_up(march->block[HY_Y], hy_divide_up(march->block[HY_Y], height));
+                int64_t columns = hy_even_share(march->block[HY_X], width);
+                int64_t rows = hy_even_share(march->block[HY_Y], height);
                 hy_march_size size = {.width = forced->width ? forced->width : (int)columns,
                                       .height = forced->height && solid ? forced->height : (int)rows,
                                       .chunk = forced->chunk};

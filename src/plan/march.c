@@ -330,6 +330,10 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
     return march->tile[HY_X] > 0 && march->tile[HY_Y] > 0 && march->fast_bytes <= INT32_MAX;
 }
 
+double hy_march_cells(const hy_march *march) {
+    return (double)march->block[HY_Z] * (double)march->block[HY_Y] * (double)march->block[HY_X];
+}
+
 int64_t hy_march_tiles_in(const hy_march *march, int64_t rows, int64_t columns) {
     const int64_t down = hy_divide_up(rows, march->tile[HY_Y]);
     if (!march->is_gpu) return down * hy_divide_up(columns, march->tile[HY_X]);

@@ -56,6 +56,7 @@ bool hy_march_link_levels(hy_march *march, const hy_decomposition *decomposition
 
 // False if a tile of this size would be all margin. The depth stays.
 bool hy_march_resize(hy_march *march, hy_march_size size);
+double hy_march_cells(const hy_march *march); // of the largest block
 int64_t hy_march_tiles_in(const hy_march *march, int64_t rows, int64_t columns);
 int64_t hy_march_tiles(const hy_march *march); // in one chunk of a block
 hy_halo_size hy_march_halo(const hy_march *march, const int margin[3][2]);

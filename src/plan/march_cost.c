@@ -134,19 +134,15 @@ static double time_on_cpu(const hy_march *march, const hy_step_work *work, const
     return bytes / march->size.depth + spread * (rings + operation_time(work, card, 0));
 }
 
-static double cells_of_plane(const hy_march *march) {
-    return (double)march->block[HY_Z] * (double)march->block[HY_X];
-}
-
 // It lies in a GPU's second cache, and a pass over it takes a few microseconds.
 static bool is_small_plane(const hy_march *march) {
-    return march->is_gpu && march->stage->shape.axes == 2 && cells_of_plane(march) <= 0x1p20;
+    return march->is_gpu && march->stage->shape.axes == 2 && hy_march_cells(march) <= 0x1p20;
 }
 
 // Rows that wrap take further launches: for their copy, and for the edges.
 static double launch_time(const hy_march *march) {
     const double of_one = 8e6;
-    return (march->periodic[HY_Z] ? 3 : 1) * of_one / cells_of_plane(march);
+    return (march->periodic[HY_Z] ? 3 : 1) * of_one / hy_march_cells(march);
 }
 
 // Only short chunks fill the card, so most turns go to leading in and out. As measured.

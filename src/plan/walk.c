@@ -207,18 +207,14 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_pa
     return walk;
 }
 
-static int64_t even_share(int64_t count, int64_t most) {
-    return hy_divide_up(count, hy_divide_up(count, most));
-}
-
 // About as many tiles as run at once. Then each chunk starts just as the one before it ends, and fills its
 // queues from the second cache. Neighbouring patches read the cells along their border twice, so they are
 // squat.
 static hy_tiles choose_patch(hy_tiles all, int resident) {
     const int64_t most = resident + resident / 10, widest = 10;
     if (all.down * all.across <= most) return all;
-    const int64_t across = even_share(all.across, HY_MIN(HY_MAX(widest, most / all.down), most));
-    return (hy_tiles){even_share(all.down, most / across), across};
+    const int64_t across = hy_even_share(all.across, HY_MIN(HY_MAX(widest, most / all.down), most));
+    return (hy_tiles){hy_even_share(all.down, most / across), across};
 }
 
 static int64_t choose_chunk(const hy_walk *walk, const hy_shape *shape, hy_tiles all, hy_tiles patch,

@@ -19,7 +19,7 @@ hy_chunking hy_chunking_of(const hy_shape *shape, hy_type type, int level, int64
     for (; cut > 0 && c.extent[cut] * c.chunk_cells <= MOST_CHUNK_CELLS; cut--)
         c.chunk_cells *= c.chunk[cut] = c.extent[cut];
     for (int axis = 0; axis < cut; axis++) c.chunk[axis] = 1;
-    c.chunk[cut] = hy_divide_up(c.extent[cut], hy_divide_up(c.extent[cut], MOST_CHUNK_CELLS / c.chunk_cells));
+    c.chunk[cut] = hy_even_share(c.extent[cut], MOST_CHUNK_CELLS / c.chunk_cells);
     // Several frames to a chunk: the last chunk then waits for more, however many are planned.
     c.line_cells = c.chunk_cells * (cut < first ? c.chunk[cut] : c.extent[cut]);
     c.chunk_cells *= c.chunk[cut];
