@@ -5,8 +5,8 @@
 #define OUTPUT_KEYS "compress", "attr"
 #define ARRAY_KEYS                                                                                           \
     "shape", "like", "type", "init", "file", "stack", "dataset", "select", "slice", "decode", "save",        \
-        "units", OUTPUT_KEYS
-#define STEPPING_KEYS "steps", "monitor", "monitor_every", "until", "snapshot_every", "snapshot"
+        "units", "gaps", "align", OUTPUT_KEYS
+#define STEPPING_KEYS "steps", "monitor", "monitor_every", "until", "snapshot_every", "snapshot", "finite"
 
 static const hy_schema schemas[HY_SECTION_KINDS] = {
     [HY_SECTION_RUN] = {"run",

@@ -192,6 +192,7 @@ typedef struct {
     HY_LIST(hy_result) monitored;
     hy_code until; // stores into slot 0; no operations if there is none
     hy_ints snapshots;
+    bool allows_nonfinite; // NaN and infinity may arise
 } hy_stepping;
 
 typedef struct {
