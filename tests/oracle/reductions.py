@@ -31,18 +31,9 @@ def digit_sum(values, divisor=1):
     ratios = map(float.as_integer_ratio, values.tolist())
     units = [top << (1075 - bottom.bit_length()) for top, bottom in ratios]  # of 2^-1074
     lowest = max(0, (max(map(abs, units), default=0).bit_length() - 1) // 26 - 3)
-    digits = [
-        sum((abs(unit) >> 26 * (lowest + n)) % 2**26 * (-1 if unit < 0 else 1) for unit in units)
-        for n in range(4)
-    ]
-    for n in range(3):
-        carry = math.trunc(Fraction(digits[n], 2**26))
-        digits[n] -= carry << 26
-        digits[n + 1] += carry
-    # The upper half is rounded, then the whole, then the quotient.
-    whole = float((digits[3] << 26) + digits[2] << 52) + float((digits[1] << 26) + digits[0])
-    with np.errstate(all="ignore"):
-        return float(np.ldexp(whole / divisor, 26 * lowest - 1074))
+    sizes = [(abs(unit) >> 26 * lowest << 26 * lowest) / 2**1074 for unit in units]
+    kept = np.copysign(sizes, values)
+    return exact_sum(kept, divisor)
 
 
 def mean(values):
