@@ -20,29 +20,6 @@ int hy_input_number(const hy_program *program, const hy_array *array) {
     return -1;
 }
 
-static bool reads(const hy_routine *routine, int array) {
-    HY_EACH (action, *routine) {
-        if (hy_action_reads(action, array)) return true;
-        HY_EACH (sweep, action->sweeps)
-            HY_EACH (operand, (*sweep)->operands)
-                if (operand->array == array && operand->read) return true;
-    }
-    return false;
-}
-
-bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage) {
-    if (program->settings.keeps_fields && !program->arrays.at[array]->hidden) return true;
-    HY_EACH (each, program->stages) {
-        const hy_stage *other = *each;
-        HY_EACH (item, other->farm.items)
-            if (item->array == array) return true;
-        if (other != stage && (reads(&other->body, array) || reads(&other->stepping.before, array) ||
-                               reads(&other->stepping.monitor, array)))
-            return true;
-    }
-    return false;
-}
-
 const hy_operand *hy_scatter_target(const hy_sweep *sweep) {
     HY_EACH (operand, sweep->operands)
         if (operand->indexing == HY_SCATTERED) return operand;

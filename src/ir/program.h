@@ -306,7 +306,6 @@ typedef void hy_operand_visitor(void *context, const hy_operand *operand);
 void hy_routine_visit(const hy_routine *routine, hy_operand_visitor *visit, void *context);
 
 int hy_input_number(const hy_program *program, const hy_array *array); // of its file among the inputs; or -1
-bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage); // by any other stage
 
 // In a farm's group, `of_tasks` says by stage whether its tasks run it. Elsewhere it is NULL.
 static inline bool hy_runs_here(const hy_program *program, const bool *of_tasks, int stage) {

@@ -1,5 +1,7 @@
 #include "plan/march.h"
 
+#include "ir/effects.h"
+
 #include <stdlib.h>
 #include <string.h>
 
