@@ -146,17 +146,38 @@ HY_INLINE void hy_axis_tally_merge(hy_fold_kind kind, hy_axis_tally *into, hy_ax
     for (int n = 0; n < HY_DIGITS; n++) into->digit[n] += from.digit[n];
 }
 
+// What rounding a + b loses, if a is a multiple of b's last place (Dekker).
+HY_INLINE double hy_sum_error(double a, double b) { return b - ((a + b) - a); }
+
+// Such a sum, rounded to odd: its last bit says that it is inexact, so no later rounding takes it for a tie.
+HY_INLINE double hy_odd_sum(double a, double b) {
+    uint64_t sum = hy_bits_of(a + b), error = hy_bits_of(hy_sum_error(a, b));
+    return hy_from_bits(error << 1 ? (sum - ((sum ^ error) >> 63)) | 1 : sum);
+}
+
+// (high + middle + fraction) * unit, or that over the count, rounded once. The first two are whole, and each
+// part lies below the last digit of the one before. The unit is a power of two.
+HY_INLINE double hy_digits_round(hy_fold_kind kind, double high, double middle, double fraction, double unit,
+                                 double count) {
+    double whole = high + middle, sum = whole + fraction;
+    double lost = hy_sum_error(high, middle), lost_fraction = hy_sum_error(whole, fraction);
+    if (kind == HY_FOLD_SUM) return (sum + hy_odd_sum(lost, lost_fraction)) * unit;
+    // A first quotient is corrected by its remainder. It is scaled first, since it may be subnormal.
+    double first = sum / count * unit, per_unit = hy_from_bits(2 * hy_bits_of(1) - hy_bits_of(unit));
+    double remainder = hy_odd_sum(fma(-first * per_unit, count, sum) + lost, lost_fraction);
+    return fma(remainder / count, unit, first);
+}
+
 HY_INLINE double hy_axis_tally_result(hy_fold_kind kind, hy_axis_tally sum) {
     if (!hy_fold_adds(kind)) return hy_tally_result(kind, sum.tally);
     if (sum.tally.value != 0) return sum.tally.value;
-    // With carries made, the low half is exact. The high half and the whole each round once.
-    const int64_t base = 1 << HY_DIGIT_BITS;
+    const int64_t base = 1 << HY_DIGIT_BITS, *digit = sum.digit;
     for (int n = 0; n + 1 < HY_DIGITS; n++) {
-        sum.digit[n + 1] += sum.digit[n] / base;
+        sum.digit[n + 1] += digit[n] / base;
         sum.digit[n] %= base;
     }
-    double high = ((double)sum.digit[3] * 0x1p26 + (double)sum.digit[2]) * 0x1p52;
-    double whole = high + (double)(sum.digit[1] * base + sum.digit[0]);
-    return ldexp(kind == HY_FOLD_MEAN ? whole / (double)sum.tally.count : whole,
-                 (int)sum.lowest * HY_DIGIT_BITS - 1074);
+    return hy_digits_round(kind, (double)(digit[3] / base) * 0x1p52,
+                           (double)(digit[3] % base * base + digit[2]),
+                           (double)(digit[1] * base + digit[0]) * 0x1p-52,
+                           ldexp(1.0, (int)(sum.lowest + 2) * HY_DIGIT_BITS - 1074), (double)sum.tally.count);
 }

@@ -125,7 +125,7 @@ HY_INLINE void hy_digit_sums_add_to(const hy_digit_sums *restrict sums, hy_axis_
     }
 }
 
-// hy_axis_tally_result, rounding for rounding.
+// As hy_axis_tally_result.
 HY_INLINE hy_doubles hy_digit_sums_result(hy_fold_kind kind, hy_digit_sums sums) {
     hy_doubles *digit = sums.digit;
     HY_EACH_DIGIT(n, HY_DIGITS - 1) {
@@ -133,8 +133,11 @@ HY_INLINE hy_doubles hy_digit_sums_result(hy_fold_kind kind, hy_digit_sums sums)
         digit[n + 1] += carry;
         digit[n] -= carry * HY_DIGIT_BASE;
     }
-    hy_doubles whole = (digit[3] * 0x1p26 + digit[2]) + (digit[1] * 0x1p26 + digit[0]) * 0x1p-52;
-    if (kind == HY_FOLD_MEAN) whole /= sums.count;
+    hy_doubles high = digit[3] * 0x1p26, fraction = (digit[1] * 0x1p26 + digit[0]) * 0x1p-52;
     hy_doubles unit = (hy_doubles)((int64_t)hy_bits_of(0x1p-26 / hy_digits_scale(0)) + sums.lowered);
-    return hy_doubles_pick(sums.special != 0, sums.special, whole * unit);
+    double rounded[HY_SUM_LANES];
+    _Pragma("GCC unroll 1") HY_EACH_SUM_LANE rounded[lane] =
+        hy_digits_round(kind, ((double *)&high)[lane], ((double *)&digit[2])[lane],
+                        ((double *)&fraction)[lane], ((double *)&unit)[lane], ((double *)&sums.count)[lane]);
+    return hy_doubles_pick(sums.special != 0, sums.special, *(hy_doubles *)rounded);
 }
