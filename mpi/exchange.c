@@ -106,3 +106,11 @@ void hy_exchange_end(hy_exchange *exchange) {
     if (requests->list.count) MPI_Waitall(requests->list.count, requests->list.at, MPI_STATUSES_IGNORE);
     requests->list.count = 0;
 }
+
+void hy_exchange_send(hy_exchange *exchange, int peer, const void *data, int64_t bytes) {
+    HY_APPEND(exchange->arena, exchange->out, (hy_parcel){peer, .data = (void *)data, bytes});
+}
+
+void hy_exchange_receive(hy_exchange *exchange, int peer, void *data, int64_t bytes) {
+    HY_APPEND(exchange->arena, exchange->in, (hy_parcel){peer, .data = data, bytes});
+}

@@ -41,6 +41,9 @@ hy_exchange hy_exchange_plan(const hy_world *world, const hy_partition *partitio
 void hy_exchange_add(hy_exchange *exchange, const hy_partition *partition, hy_wanted wanted); // more of them
 void hy_exchange_reverse(hy_exchange *exchange); // then the cells go back to their owners
 
+void hy_exchange_send(hy_exchange *exchange, int peer, const void *data, int64_t bytes);
+void hy_exchange_receive(hy_exchange *exchange, int peer, void *data, int64_t bytes);
+
 // Several may be under way, if all ranks begin them in the same order.
 void hy_exchange_begin(hy_exchange *exchange);
 void hy_exchange_end(hy_exchange *exchange);

@@ -58,6 +58,15 @@ typedef struct {
     int result; // a slot; along an axis, an array
 } hy_fold;
 
+// Each has its own order of cells, or its own way to store. A pass names the kinds that it accepts.
+typedef enum {
+    HY_SWEEP_PLAIN,   // stores each cell, and folds over all of them
+    HY_SWEEP_REGION,  // stores the cells of its `region`
+    HY_SWEEP_AXIS,    // folds along its `reduced_axes`
+    HY_SWEEP_SCAN,    // stores one cell after another, as its `scan` says
+    HY_SWEEP_SCATTER, // stores at computed indices, as its `scatter` says
+} hy_sweep_kind;
+
 typedef struct {
     hy_shape shape;
     hy_box cells;          // those that it computes
@@ -74,6 +83,7 @@ typedef struct {
     hy_scan scan;
     hy_scatter_kind scatter; // a sweep that scatters has one such operand, and no other outcome
     int fault_argument;      // if it has checks, the first of HY_FAULT_WORDS
+    hy_sweep_kind kind;
 } hy_sweep;
 
 static inline bool hy_sweep_is_indexed(const hy_sweep *sweep) {
