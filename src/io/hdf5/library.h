@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 
-// Call once, before MPI starts: turns off HDF5's exit handler, its error printing and its file locks.
+// Call once, before MPI starts: turns off HDF5's error printing.
 void hy_hdf5_start(void);
 
 // For a process whose HDF5 others use too: turns its error printing off, and back to what it was.
@@ -14,6 +14,11 @@ typedef struct {
 
 hy_hdf5_handler hy_hdf5_silence(void);
 void hy_hdf5_restore(hy_hdf5_handler handler);
+
+// True if a caller of the library has the file open for writing in this same HDF5, and it is now flushed.
+bool hy_hdf5_flush_callers(const char *path);
+// Whether anyone else has it open for writing, and may hold some of it back.
+bool hy_hdf5_is_being_written(const char *path);
 
 // The end of a message "... is too new". Its arguments are HDF5's version and the reason.
 #define HY_TOO_NEW                                                                                           \

@@ -96,6 +96,7 @@ static void refuse_broken_link(const hy_source *source, hid_t file, const H5L_in
 static void refuse_unopened(const hy_source *source, hid_t file, hy_error *error) {
     hy_phrase reason = hy_hdf5_reason();
     H5L_info_t link;
+    if (!hy_sniff_closed(source->path, error)) return;
     if (hy_hdf5_reason_is_novelty(reason.text))
         hy_source_refuse(source, error, "is " HY_TOO_NEW, hy_hdf5_version().text, reason.text);
     else if (H5Lget_info(file, source->dataset, &link, H5P_DEFAULT) < 0)

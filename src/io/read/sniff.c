@@ -48,7 +48,15 @@ bool hy_sniff_classic(const char *path) {
     return found;
 }
 
+bool hy_sniff_closed(const char *path, hy_error *error) {
+    return !hy_hdf5_is_being_written(path) ||
+           hy_fail(error, HY_REFUSED,
+                   "'%s' is open for writing, so its values may not all be there; have its writer close it",
+                   path);
+}
+
 void hy_sniff_refuse(const char *path, const char *reason, hy_error *error) {
+    if (!hy_sniff_closed(path, error)) return;
     hy_text head = {0};
     if (!hy_text_load(&head, path, 1 << 16))
         hy_fail(error, HY_REFUSED, "cannot read '%s': %s", path, strerror(errno));
@@ -57,10 +65,11 @@ void hy_sniff_refuse(const char *path, const char *reason, hy_error *error) {
     else if (strstr(reason, "truncated"))
         hy_fail(error, HY_REFUSED, "'%s' is truncated: its end is missing; copy or write it again", path);
     else if (strstr(reason, "already open for write"))
-        hy_fail(error, HY_REFUSED,
-                "'%s' is marked as open for writing; wait for its writer or, if that died, run 'h5clear -s' "
-                "on it",
-                path);
+        hy_fail(
+            error, HY_REFUSED,
+            "'%s' is marked as open for writing; have its writer close it or, if that died, run 'h5clear -s' "
+            "on it",
+            path);
     else if (hy_hdf5_reason_is_novelty(reason))
         hy_fail(error, HY_REFUSED, "'%s' is " HY_TOO_NEW, path, hy_hdf5_version().text, reason);
     else
