@@ -15,5 +15,6 @@ binding=(--bind-to none)         # SITE: to pin ranks, (--map-by "slot:PE=$SLURM
 # B: signals only this shell. With exec that is mpirun, which passes the signal to the ranks.
 export HWLOC_COMPONENTS=-opencl # an OpenCL driver in mpirun can swallow it
 
-# Every rank writes its part of the output. On NFS, add -s run.io=root.
-exec mpirun -np "$SLURM_NTASKS" "${binding[@]}" hyapp --device gpu "$@"
+# Slurm 23.02 does not work this out from the tasks of a node.
+ranks=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * SLURM_NTASKS_PER_NODE))}
+exec mpirun -np "$ranks" "${binding[@]}" hyapp --device gpu "$@"

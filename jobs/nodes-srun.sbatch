@@ -12,5 +12,4 @@
 # module load openmpi hdf5 cuda  # SITE: what hyapp was built with; hyapp must be on PATH
 export SLURM_MPI_TYPE=pmix       # SITE: see srun --mpi=list
 
-# Every rank writes its part of the output. On NFS, add -s run.io=root.
 srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit hyapp --device gpu "$@"

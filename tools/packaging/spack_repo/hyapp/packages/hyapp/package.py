@@ -22,7 +22,7 @@ class Hyapp(CMakePackage, CudaPackage):
     depends_on("cmake@3.21:", type="build")
     depends_on("xxhash@0.8:", type="build")
     depends_on("mpi@3:")
-    depends_on("hdf5@1.10.3: +hl")
+    depends_on("hdf5@1.10.5: +hl")
     depends_on("libdeflate")
     depends_on("netcdf-c", when="+netcdf")
     depends_on("libpng", when="+png")
