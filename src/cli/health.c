@@ -25,13 +25,9 @@ static double copy_rate(hy_device *device, void *to, const void *from, int64_t b
 static double ring_rate(hy_process *process, char *buffer, int64_t bytes) {
     const hy_world *world = process->world;
     if (world->size == 1) return 0;
-    hy_partition ring = hy_partition_in_slabs(&(hy_shape){1, {world->size}}, world->size);
-    hy_box *wanted = HY_NEW(&process->arena, hy_box, world->size);
-    for (int rank = 0; rank < world->size; rank++) wanted[rank] = (hy_box){1, {{rank - 1, rank}}};
-    hy_exchange exchange = hy_exchange_plan(world, &ring, (hy_wanted){wanted}, &process->arena);
-    exchange.in.at->data = buffer;
-    exchange.out.at->data = buffer + bytes;
-    exchange.in.at->bytes = exchange.out.at->bytes = bytes;
+    hy_exchange exchange = hy_exchange_empty(world, &process->arena);
+    hy_exchange_receive(&exchange, (world->rank + world->size - 1) % world->size, buffer, bytes);
+    hy_exchange_send(&exchange, (world->rank + 1) % world->size, buffer + bytes, bytes);
     double best = 0;
     for (int n = 0; n < TRIES; n++) {
         double start = hy_clock();
