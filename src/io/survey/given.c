@@ -1,0 +1,58 @@
+#include "io/survey/given.h"
+
+#include "io/hdf5/attribute.h"
+#include "io/hdf5/datatype.h"
+#include "io/hdf5/memory_file.h"
+#include "io/read/axes.h"
+#include "io/read/netcdf.h"
+#include "io/read/open.h"
+
+#include <hdf5_hl.h>
+#include <string.h>
+
+static hid_t add_scale(hid_t file, const char *path, const hy_given_dimension *given, hsize_t length) {
+    if (!given->coordinates && !given->labels) return hy_netcdf_add_bare_dimension(file, path, length);
+    HY_HANDLE type = given->labels ? hy_datatype_text() : H5Tcopy(hy_datatype_of(given->type));
+    HY_HANDLE scale = hy_memory_file_add(file, path, type, 1, &length);
+    const void *values = given->labels ? (const void *)given->labels : given->coordinates;
+    bool done = H5Dwrite(scale, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 &&
+                H5DSset_scale(scale, given->name) >= 0 &&
+                (!given->units || hy_attribute_write_text(scale, "units", given->units)) &&
+                (!given->calendar || hy_attribute_write_text(scale, "calendar", given->calendar));
+    return done ? hy_handle_take(&scale) : H5I_INVALID_HID;
+}
+
+// Each scale has a group of its own, since two axes may have one name.
+static bool write_image(const hy_shape *shape, const hy_given_dimension *dimensions, hy_arena *arena,
+                        hy_text *image) {
+    hsize_t extent[HY_MAX_AXES];
+    for (int axis = 0; axis < shape->axes; axis++) extent[axis] = (hsize_t)shape->length[axis];
+    HY_HANDLE file = hy_memory_file_create();
+    HY_HANDLE dataset = hy_memory_file_add(file, HY_JOINED_DATASET, H5T_NATIVE_FLOAT, shape->axes, extent);
+    for (int axis = 0; axis < shape->axes; axis++) {
+        const hy_given_dimension *given = &dimensions[axis];
+        if (!given->name || !given->name[0]) continue;
+        HY_HANDLE scale =
+            add_scale(file, hy_arena_print(arena, "%d/%s", axis, given->name), given, extent[axis]);
+        if (H5DSattach_scale(dataset, scale, (unsigned)axis) < 0) return false;
+    }
+    return hy_memory_file_save(file, image);
+}
+
+const hy_source *hy_describe_given(const char *name, const hy_shape *shape,
+                                   const hy_given_dimension *dimensions, hy_arena *arena, hy_error *error) {
+    hy_text image = {0};
+    hy_source *source = NULL;
+    if (write_image(shape, dimensions, arena, &image)) {
+        hy_archive *archive = HY_NEW(arena, hy_archive, 1);
+        archive->image =
+            (hy_text){memcpy(HY_NEW(arena, char, image.length), image.data, image.length), image.length};
+        source = HY_NEW(arena, hy_source, 1);
+        *source = (hy_source){"the given array", name, .archive = archive};
+        hy_axes_describe(source, source->dimensions);
+    } else {
+        hy_fail(error, HY_REFUSED, "the dimensions of '%s' have names that no file could hold", name);
+    }
+    hy_text_free(&image);
+    return source;
+}
