@@ -3,6 +3,10 @@
 
 void hy_gpu_bind_early(void) {}
 
+hy_gpu_context hy_gpu_current(void) { return NULL; }
+
+void hy_gpu_make_current(hy_gpu_context context) { (void)context; }
+
 hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_no_gpu *why_not) {
     (void)local_rank, (void)error;
     hy_fail(&why_not->cause, HY_REFUSED, "hyapp was built without CUDA");

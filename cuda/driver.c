@@ -1,8 +1,10 @@
-// Tells a machine without a GPU from one whose driver is too old or broken.
+// The driver: whether there is one that works, and the thread's current context.
 #include "cuda/state.h"
 
 #include <stdio.h>
 #include <unistd.h>
+
+static const char DRIVER[] = "libcuda.so.1";
 
 static bool explain(cudaError_t status, hy_error *cause) {
     int version = 0;
@@ -22,7 +24,7 @@ static bool explain(cudaError_t status, hy_error *cause) {
 
 bool hy_gpu_add_driver(hy_gpu *gpu, hy_no_gpu *why_not) {
     hy_error *cause = &why_not->cause;
-    gpu->driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NODELETE); // its threads outlast our handle
+    gpu->driver = dlopen(DRIVER, RTLD_NOW | RTLD_NODELETE); // its threads outlast our handle
     if (!gpu->driver) {
         // A container may be given the GPU's device files, but not the driver's library.
         why_not->is_fault = access("/dev/nvidiactl", F_OK) == 0;
@@ -39,6 +41,27 @@ bool hy_gpu_add_driver(hy_gpu *gpu, hy_no_gpu *why_not) {
     why_not->is_fault = status != cudaErrorNoDevice;
     return why_not->is_fault ? explain(status, cause)
                              : hy_fail(cause, HY_REFUSED, "%s", cudaGetErrorString(status));
+}
+
+// NULL if nothing has loaded the driver. The runtime would not do here, since it cannot go back to no
+// context.
+static void *loaded_call(const char *name) {
+    void *driver = dlopen(DRIVER, RTLD_NOW | RTLD_NOLOAD | RTLD_NODELETE);
+    if (!driver) return NULL;
+    void *call = dlsym(driver, name);
+    dlclose(driver);
+    return call;
+}
+
+hy_gpu_context hy_gpu_current(void) {
+    __typeof__(cuCtxGetCurrent) *get = loaded_call("cuCtxGetCurrent");
+    CUcontext context = NULL;
+    return get && get(&context) == CUDA_SUCCESS ? context : NULL;
+}
+
+void hy_gpu_make_current(hy_gpu_context context) {
+    __typeof__(cuCtxSetCurrent) *set = loaded_call("cuCtxSetCurrent");
+    if (set) set(context);
 }
 
 hy_phrase hy_gpu_version(void) {

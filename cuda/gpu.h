@@ -7,13 +7,20 @@
 // since a CUDA-aware MPI takes the current GPU for good.
 void hy_gpu_bind_early(void);
 
+// CUDA's current context, and so its current GPU, belongs to the thread. NULL stands for none.
+// Neither call starts CUDA, or makes a context.
+typedef struct CUctx_st *hy_gpu_context;
+hy_gpu_context hy_gpu_current(void);
+void hy_gpu_make_current(hy_gpu_context context);
+
 // Why there is no GPU to use.
 typedef struct {
     hy_error cause;
     bool is_fault; // the driver or NVRTC is to blame, so the machine may well have a GPU
 } hy_no_gpu;
 
-// NULL, with `why_not` filled in, if there is no GPU to use.
+// Makes the GPU the thread's current one, as every call to it needs. NULL, with `why_not` filled in, if there
+// is none to use.
 hy_device *hy_gpu_open(int local_rank, hy_error *error, hy_no_gpu *why_not);
 
 // A device that can only plan and compile, for an architecture such as "sm_90".

@@ -6,6 +6,8 @@
 _Static_assert(sizeof(cudaIpcMemHandle_t) == sizeof(hy_memory_handle), "a handle is CUDA's own");
 
 static hy_memory_handle export_memory(hy_device *device, void *allocation) {
+    hy_gpu *gpu = (hy_gpu *)device;
+    HY_APPEND(&gpu->arena, gpu->exports, allocation);
     cudaIpcMemHandle_t made = {0};
     if (hy_ok(device->error))
         hy_gpu_check(device, cudaIpcGetMemHandle(&made, allocation), "sharing its memory");

@@ -107,6 +107,12 @@ void hy_gpu_add_queues(hy_gpu *gpu) {
     device->mark = mark;
 }
 
+static bool must_keep(const hy_gpu *gpu, const void *memory) {
+    HY_EACH (export, gpu->exports)
+        if (*export == memory) return gpu->device.keeps_exports;
+    return false;
+}
+
 // After a failure, work may still be queued that uses the memory.
 void hy_gpu_free_queues(hy_gpu *gpu) {
     for (int queue = 0; queue < HY_QUEUES && gpu->queues[queue]; queue++) {
@@ -114,6 +120,7 @@ void hy_gpu_free_queues(hy_gpu *gpu) {
         cudaStreamDestroy(gpu->queues[queue]);
     }
     HY_EACH (event, gpu->events) cudaEventDestroy(*event);
-    HY_EACH (memory, gpu->memory) cudaFree(*memory);
+    HY_EACH (memory, gpu->memory)
+        if (!must_keep(gpu, *memory)) cudaFree(*memory);
     HY_EACH (memory, gpu->pinned_memory) cudaFreeHost(*memory);
 }

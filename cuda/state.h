@@ -36,7 +36,7 @@ typedef struct {
     int multiprocessors;
     void *driver, *nvrtc; // from dlopen
     cudaStream_t queues[HY_QUEUES];
-    HY_LIST(void *) memory, pinned_memory;
+    HY_LIST(void *) memory, pinned_memory, exports;
     HY_LIST(hy_import) imports;
     HY_LIST(cudaEvent_t) events;
     HY_LIST(CUmodule) modules;

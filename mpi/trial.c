@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "mpi/communicator.h"
+#include "mpi/library.h"
 
 bool hy_world_try_ring(const hy_world *world, const void *out, void *in, int bytes, double seconds) {
     MPI_Comm ring; // of its own, so that a message which comes late meets no other
@@ -19,4 +20,14 @@ bool hy_world_try_ring(const hy_world *world, const void *out, void *in, int byt
         if (requests[n] != MPI_REQUEST_NULL) MPI_Request_free(&requests[n]);
     MPI_Comm_free(&ring);
     return sound && done;
+}
+
+bool hy_world_try_wait(const hy_world *world, double seconds) {
+    if (hy_mpi_has_ended()) return false;
+    MPI_Request request;
+    MPI_Ibarrier(hy_mpi_of(world), &request);
+    int done = 0;
+    for (double end = hy_clock() + seconds; !done && hy_clock() < end;)
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    return done;
 }

@@ -1,6 +1,7 @@
 #include "mpi/communicator.h"
 
 #include "base/memory.h"
+#include "mpi/library.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
@@ -13,42 +14,18 @@ static hy_world world_of(MPI_Comm handle) {
     world.communicator->handle = handle;
     MPI_Comm_rank(handle, &world.rank);
     MPI_Comm_size(handle, &world.size);
-    int everyone;
-    MPI_Comm_size(MPI_COMM_WORLD, &everyone);
-    world.is_part = world.size < everyone;
+    MPI_Comm_rank(MPI_COMM_WORLD, &world.job_rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world.job_size);
     return world;
 }
 
-static void start_mpi(void) {
-    // Started without a launcher, Open MPI would otherwise spawn a daemon that hyapp never needs.
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
-    int provided;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
-}
-
 hy_world hy_world_start(void) {
-    start_mpi();
+    hy_mpi_start();
     return world_of(MPI_COMM_WORLD);
 }
 
-// A rank that fails alone must not wait for the others. The launcher ends them.
-static void end_mpi(int status, void *unused) {
-    (void)unused;
-    int ended;
-    MPI_Finalized(&ended);
-    if (!ended && !status) MPI_Finalize();
-}
-
-static void need_mpi(void) {
-    int started;
-    MPI_Initialized(&started);
-    if (started) return;
-    start_mpi();
-    on_exit(end_mpi, NULL);
-}
-
 hy_world hy_world_copy(const void *communicator) {
-    need_mpi();
+    hy_mpi_claim();
     MPI_Comm copy;
     MPI_Comm_dup(*(const MPI_Comm *)communicator, &copy);
     MPI_Comm_set_errhandler(copy, MPI_ERRORS_ARE_FATAL);
@@ -56,7 +33,6 @@ hy_world hy_world_copy(const void *communicator) {
 }
 
 hy_world hy_world_copy_fortran(const void *handle) {
-    need_mpi();
     MPI_Comm given = handle ? MPI_Comm_f2c(*(const MPI_Fint *)handle) : MPI_COMM_WORLD;
     return hy_world_copy(&given);
 }
@@ -87,11 +63,15 @@ static bool says_yes(const char *word) {
 }
 
 // The library that is running may not be the one that hyapp was built with, so it is asked by name.
+// MPICH has both queries, but before version 4 the second fails an assertion.
 bool hy_world_takes_gpu_memory(void) {
+    enum { MPICH_CUDA = 0 }; // MPIX_GPU_SUPPORT_CUDA
     const char *promise = getenv("HYAPP_CUDA_AWARE_MPI");
     if (promise && *promise) return says_yes(promise);
-    int (*query)(void) = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
-    return query && query() == 1;
+    int (*query_kind)(int, int *) = dlsym(RTLD_DEFAULT, "MPIX_GPU_query_support"), supported = 0;
+    if (query_kind) return query_kind(MPICH_CUDA, &supported) == MPI_SUCCESS && supported;
+    int (*query_cuda)(void) = dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    return query_cuda && query_cuda() == 1;
 }
 
 hy_world hy_world_of_host(const hy_world *world) {
@@ -107,9 +87,8 @@ hy_world hy_world_split(const hy_world *world, int colour) {
 }
 
 void hy_world_leave(hy_world *part) {
-    int ended;
-    MPI_Finalized(&ended); // a caller of the library may close late
-    if (!ended) MPI_Comm_free(&part->communicator->handle);
+    // A caller of the library may close late.
+    if (!hy_mpi_has_ended()) MPI_Comm_free(&part->communicator->handle);
     free(part->communicator);
 }
 

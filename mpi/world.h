@@ -9,13 +9,12 @@
 typedef struct {
     int rank, size;
     struct hy_communicator *communicator;
-    bool is_part; // the job has other ranks too
+    int job_rank, job_size; // among all that the launcher started
 } hy_world;
 
 hy_world hy_world_start(void);
 void hy_world_end(hy_world *world);
 // Copies of a caller's MPI_Comm, and of an MPI_Fint or else all ranks. Free them with hy_world_leave.
-// They start MPI if need be, which then ends with the process.
 hy_world hy_world_copy(const void *communicator);
 hy_world hy_world_copy_fortran(const void *handle);
 hy_phrase hy_world_version(void);     // not collective

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "api/hyapp.h"
+#include "cuda/gpu.h"
 #include "io/hdf5/library.h"
 #include "runner/runner.h"
 
 #include <locale.h>
 
 struct hyapp_runner {
-    hy_world world;
+    hy_world world; // without a communicator until it has joined its ranks
     hy_arena arena;
     hy_options options;
     hy_log log;
@@ -26,15 +27,20 @@ struct hyapp_runner {
     void *watcher_context;
     double watched_time;
 
-    // The caller's settings, while a call is under way.
+    // The runner's settings; and the caller's, while a call is under way.
     locale_t plain_locale, callers_locale;
     hy_hdf5_handler callers_handler;
+    hy_gpu_context gpu, callers_gpu;
 };
 
 void hy_call_begin(hyapp_runner *handle);
 int hy_call_end(hyapp_runner *handle, const hy_error *outcome); // gives its status
 
-// False, with the reason, if the runner is not open or has failed.
+// False, with the reason, in a process that was forked off one that had used hyapp.
+bool hy_call_is_unforked(hy_error *outcome);
+// The same, and also if the runner is not open or has failed.
 bool hy_handle_is_usable(const hyapp_runner *handle, hy_error *outcome);
 // The same, and also if it has been stopped or saved.
 bool hy_handle_can_change(const hyapp_runner *handle, hy_error *outcome);
+// True if no rank has a fault with the call. The runner need not be usable.
+bool hy_handle_agree(const hyapp_runner *handle, hy_error *outcome);

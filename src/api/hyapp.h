@@ -2,7 +2,7 @@
 //
 // Calls are collective over the runner's ranks, with the same arguments on each, unless they say "local".
 // Those that return an int give a hyapp_status, which is the same on every rank.
-// Call the library from one thread at a time.
+// Call the library from one thread at a time. A process forked from one that has used it is refused.
 #ifndef HYAPP_H
 #define HYAPP_H
 
@@ -37,7 +37,8 @@ const char *hyapp_version(void); // local
 
 // Works on a copy of the communicator. Starts MPI if nothing has, and then ends it when the process exits.
 hyapp_runner *hyapp_create(MPI_Comm ranks);
-// The same for a Fortran handle, as other languages have. NULL stands for all ranks.
+// The same for a Fortran handle, as other languages have. NULL stands for all ranks, and leaves starting
+// MPI to hyapp_open.
 hyapp_runner *hyapp_create_fortran(const MPI_Fint *ranks);
 
 // Local, before hyapp_open. Takes "set", "output", "device" and "dump" with a value, and "resume" and "force"

@@ -2,6 +2,8 @@
 #include "api/handle.h"
 #include "base/clock.h"
 #include "base/guess.h"
+#include "config/peek.h"
+#include "mpi/library.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,9 +25,8 @@ static void tell_watcher(void *context, const hy_stage *stage, int64_t done, int
     handle->watched_time = hy_clock();
 }
 
-static hyapp_runner *create(hy_world world) {
+static hyapp_runner *create(void) {
     hyapp_runner *handle = hy_allocate(1, sizeof *handle);
-    handle->world = world;
     handle->options = (hy_options){.no_output = true, .keeps_fields = true};
     handle->log.kept = &handle->warnings;
     handle->request = (hy_runner_request){&handle->world, &handle->options, &handle->log, &handle->error,
@@ -34,9 +35,35 @@ static hyapp_runner *create(hy_world world) {
     return handle;
 }
 
-hyapp_runner *hyapp_create(MPI_Comm ranks) { return create(hy_world_copy(&ranks)); }
+// A CUDA-aware MPI takes the GPU that is current when it starts.
+static void start_mpi(const hy_options *options) {
+    if (hy_mpi_has_started()) return;
+    hy_gpu_context callers = hy_gpu_current();
+    if (!hy_peek_wants_cpu(options)) hy_gpu_bind_early();
+    hy_mpi_start_until_exit();
+    hy_gpu_make_current(callers);
+}
 
-hyapp_runner *hyapp_create_fortran(const MPI_Fint *ranks) { return create(hy_world_copy_fortran(ranks)); }
+// Where MPI cannot be used, hyapp_open says why.
+static bool reaches_mpi(const hyapp_runner *handle, hy_error *outcome) {
+    if (!hy_call_is_unforked(outcome)) return false;
+    if (hy_mpi_has_ended()) return hy_fail(outcome, HY_REFUSED, "MPI has been finalized");
+    start_mpi(&handle->options);
+    return true;
+}
+
+hyapp_runner *hyapp_create(MPI_Comm ranks) {
+    hyapp_runner *handle = create();
+    if (reaches_mpi(handle, &(hy_error){0})) handle->world = hy_world_copy(&ranks);
+    return handle;
+}
+
+// A caller that names no ranks has no use for MPI yet, so that can wait until the device is known.
+hyapp_runner *hyapp_create_fortran(const MPI_Fint *ranks) {
+    hyapp_runner *handle = create();
+    if (ranks && reaches_mpi(handle, &(hy_error){0})) handle->world = hy_world_copy_fortran(ranks);
+    return handle;
+}
 
 static const char *copy_of(hyapp_runner *handle, const char *text) {
     return text ? hy_arena_string(&handle->arena, text, strlen(text)) : NULL;
@@ -57,19 +84,28 @@ void hyapp_watch(hyapp_runner *runner, hyapp_watcher *watcher, void *context) {
     runner->watcher_context = context;
 }
 
+static void open_config(hyapp_runner *handle) {
+    if (!handle->world.communicator) handle->world = hy_world_copy_fortran(NULL);
+    handle->phase = HY_OPEN;
+    handle->callers_gpu = hy_gpu_current();
+    hy_runner_open(&handle->runner, &handle->request);
+    const hy_device *device = handle->runner.process.device;
+    if (device && device->info.card.is_gpu) handle->gpu = hy_gpu_current();
+}
+
 int hyapp_open(hyapp_runner *runner, const char *path, const char *text) {
     hy_error outcome = {0};
     hy_call_begin(runner);
     if (runner->phase != HY_CREATED) hy_fail(&outcome, HY_REFUSED, "a runner opens one config, once");
     if (!path && !text) hy_fail(&outcome, HY_REFUSED, "no config given");
-    if (hy_ok(&outcome)) {
-        runner->phase = HY_OPEN;
-        runner->options.config = path ? copy_of(runner, path) : "config";
-        runner->options.config_text = text;
-        hy_runner_open(&runner->runner, &runner->request);
-        runner->options.config_text = NULL;
+    if (!hy_ok(&outcome)) return hy_call_end(runner, &outcome);
+    runner->options.config = path ? copy_of(runner, path) : "config";
+    runner->options.config_text = text;
+    if (reaches_mpi(runner, &outcome)) {
+        open_config(runner);
         outcome = runner->error;
     }
+    runner->options.config_text = NULL;
     return hy_call_end(runner, &outcome);
 }
 
@@ -155,12 +191,13 @@ const char *hyapp_warnings(hyapp_runner *runner) {
 }
 
 void hyapp_close(hyapp_runner *runner) {
-    if (!runner) return;
+    // In a forked process, the files and the device are still the parent's.
+    if (!runner || (runner->world.communicator && hy_mpi_is_inherited())) return;
     hy_call_begin(runner);
     if (runner->phase != HY_CREATED) hy_runner_close(&runner->runner);
     hy_call_end(runner, &(hy_error){0});
     freelocale(runner->plain_locale);
-    hy_world_leave(&runner->world);
+    if (runner->world.communicator) hy_world_leave(&runner->world);
     hy_text_free(&runner->warnings);
     hy_text_free(&runner->warnings_given);
     hy_arena_free(&runner->arena);

@@ -126,7 +126,7 @@ int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void
         check_size(&found, name, part, values, bytes, &outcome);
     if (found.darray && found.darray->array->is_stream) check_stream(runner, found.darray, &outcome);
     if (found.farm) check_collected(runner, &found, &outcome);
-    if (!hy_world_agree(&runner->world, &outcome)) return hy_call_end(runner, &outcome);
+    if (!hy_handle_agree(runner, &outcome)) return hy_call_end(runner, &outcome);
 
     if (hy_runner_start(inner)) {
         if (found.farm) get_collected(inner, &found, values, bytes);
@@ -161,7 +161,7 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
             hy_fail(&outcome, HY_REFUSED, "'%s' is a stream, and only a field can be given values", name);
         check_size(&found, name, part, values, bytes, &outcome);
     }
-    if (!hy_world_agree(&runner->world, &outcome)) return hy_call_end(runner, &outcome);
+    if (!hy_handle_agree(runner, &outcome)) return hy_call_end(runner, &outcome);
 
     if (hy_runner_allocate(inner)) {
         if (found.darray) set_field(inner, found.darray, part == HYAPP_WHOLE, values);

@@ -22,6 +22,7 @@ typedef enum {
     HY_TEMPLATE_PACK,
     HY_TEMPLATE_WALK,
     HY_TEMPLATE_PROBE,
+    HY_TEMPLATE_SELECT,
     HY_TEMPLATES
 } hy_template;
 
@@ -65,7 +66,7 @@ struct hy_device {
     hy_device_info info;
     hy_error *error;
     const char *suffix;                  // of its source files
-    const char *templates[HY_TEMPLATES]; // a CPU has none for walks, and its probe built in
+    const char *templates[HY_TEMPLATES]; // a CPU has none for walks or selections, and its probe built in
 
     // The compiler and its target. Devices that give the same words can share kernels.
     hy_phrase (*identify)(const hy_device *device);
@@ -92,10 +93,11 @@ struct hy_device {
     void (*close)(hy_device *device);
 
     // Only a separate device has these. An import may be copied from, and is opened once however often it is
-    // asked for. All must be dropped before their owners close.
+    // asked for. All must be dropped before their owners close, unless those keep their exports.
     hy_memory_handle (*export_memory)(hy_device *device, void *allocation);
     char *(*import_memory)(hy_device *device, const hy_memory_handle *handle);
     void (*drop_imports)(hy_device *device);
+    bool keeps_exports; // on closing, for as long as the process lasts
 };
 
 static inline void hy_device_copy(hy_device *device, hy_queue queue, void *to, const void *from,

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Slurm otherwise hides a task's GPU from its neighbours, which rules out IPC.
+#define SHARING "--gres-flags=allow-task-sharing"
+
 // Each of these looks at the ranks of one host, and is true if it warned.
 typedef bool host_check(const hy_binding *bindings, int count, hy_log *log);
 
@@ -25,7 +28,7 @@ static bool idles_a_gpu(const hy_binding *bindings, int count, hy_log *log) {
     if (used >= HY_MIN(count, present)) return false;
     hy_log_warn(log,
                 "on %s, %d ranks share %d of %d GPUs while the rest idle; unset CUDA_VISIBLE_DEVICES, or use "
-                "srun --gpus-per-task=1",
+                "srun --gpus-per-task=1 " SHARING,
                 bindings->host, count, used, present);
     return true;
 }
@@ -68,7 +71,7 @@ static bool sits_far_away(const hy_binding *bindings, int count, hy_log *log) {
             continue;
         hy_log_warn(log,
                     "on %s, rank %d runs on cores %s, far from its GPU on NUMA node %d; use mpirun --map-by "
-                    "ppr:N:numa with N GPUs on each NUMA node, or srun --gpu-bind=single:1",
+                    "ppr:N:numa with N GPUs on each NUMA node, or srun --gpu-bind=single:1 " SHARING,
                     binding->host, binding->rank, binding->cpus, binding->gpu_node);
         return true;
     }

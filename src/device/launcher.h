@@ -1,4 +1,5 @@
-// What the launcher (mpirun or srun) says in the environment. It can be asked before MPI has started.
+// What the launcher (mpirun, srun and the like) says in the environment. It can be asked before MPI has
+// started.
 #pragma once
 
 #include "base/log.h"
@@ -6,5 +7,8 @@
 int hy_launcher_local_rank(void); // -1 if it says nothing
 int hy_launcher_host_gpus(void);  // likewise
 
-// Warns if the launcher started several tasks, but `mpi`, the library's name, counts only one rank.
-void hy_launcher_check(int ranks, const char *mpi, hy_log *log);
+// The local rank, checked against MPI's word on the whole job; or else a number that stands in for it.
+int hy_launcher_place(int job_rank, int job_size);
+
+// For a job in which `mpi`, the library's name, counts one rank. Warns if the launcher started several.
+void hy_launcher_check_alone(const char *mpi, hy_log *log);

@@ -29,6 +29,9 @@ typedef struct {
     bool only_plans_ranks; // the world names ranks that do not exist
     const int *nodes;      // by rank, a number that the ranks of one host share
     hy_transport within_node, between_nodes;
+    hy_world ipc_ranks;  // with IPC, those of this node
+    hy_ints without_ipc; // the ranks of the run among those that this one cannot use IPC with
+    bool ipc_has_gaps;   // some rank has such ranks
 
     double halo_seconds, io_seconds; // so far
 } hy_process;
@@ -37,7 +40,9 @@ static inline bool hy_process_leads(const hy_process *process) { return process-
 
 bool hy_process_agree(hy_process *process); // true if no rank has an error
 
-hy_phrase hy_process_spell_transports(const hy_process *process); // not collective
+// These two are not collective. Both ends of a link get the same transport.
+hy_transport hy_process_transport(const hy_process *process, int peer);
+hy_phrase hy_process_spell_transports(const hy_process *process);
 
 // Rank 0 gets every rank's binding, to free; the others NULL.
 hy_binding *hy_process_bindings(const hy_process *process);

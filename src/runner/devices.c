@@ -2,6 +2,7 @@
 
 #include "cpu/cpu.h"
 #include "cuda/gpu.h"
+#include "runner/transports.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,15 +18,18 @@ static void explain_cpus(hy_process *process, const hy_no_gpu *why_not) {
         hy_log_warn(process->log, "using CPUs, not GPUs: %s (--device gpu would stop here)", fault.message);
 }
 
+// Runners on parts of a job, and separate runs under one launcher, spread over the GPUs as ranks do.
+static int place_on_node(const hy_process *process) {
+    const hy_world *world = process->world;
+    if (world->size > 1 && world->size == world->job_size) return process->binding.local_rank;
+    return hy_launcher_place(world->job_rank, world->job_size);
+}
+
 static void open_gpu(hy_process *process, hy_device_choice choice, bool only_planning) {
     const char *architecture = only_planning ? getenv("HYAPP_CHECK_ARCH") : NULL;
     if (architecture && !*architecture) architecture = NULL;
-    // Separate runs under one launcher spread over the GPUs as ranks do.
-    bool is_one_of_many = process->world->size == 1 || process->world->is_part;
-    int local_rank = is_one_of_many && hy_launcher_local_rank() >= 0 ? hy_launcher_local_rank()
-                                                                     : process->binding.local_rank;
     hy_no_gpu why_not = {0};
-    if (!architecture) process->device = hy_gpu_open(local_rank, process->error, &why_not);
+    if (!architecture) process->device = hy_gpu_open(place_on_node(process), process->error, &why_not);
     if (only_planning && !process->device && (architecture || choice == HY_DEVICE_GPU)) {
         process->device = hy_gpu_open_offline(architecture, process->error, &why_not);
         process->offline = process->device;
@@ -65,8 +69,7 @@ static hy_card common_card(const hy_world *world, hy_card own) {
 }
 
 bool hy_process_open(hy_process *process, hy_device_choice choice, bool only_planning) {
-    if (!process->world->is_part)
-        hy_launcher_check(process->world->size, hy_world_version().text, process->log);
+    if (process->world->job_size == 1) hy_launcher_check_alone(hy_world_version().text, process->log);
     // The launcher's local rank, which bound the GPU before MPI started, gives way to this one.
     hy_world host = hy_world_of_host(process->world);
     process->binding = hy_binding_on_host(process->world->rank, host.rank);
@@ -84,6 +87,7 @@ bool hy_process_open(hy_process *process, hy_device_choice choice, bool only_pla
 }
 
 void hy_process_close(hy_process *process) {
+    hy_transports_close(process);
     if (process->device) process->device->close(process->device);
     hy_arena_free(&process->arena);
 }

@@ -40,25 +40,47 @@ static void expect(trial *t, int rank, int bytes) {
             hy_fail(&t->fault, HY_FAILED, "a test message arrived with other bytes");
 }
 
-// Any two ranks of a node may be neighbours.
-static void try_ipc(trial *t, const hy_world *node) {
+typedef struct {
+    hy_memory_handle handle;
+    int64_t offset;
+    int rank; // in the run
+    bool is_made;
+} offer;
+
+static bool can_read(trial *t, const offer *theirs, int pattern) {
+    if (!theirs->is_made) return false;
+    hy_error earlier = t->fault;
+    t->fault = (hy_error){0};
+    const char *memory = t->device->import_memory(t->device, &theirs->handle);
+    if (memory) copy_now(t, t->in, memory + theirs->offset, SHORT_BYTES);
+    expect(t, pattern, SHORT_BYTES);
+    bool can = hy_ok(&t->fault);
+    if (!hy_ok(&earlier)) t->fault = earlier;
+    return can;
+}
+
+// Any two ranks of a node may be neighbours, and use IPC if each can read the other's memory.
+// Gives the number of ranks that this one uses it with.
+static int try_ipc(hy_process *process, trial *t, const hy_world *node) {
     hy_device *device = t->device;
+    const size_t ranks = (size_t)node->size, self = (size_t)node->rank;
     fill(t, node->rank, SHORT_BYTES);
-    struct {
-        hy_memory_handle handle;
-        int64_t offset;
-    } own = {device->export_memory(device, t->allocation), t->out - t->allocation},
-      *all = hy_allocate((size_t)node->size, sizeof own);
-    hy_world_gather(node, &own, all, sizeof own, true);
-    hy_world_agree(node, &t->fault);
-    for (int rank = 0; rank < node->size; rank++) {
-        const char *theirs = rank == node->rank ? NULL : device->import_memory(device, &all[rank].handle);
-        if (!theirs) continue;
-        copy_now(t, t->in, theirs + all[rank].offset, SHORT_BYTES);
-        expect(t, rank, SHORT_BYTES);
-    }
+    offer own = {device->export_memory(device, t->allocation), t->out - t->allocation, process->world->rank},
+          *offers = hy_allocate(ranks, sizeof own);
+    own.is_made = hy_ok(&t->fault);
+    hy_world_gather(node, &own, offers, sizeof own, true);
+
+    bool *reads = hy_allocate(ranks + 1, ranks * sizeof *reads), *own_reads = reads + ranks * ranks;
+    for (size_t rank = 0; rank < ranks; rank++)
+        own_reads[rank] = rank == self || can_read(t, &offers[rank], (int)rank);
     device->drop_imports(device);
-    free(all);
+    hy_world_gather(node, own_reads, reads, (int)(ranks * sizeof *reads), true);
+    for (size_t rank = 0; rank < ranks; rank++)
+        if (!own_reads[rank] || !reads[rank * ranks + self])
+            HY_APPEND(&process->arena, process->without_ipc, offers[rank].rank);
+    free(reads);
+    free(offers);
+    return node->size - 1 - process->without_ipc.count;
 }
 
 // The kernel answers with an error where the process would get a signal.
@@ -95,13 +117,19 @@ static bool passed(hy_process *process, trial *t, const char *where) {
     return false;
 }
 
+static void choose_within_nodes(hy_process *process, trial *t, const hy_world *node) {
+    bool some_pass = hy_world_sum(process->world, (uint64_t)try_ipc(process, t, node));
+    bool all_pass = passed(process, t, some_pass ? "for some ranks within nodes" : "within nodes");
+    if (!some_pass) return;
+    process->within_node = HY_BY_IPC;
+    process->ipc_has_gaps = !all_pass;
+    process->ipc_ranks = hy_world_split(node, 0);
+}
+
 static void choose_by_trials(hy_process *process, trial *t) {
     const hy_world *world = process->world;
     hy_world node = hy_world_of_host(world);
-    if (hy_world_sum(world, node.size > 1)) {
-        try_ipc(t, &node);
-        if (passed(process, t, "within nodes")) process->within_node = HY_BY_IPC;
-    }
+    if (hy_world_sum(world, node.size > 1)) choose_within_nodes(process, t, &node);
     if (node.size < world->size) {
         hy_world across = hy_world_split(world, node.rank);
         if (!hy_world_takes_gpu_memory())
@@ -146,4 +174,15 @@ bool hy_transports_choose(hy_process *process, hy_transport_choice choice) {
     if (choice != HY_TRANSPORT_HOST && process->world->size > 1 && !hy_world_sum(process->world, !can_try))
         run_trials(process, choice);
     return hy_process_agree(process);
+}
+
+// Exported memory must outlast the others' imports. A caller of the library may fail on one rank alone, so
+// the wait has an end.
+void hy_transports_close(hy_process *process) {
+    if (process->within_node != HY_BY_IPC) return;
+    process->device->drop_imports(process->device);
+    if (hy_world_try_wait(&process->ipc_ranks, PATIENCE_SECONDS))
+        hy_world_leave(&process->ipc_ranks);
+    else
+        process->device->keeps_exports = true;
 }

@@ -5,3 +5,4 @@
 #include "ir/program.h"
 
 bool hy_transports_choose(hy_process *process, hy_transport_choice choice);
+void hy_transports_close(hy_process *process); // before the device
