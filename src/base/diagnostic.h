@@ -10,8 +10,8 @@
 // A config file, or one --set argument.
 typedef struct {
     const char *name;
-    const char *text; // as typed, with LF line ends
-    char *code;       // the same length, with comments and odd spaces blanked out
+    char *text; // as typed, with LF line ends, but without comments that are not UTF-8
+    char *code; // the same length, with comments and odd spaces blanked out
     int length;
 } hy_document;
 

@@ -24,13 +24,25 @@ hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *by
         for (int n = 0; (text[at] & 0x80) && n < HY_COUNT(odd_spaces); n++)
             if (starts_with(text + at, odd_spaces[n]))
                 memset(document->code + at, ' ', strlen(odd_spaces[n]));
-    int valid = (int)hy_utf8_length(text, (size_t)used);
-    if (valid < used)
-        hy_caution(reader, (hy_span){document, valid, valid},
-                   "the byte 0x%02X is not UTF-8, so the output will show U+FFFD for it and any others; save "
-                   "the config as UTF-8",
-                   (unsigned char)text[valid]);
     return document;
+}
+
+static int utf8_end(hy_span span) {
+    return span.first + (int)hy_utf8_length(span.document->text + span.first, (size_t)hy_span_length(span));
+}
+
+void hy_ini_require_utf8(hy_reader *reader, hy_span span) {
+    span.first = utf8_end(span);
+    if (span.first < span.end)
+        hy_reject(reader, span, "the byte 0x%02X is not UTF-8 (is it Latin-1?); save the config as UTF-8",
+                  (unsigned char)span.document->text[span.first]);
+}
+
+// A comment may be in any encoding. But the output holds the config as UTF-8.
+static void blank(hy_span comment) {
+    size_t length = (size_t)hy_span_length(comment);
+    memset(comment.document->code + comment.first, ' ', length);
+    if (utf8_end(comment) < comment.end) memset(comment.document->text + comment.first, ' ', length);
 }
 
 // The pair of quotes that opens here, or NULL. Word processors curl them.
@@ -66,26 +78,32 @@ static const char *past_word(const char *text) {
     return text + strspn(text, " \t");
 }
 
-// Whether this begins as `a =`, `a +=`, `f(x) =`, `u[0] =` or `for m =`.
-static bool looks_like_statement(const char *text) {
+// NULL if the bracket that opens here is not closed before the line or the statement ends.
+static const char *past_brackets(const char *text) {
+    int depth = 0;
+    do {
+        if (strchr(";\n", *text)) return NULL;
+        depth += (*text == '(' || *text == '[') - (*text == ')' || *text == ']');
+        text++;
+    } while (depth);
+    return text + strspn(text, " \t");
+}
+
+// Whether this begins as `a =`, `a +=`, `f(x) =`, `u[0] =` or `for m =`; among statements, also as `a, b =`.
+static bool looks_like_statement(const char *text, bool among_statements) {
     text += strspn(text, "; \t");
     if (!strncasecmp(text, "for ", 4)) text = past_word(text);
     const char *after = past_word(text);
     if (after == text) return false;
-    if (*after == '(' || *after == '[') {
-        after += strcspn(after, ")];\n");
-        if (*after != ')' && *after != ']') return false;
-        after += 1 + strspn(after + 1, " \t");
-    }
+    while (among_statements && *after == ',') after = past_word(after + 1 + strspn(after + 1, " \t"));
+    if (*after == '(' || *after == '[') after = past_brackets(after);
+    if (!after) return false;
     if (*after && strchr("+-*/", *after)) after++;
     return after[0] == '=' && after[1] != '=';
 }
 
-// As the schema spells it, or NULL.
-static const char *key_named(const hy_schema *schema, hy_span word) {
-    const char *const *key = schema->keys;
-    while (*key && !hy_span_is_word(word, *key)) key++;
-    return *key;
+static const hy_key_schema *key_named(const hy_section *section, hy_span word) {
+    return hy_schema_find_key(section->kind, hy_span_text(word), (size_t)hy_span_length(word));
 }
 
 // The word after a semicolon, with the blanks after it.
@@ -95,72 +113,71 @@ static hy_span word_after(hy_span semicolon) {
     return (hy_span){semicolon.document, first, (int)(past_word(code + first) - code)};
 }
 
-static void doubt_comment(hy_reader *reader, hy_span semicolon) {
-    hy_caution(
-        reader, semicolon,
-        "what follows ';' is taken as a comment; give a key its own line, or start a comment with '#'");
+static _Noreturn void refuse_cut_key(hy_reader *reader, hy_span semicolon) {
+    hy_reject(reader, semicolon,
+              "';' would make a comment of this key: give it its own line, or start a comment with '#'");
 }
 
-// `; units: m` may be a second key or a remark. Only one that touches the value is surely meant as a key.
-static void check_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon,
-                            bool after_colon) {
+static void check_semicolon(hy_reader *reader, const hy_section *section, const hy_entry *entry,
+                            hy_span semicolon, bool after_colon) {
     const char *code = semicolon.document->code;
-    const hy_schema *schema = hy_schema_of(section->kind);
-    hy_span word = word_after(semicolon);
-    bool has_colon = word.first < word.end && code[word.end] == ':';
-    bool is_key = has_colon && key_named(schema, hy_span_trim(word)),
-         touches = !isspace((unsigned char)code[semicolon.first - 1]);
-    if (looks_like_statement(code + semicolon.end) || (is_key && touches))
+    bool among_statements = entry->schema ? entry->schema->spelling == HY_SPELT_AS_STATEMENTS
+                                          : section->kind == HY_SECTION_FUNCTIONS;
+    if (looks_like_statement(code + semicolon.end, among_statements))
         hy_reject(reader, semicolon,
                   "two statements on one line: give each its own line, or start a comment with '#'");
-    if (is_key || (has_colon && (touches || after_colon) && !schema->keys[0]))
-        doubt_comment(reader, semicolon);
+    hy_span word = word_after(semicolon);
+    if (word.first == word.end || code[word.end] != ':') return;
+    // Any word could be a parameter, but `a = 1 ; note: small` is written unlike its own key.
+    bool touches = !isspace((unsigned char)code[semicolon.first - 1]);
+    if (entry->schema ? key_named(section, hy_span_trim(word)) != NULL : touches || after_colon)
+        refuse_cut_key(reader, semicolon);
 }
 
-// `[stencil s]; steps = 3` may be meant as a key, too.
+// As in `[stencil s]; steps = 3`.
 static void check_header_semicolon(hy_reader *reader, const hy_section *section, hy_span semicolon) {
     const char *code = semicolon.document->code;
     hy_span word = word_after(semicolon);
-    const hy_schema *schema = hy_schema_of(section->kind);
-    bool is_key = (code[word.end] == ':' || code[word.end] == '=') && key_named(schema, hy_span_trim(word));
-    if (is_key || (!schema->keys[0] && looks_like_statement(code + semicolon.end)))
-        doubt_comment(reader, semicolon);
+    bool is_key = (code[word.end] == ':' || code[word.end] == '=') && key_named(section, hy_span_trim(word));
+    if (is_key ||
+        (hy_schema_of(section->kind)->has_own_keys && looks_like_statement(code + semicolon.end, false)))
+        refuse_cut_key(reader, semicolon);
 }
 
-void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, hy_span rest_of_line, bool is_path) {
-    char *code = rest_of_line.document->code;
+void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, const hy_entry *entry,
+                          hy_span rest_of_line) {
+    const char *code = rest_of_line.document->code;
     hy_span quoted = quoted_part(hy_span_trim(rest_of_line));
     bool after_colon = rest_of_line.first && code[rest_of_line.first - 1] == ':';
     for (int at = quoted.document ? quoted.end : rest_of_line.first; at < rest_of_line.end; at++) {
         if (code[at] != '#' && code[at] != ';') continue;
-        bool in_name = is_path && !isblank((unsigned char)code[at - 1]);
+        bool in_name = hy_key_holds_text(entry->schema) && !isblank((unsigned char)code[at - 1]);
         if (in_name && !isblank((unsigned char)code[at + 1])) continue;
         if (code[at] == ';')
-            check_semicolon(reader, section, (hy_span){rest_of_line.document, at, at + 1}, after_colon);
-        if (!in_name) memset(code + at, ' ', (size_t)(rest_of_line.end - at));
+            check_semicolon(reader, section, entry, (hy_span){rest_of_line.document, at, at + 1},
+                            after_colon);
+        if (!in_name) blank((hy_span){rest_of_line.document, at, rest_of_line.end});
     }
 }
 
-// Offers each word to the guess, and lists them.
-static const char *offer_all(hy_reader *reader, hy_guess *guess, const char *const *words) {
-    const char *list = "";
-    for (; *words; words++) {
-        hy_guess_offer(guess, *words);
-        list = hy_arena_print(reader->arena, "%s%s%s", list, *list ? ", " : "", *words);
-    }
-    return list;
+// Offers the word to the guess, and gives the list with it.
+static const char *offer(hy_reader *reader, hy_guess *guess, const char *list, const char *word) {
+    hy_guess_offer(guess, word);
+    return hy_arena_print(reader->arena, "%s%s%s", list, *list ? ", " : "", word);
 }
 
 const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key) {
     const hy_schema *schema = hy_schema_of(section->kind);
+    hy_ini_require_utf8(reader, key);
     char *name = hy_span_string(reader, key);
-    if (!schema->keys[0]) return name;
-    size_t stem = strcspn(name, ".");
-    const char *known = key_named(schema, (hy_span){key.document, key.first, key.first + (int)stem});
-    if (known && (!name[stem] || hy_schema_takes_suffix(known))) return memcpy(name, known, stem);
+    if (schema->has_own_keys) return name;
+    const hy_key_schema *known = key_named(section, key);
+    if (known) return memcpy(name, known->name, strlen(known->name));
 
     hy_guess guess = {.word = name};
-    const char *list = offer_all(reader, &guess, schema->keys);
+    const char *list = "";
+    while ((known = hy_schema_next_key(section->kind, known)))
+        list = offer(reader, &guess, list, known->name);
     bool has_statements = hy_ini_entry(section, "do") || hy_ini_entry(section, "monitor");
     hy_reject(reader, key, "unknown key '%.100s' in [%s]%s\n  (its keys are %s%s)", name, schema->name,
               hy_guess_hint(&guess).text, list,
@@ -169,7 +186,7 @@ const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key
 
 hy_entry *hy_ini_add_entry(hy_reader *reader, hy_section *section, const char *key, hy_span at) {
     hy_entry *entry = HY_NEW(reader->arena, hy_entry, 1);
-    *entry = (hy_entry){.key = key, .key_at = at};
+    *entry = (hy_entry){key, at, .schema = hy_schema_find_key(section->kind, key, strlen(key))};
     HY_APPEND(reader->arena, section->entries, entry);
     hy_names_put(reader->arena, &section->by_key, key, entry);
     return entry;
@@ -238,9 +255,9 @@ static void scan_header(scanner *s, hy_span line) {
     hy_section_kind kind = kind_named(word);
     if (kind == HY_SECTION_KINDS) {
         hy_guess guess = {.word = hy_span_string(s->reader, word)};
-        const char *kinds[HY_SECTION_KINDS + 1] = {0};
-        for (kind = 0; kind < HY_SECTION_KINDS; kind++) kinds[kind] = hy_schema_of(kind)->name;
-        const char *list = offer_all(s->reader, &guess, kinds);
+        const char *list = "";
+        for (kind = 0; kind < HY_SECTION_KINDS; kind++)
+            list = offer(s->reader, &guess, list, hy_schema_of(kind)->name);
         hy_reject(s->reader, word, "unknown kind of section '%.100s'%s\n  (the kinds are %s)", guess.word,
                   hy_guess_hint(&guess).text, list);
     }
@@ -256,7 +273,7 @@ static void scan_header(scanner *s, hy_span line) {
     HY_APPEND(s->reader->arena, s->ini->sections, s->section);
     scan_names(s, (hy_span){line.document, word.end + (line.document->code[word.end] == ':'), inside.end});
     if (*hy_span_text(mark) == ';') check_header_semicolon(s->reader, s->section, mark);
-    memset(line.document->code + mark.first, ' ', (size_t)(line.end - mark.first));
+    blank((hy_span){line.document, mark.first, line.end});
 }
 
 static void scan_entry(scanner *s, hy_span line) {
@@ -274,15 +291,15 @@ static void scan_entry(scanner *s, hy_span line) {
     if (earlier)
         hy_reject(s->reader, key, "'%.100s' is repeated; it was set on line %d", name,
                   hy_span_line(earlier->key_at));
-    hy_ini_blank_comment(s->reader, s->section, value, hy_schema_is_path(s->section->kind, name));
 
     s->entry = hy_ini_add_entry(s->reader, s->section, name, key);
+    hy_ini_blank_comment(s->reader, s->section, s->entry, value);
     s->entry->typed = hy_span_trim(value);
     s->entry->value = hy_ini_unquote(s->entry->typed);
 }
 
 static void continue_entry(scanner *s, hy_span line) {
-    hy_ini_blank_comment(s->reader, s->section, line, hy_schema_is_path(s->section->kind, s->entry->key));
+    hy_ini_blank_comment(s->reader, s->section, s->entry, line);
     hy_span *typed = &s->entry->typed;
     if (typed->first == typed->end) typed->first = line.first;
     typed->end = hy_span_trim(line).end;
@@ -303,7 +320,7 @@ static void scan_line(scanner *s, hy_span whole_line) {
     int indent = indent_of(line.document->text, whole_line.first, line.first);
     bool deeper = s->entry && indent > s->key_indent;
     if (first == '#' || first == ';') {
-        memset(line.document->code + line.first, ' ', (size_t)hy_span_length(line));
+        blank(line);
     } else if (first == '[' && (!deeper || kind_named(kind_word(line)) != HY_SECTION_KINDS)) {
         scan_header(s, line);
     } else if (deeper) {
@@ -328,6 +345,7 @@ hy_ini *hy_ini_scan(hy_reader *reader, const char *name, const char *bytes, size
     while (rest.first < rest.end) {
         hy_span line = cut_at(rest, "\n");
         scan_line(&s, line);
+        hy_ini_require_utf8(reader, line);
         rest.first = line.end + 1;
     }
     return s.ini;

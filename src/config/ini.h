@@ -10,14 +10,15 @@ enum { HY_CONFIG_LIMIT = 1 << 20 }; // bytes
 typedef struct {
     const char *key; // in lower case, unless it is the user's own name; "boundary.F" keeps the case of F
     hy_span key_at;
-    hy_span value;    // trimmed and unquoted; may run over several lines
-    hy_span typed;    // the value in the file, with its quotes; no document if only --set gave it
-    hy_span override; // what --set put in its place, with its quotes; or no document
+    hy_span value;               // trimmed and unquoted; may run over several lines
+    hy_span typed;               // the value in the file, with its quotes; no document if only --set gave it
+    hy_span override;            // what --set put in its place, with its quotes; or no document
+    const hy_key_schema *schema; // NULL if the key is the user's own name
 } hy_entry;
 
 typedef struct {
     hy_section_kind kind;
-    hy_span header; // no document if only --set gave it
+    hy_span header; // no document if only --set gave it; sections that --set has parted share theirs
     HY_LIST(hy_span) names;
     HY_LIST(hy_entry *) entries;
     hy_names by_key;
@@ -37,6 +38,8 @@ hy_section *hy_ini_section(const hy_ini *ini, hy_section_kind kind);      // the
 hy_document *hy_ini_document(hy_reader *reader, const char *name, const char *bytes, size_t length);
 const char *hy_ini_key(hy_reader *reader, const hy_section *section, hy_span key); // checked, as in hy_entry
 hy_entry *hy_ini_add_entry(hy_reader *reader, hy_section *section, const char *key, hy_span at);
-void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, hy_span rest_of_line, bool is_path);
+void hy_ini_blank_comment(hy_reader *reader, const hy_section *section, const hy_entry *entry,
+                          hy_span rest_of_line);
+void hy_ini_require_utf8(hy_reader *reader, hy_span span); // once its comments are blanked
 hy_span hy_ini_unquote(hy_span value);
 bool hy_ini_opens_quote(hy_span value);

@@ -1,58 +1,125 @@
 #include "config/schema.h"
 
 #include <string.h>
-
-#define OUTPUT_KEYS "compress", "attr"
-#define ARRAY_KEYS                                                                                           \
-    "shape", "like", "type", "init", "file", "stack", "dataset", "select", "slice", "decode", "save",        \
-        "units", "gaps", "align", OUTPUT_KEYS
-#define STEPPING_KEYS "steps", "monitor", "monitor_every", "until", "snapshot_every", "snapshot", "finite"
+#include <strings.h>
 
 static const hy_schema schemas[HY_SECTION_KINDS] = {
-    [HY_SECTION_RUN] = {"run",
-                        HY_NO_NAME,
-                        {"output", "device", "io", "split", "transport", "seed", "checkpoint_every",
-                         "walltime", OUTPUT_KEYS}},
-    [HY_SECTION_PARAMS] = {"params", HY_NO_NAME, {0}},
-    [HY_SECTION_FUNCTIONS] = {"functions", HY_NO_NAME, {0}},
-    [HY_SECTION_FIELD] = {"field", HY_MANY_NAMES, {ARRAY_KEYS, "picture"}},
-    [HY_SECTION_STREAM] = {"stream", HY_MANY_NAMES, {ARRAY_KEYS}},
-    [HY_SECTION_REDUCER] = {"reducer", HY_ONE_NAME, {"start", "update", "merge", "post"}},
-    [HY_SECTION_LOOP] = {"loop", HY_ONE_NAME, {"do", "boundary", "outside"}},
-    [HY_SECTION_MAP] = {"map", HY_ONE_NAME, {"do", "boundary", "outside"}},
-    [HY_SECTION_STENCIL] = {"stencil", HY_ONE_NAME, {"do", "boundary", "outside", STEPPING_KEYS}},
-    [HY_SECTION_REDUCE] = {"reduce",
-                           HY_ONE_NAME,
-                           {"do", "where", "offset", "stride", "count", "axis", "keepdims", "by", "save"}},
-    [HY_SECTION_REPEAT] = {"repeat", HY_ONE_NAME, {"stages", STEPPING_KEYS}},
-    [HY_SECTION_FARM] = {"farm", HY_ONE_NAME, {"stages", "tasks", "ranks", "collect", "sum"}},
-    [HY_SECTION_PROBE] = {"probe", HY_ONE_NAME, {"grid", "block", "busy", "text"}},
-    [HY_SECTION_SCAN] = {"scan", HY_ONE_NAME, {"do", "axis", "reverse", "outside"}},
+    [HY_SECTION_RUN] = {"run", HY_NO_NAME},
+    [HY_SECTION_PARAMS] = {"params", HY_NO_NAME, .has_own_keys = true},
+    [HY_SECTION_FUNCTIONS] = {"functions", HY_NO_NAME, .has_own_keys = true},
+    [HY_SECTION_FIELD] = {"field", HY_MANY_NAMES},
+    [HY_SECTION_STREAM] = {"stream", HY_MANY_NAMES},
+    [HY_SECTION_REDUCER] = {"reducer", HY_ONE_NAME},
+    [HY_SECTION_LOOP] = {"loop", HY_ONE_NAME},
+    [HY_SECTION_MAP] = {"map", HY_ONE_NAME},
+    [HY_SECTION_STENCIL] = {"stencil", HY_ONE_NAME},
+    [HY_SECTION_REDUCE] = {"reduce", HY_ONE_NAME},
+    [HY_SECTION_REPEAT] = {"repeat", HY_ONE_NAME},
+    [HY_SECTION_FARM] = {"farm", HY_ONE_NAME},
+    [HY_SECTION_PROBE] = {"probe", HY_ONE_NAME},
+    [HY_SECTION_SCAN] = {"scan", HY_ONE_NAME},
 };
+
+enum {
+    RUN = 1 << HY_SECTION_RUN,
+    FIELD = 1 << HY_SECTION_FIELD,
+    REDUCER = 1 << HY_SECTION_REDUCER,
+    REDUCE = 1 << HY_SECTION_REDUCE,
+    REPEAT = 1 << HY_SECTION_REPEAT,
+    FARM = 1 << HY_SECTION_FARM,
+    PROBE = 1 << HY_SECTION_PROBE,
+    SCAN = 1 << HY_SECTION_SCAN,
+    ARRAYS = FIELD | 1 << HY_SECTION_STREAM,
+    BOUNDED = 1 << HY_SECTION_LOOP | 1 << HY_SECTION_MAP | 1 << HY_SECTION_STENCIL,
+    STEPPING = REPEAT | 1 << HY_SECTION_STENCIL,
+};
+
+// A row that leaves out a column does not compile.
+#define KEY(name, sections, form, suffix, spelling)                                                          \
+    { name, sections, HY_FORM_##form, suffix, HY_SPELT_##spelling }
+
+// clang-format off
+static const hy_key_schema keys[] = {
+    //  name                sections                 form   suffix spelt in the meaning
+    KEY("output",           RUN,                     TEXT,  false, NEVER),
+    KEY("device",           RUN,                     PLAIN, false, NEVER),
+    KEY("io",               RUN,                     PLAIN, false, NEVER),
+    KEY("split",            RUN,                     LIST,  false, NEVER),
+    KEY("transport",        RUN,                     PLAIN, false, NEVER),
+    KEY("seed",             RUN,                     PLAIN, false, BY_VALUE),
+    KEY("checkpoint_every", RUN,                     PLAIN, false, NEVER),
+    KEY("walltime",         RUN,                     PLAIN, false, NEVER),
+
+    KEY("shape",            ARRAYS,                  LIST,  false, BY_VALUE),
+    KEY("like",             ARRAYS,                  PLAIN, false, BY_VALUE),
+    KEY("type",             ARRAYS,                  PLAIN, false, BY_VALUE),
+    KEY("init",             ARRAYS,                  PLAIN, false, AS_FORMULA),
+    KEY("file",             ARRAYS,                  FILES, false, BY_VALUE),
+    KEY("stack",            ARRAYS,                  PLAIN, false, BY_VALUE),
+    KEY("dataset",          ARRAYS,                  TEXT,  false, BY_VALUE),
+    KEY("select",           ARRAYS,                  RANGE, true,  BY_VALUE),
+    KEY("slice",            ARRAYS,                  LIST,  false, BY_VALUE),
+    KEY("decode",           ARRAYS,                  PLAIN, false, BY_VALUE),
+    KEY("save",             ARRAYS,                  PLAIN, false, BY_VALUE),
+    KEY("units",            ARRAYS,                  TEXT,  false, NEVER),
+    KEY("gaps",             ARRAYS,                  PLAIN, false, NEVER),
+    KEY("align",            ARRAYS,                  PLAIN, false, NEVER),
+    KEY("compress",         RUN | ARRAYS,            PLAIN, false, BY_VALUE),
+    KEY("attr",             RUN | ARRAYS,            TEXT,  true,  NEVER),
+    KEY("picture",          FIELD,                   TEXT,  false, NEVER),
+
+    KEY("start",            REDUCER,                 PLAIN, false, AS_FORMULA),
+    KEY("update",           REDUCER,                 PLAIN, false, AS_FORMULA),
+    KEY("merge",            REDUCER,                 PLAIN, false, AS_FORMULA),
+    KEY("post",             REDUCER,                 PLAIN, false, AS_FORMULA),
+
+    KEY("do",               BOUNDED | SCAN | REDUCE, PLAIN, false, AS_STATEMENTS),
+    KEY("stages",           REPEAT | FARM,           LIST,  false, BY_VALUE),
+    KEY("boundary",         BOUNDED,                 LIST,  true,  AS_WORDS),
+    KEY("outside",          BOUNDED | SCAN,          PLAIN, true,  AS_FORMULA),
+    KEY("steps",            STEPPING,                PLAIN, false, BY_VALUE),
+    KEY("monitor",          STEPPING,                PLAIN, false, AS_STATEMENTS),
+    KEY("monitor_every",    STEPPING,                PLAIN, false, BY_VALUE),
+    KEY("until",            STEPPING,                PLAIN, false, AS_FORMULA),
+    KEY("snapshot_every",   STEPPING,                PLAIN, false, BY_VALUE),
+    KEY("snapshot",         STEPPING,                NAMES, false, AS_LIST),
+    KEY("finite",           STEPPING,                PLAIN, false, NEVER),
+    KEY("where",            REDUCE,                  PLAIN, false, AS_FORMULA),
+    KEY("offset",           REDUCE,                  PLAIN, false, AS_FORMULA),
+    KEY("stride",           REDUCE,                  PLAIN, false, AS_FORMULA),
+    KEY("count",            REDUCE,                  PLAIN, false, AS_FORMULA),
+    KEY("axis",             REDUCE | SCAN,           NAMES, false, AS_LIST),
+    KEY("keepdims",         REDUCE,                  PLAIN, false, IF_YES),
+    KEY("by",               REDUCE,                  PLAIN, false, AS_FORMULA),
+    KEY("save",             REDUCE,                  PLAIN, false, IF_NO),
+    KEY("reverse",          SCAN,                    PLAIN, false, IF_YES),
+
+    KEY("tasks",            FARM,                    PLAIN, false, BY_VALUE),
+    KEY("ranks",            FARM,                    PLAIN, false, NEVER),
+    KEY("collect",          FARM,                    NAMES, false, BY_VALUE),
+    KEY("sum",              FARM,                    NAMES, false, BY_VALUE),
+
+    KEY("grid",             PROBE,                   LIST,  false, BY_VALUE),
+    KEY("block",            PROBE,                   LIST,  false, BY_VALUE),
+    KEY("busy",             PROBE,                   PLAIN, false, NEVER),
+    KEY("text",             PROBE,                   TEXT,  false, NEVER),
+    {0},
+};
+// clang-format on
 
 const hy_schema *hy_schema_of(hy_section_kind kind) { return &schemas[kind]; }
 
-// Takes "boundary.F" for "boundary".
-static bool is_among(hy_section_kind kind, const char *key, const char *const *keys) {
-    size_t stem = strcspn(key, ".");
-    for (; schemas[kind].keys[0] && *keys; keys++)
-        if (strlen(*keys) == stem && !strncmp(key, *keys, stem)) return true;
-    return false;
+const hy_key_schema *hy_schema_next_key(hy_section_kind kind, const hy_key_schema *key) {
+    for (key = key ? key + 1 : keys; key->name; key++)
+        if (key->sections >> kind & 1) return key;
+    return NULL;
 }
 
-bool hy_schema_is_path(hy_section_kind kind, const char *key) {
-    return is_among(
-        kind, key,
-        (const char *const[]){"output", "file", "dataset", "picture", "text", "units", "attr", NULL});
-}
-
-bool hy_schema_is_list(hy_section_kind kind, const char *key) {
-    return is_among(kind, key,
-                    (const char *const[]){"shape", "slice", "boundary", "axis", "stages", "snapshot", "grid",
-                                          "block", "collect", "sum", "split", NULL});
-}
-
-bool hy_schema_takes_suffix(const char *key) {
-    return !strcmp(key, "boundary") || !strcmp(key, "outside") || !strcmp(key, "attr") ||
-           !strcmp(key, "select");
+const hy_key_schema *hy_schema_find_key(hy_section_kind kind, const char *key, size_t length) {
+    const char *dot = memchr(key, '.', length);
+    size_t stem = dot ? (size_t)(dot - key) : length;
+    for (const hy_key_schema *known = NULL; (known = hy_schema_next_key(kind, known));)
+        if (strlen(known->name) == stem && !strncasecmp(key, known->name, stem))
+            return !dot || known->takes_suffix ? known : NULL;
+    return NULL;
 }

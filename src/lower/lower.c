@@ -32,6 +32,7 @@ static void build(hy_builder *b) {
     hy_resolve_arrays(b);
     hy_check_split(b);
     hy_lower_stages(b);
+    hy_check_semicolons(b); // again, now that results and dimensions have their names
     hy_lower_inits(b);
     hy_choose_saved(b);
     hy_add_saving_maps(b);
@@ -41,7 +42,6 @@ static void build(hy_builder *b) {
 
     program->text = hy_override_config_text(&b->reader, program->ini);
     program->meaning = hy_spell_meaning(b);
-    program->meaning_with_libm = hy_spell_meaning_with_libm(b);
     program->warnings = b->reader.warnings.at;
     program->warning_count = b->reader.warnings.count;
 }

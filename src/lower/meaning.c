@@ -25,10 +25,9 @@ static void note_name(speller *s, const char *name) {
     hy_symbol *symbol = hy_names_find(&s->b->symbols, name);
     if (!symbol || symbol->kind != HY_SYMBOL_PARAMETER || hy_names_find(&s->named, name)) return;
     hy_names_put(s->b->arena, &s->named, name, symbol);
-    HY_APPEND(
-        s->b->arena, s->parts,
-        hy_arena_print(s->b->arena, "parameter %s %016" PRIx64, name,
-                       hy_bits_of(hy_canonical(s->b->with_libm ? symbol->value_with_libm : symbol->value))));
+    HY_APPEND(s->b->arena, s->parts,
+              hy_arena_print(s->b->arena, "parameter %s %016" PRIx64, name,
+                             hy_bits_of(hy_canonical(symbol->value))));
 }
 
 // In postfix, where brackets leave no trace.
@@ -89,36 +88,26 @@ static void spell_words(speller *s, hy_span words) {
             hy_text_print(&s->text, "%c", tolower((unsigned char)*at));
 }
 
-static bool is_one_of(const char *key, const char *const *keys) {
-    while (*keys && strcmp(key, *keys) != 0) keys++;
-    return *keys;
+static void spell_value(speller *s, const hy_entry *entry) {
+    hy_reader *reader = &s->b->reader;
+    switch (entry->schema->spelling) {
+    case HY_SPELT_NEVER:
+    case HY_SPELT_BY_VALUE: break; // see spell_array and spell_stage
+    case HY_SPELT_AS_FORMULA: spell_formula(s, hy_parse_formula(reader, entry->value)); break;
+    case HY_SPELT_AS_LIST: spell_list(s, hy_parse_list(reader, entry->value)); break;
+    case HY_SPELT_AS_STATEMENTS: spell_statements(s, hy_parse_statements(reader, entry->value)); break;
+    case HY_SPELT_AS_WORDS: spell_words(s, entry->value); break;
+    case HY_SPELT_IF_YES: hy_text_print(&s->text, "%s", hy_key_flag(s->b, entry, false) ? " yes" : ""); break;
+    case HY_SPELT_IF_NO: hy_text_print(&s->text, "%s", hy_key_flag(s->b, entry, true) ? "" : " no"); break;
+    }
 }
 
-// Each key is a part, so their order leaves no trace. Keys that are skipped here count by their values, in
-// spell_array and spell_stage.
+// Each key is a part, so their order leaves no trace.
 static void spell_keys(speller *s, const hy_section *section, const char *name) {
-    static const char *const formulas[] = {"init",  "until",  "where", "outside", "offset", "stride", "count",
-                                           "start", "update", "merge", "post",    "by",     NULL};
-    hy_reader *reader = &s->b->reader;
-    HY_EACH (each, section->entries) {
-        const hy_entry *entry = *each;
-        hy_text_print(&s->text, "key %s.%s =", name, entry->key);
+    HY_EACH (entry, section->entries) {
+        hy_text_print(&s->text, "key %s.%s =", name, (*entry)->key);
         size_t bare = s->text.length;
-        if (is_one_of(entry->key, (const char *const[]){"do", "monitor", NULL}))
-            spell_statements(s, hy_parse_statements(reader, entry->value));
-        else if (is_one_of(entry->key, formulas) || !strncmp(entry->key, "outside.", strlen("outside.")))
-            spell_formula(s, hy_parse_formula(reader, entry->value));
-        else if (!strcmp(entry->key, "axis") || !strcmp(entry->key, "snapshot"))
-            for (const hy_formula *item = hy_parse_list(reader, entry->value); item; item = item->next)
-                spell_formula(s, item);
-        else if (is_one_of(entry->key, (const char *const[]){"keepdims", "reverse", NULL}) &&
-                 hy_key_flag(s->b, entry, false))
-            hy_text_print(&s->text, " yes");
-        else if (!strncmp(entry->key, "boundary", strlen("boundary")))
-            spell_words(s, entry->value);
-        else if (section->kind == HY_SECTION_REDUCE && !strcmp(entry->key, "save") &&
-                 !hy_key_flag(s->b, entry, true))
-            hy_text_print(&s->text, " no");
+        spell_value(s, *entry);
         if (s->text.length > bare) end_part(s);
         s->text.length = 0;
     }
@@ -202,16 +191,5 @@ const char *hy_spell_meaning(hy_builder *b) {
     HY_EACH (part, s.parts) hy_text_print(&s.text, "\n%s", *part);
     const char *meaning = hy_arena_string(b->arena, s.text.data, s.text.length);
     hy_text_free(&s.text);
-    return meaning;
-}
-
-const char *hy_spell_meaning_with_libm(hy_builder *b) {
-    const hy_section *section = hy_ini_section(b->program->ini, HY_SECTION_PARAMS);
-    for (int n = 0; section && n < section->entries.count; n++) {
-        const hy_symbol *symbol = hy_names_find(&b->symbols, section->entries.at[n]->key);
-        b->with_libm |= hy_bits_of(symbol->value) != hy_bits_of(symbol->value_with_libm);
-    }
-    const char *meaning = b->with_libm ? hy_spell_meaning(b) : NULL;
-    b->with_libm = false;
     return meaning;
 }

@@ -5,5 +5,3 @@
 #include "lower/graph/builder.h"
 
 const char *hy_spell_meaning(hy_builder *b);
-// Earlier releases took the functions in parameters from the C library. NULL if that changes no parameter.
-const char *hy_spell_meaning_with_libm(hy_builder *b);

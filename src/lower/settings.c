@@ -8,24 +8,13 @@
 
 #include <ctype.h>
 
-static void evaluate_parameters(hy_builder *b) {
+void hy_evaluate_parameters(hy_builder *b) {
     const hy_section *section = hy_ini_section(b->program->ini, HY_SECTION_PARAMS);
     for (int n = 0; section && n < section->entries.count; n++) {
         hy_symbol *symbol = hy_names_find(&b->symbols, section->entries.at[n]->key);
         symbol->value = hy_key_number(b, section->entries.at[n], 0);
         symbol->state = HY_VISITED;
-        if (b->with_libm) symbol->value_with_libm = symbol->value;
     }
-}
-
-// First as earlier releases did, for the fingerprints of their checkpoints.
-void hy_evaluate_parameters(hy_builder *b) {
-    double work = b->work;
-    b->with_libm = true;
-    evaluate_parameters(b);
-    b->with_libm = false;
-    b->work = work;
-    evaluate_parameters(b);
 }
 
 // The config's name, without its folder, with .h5 for its extension.

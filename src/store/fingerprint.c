@@ -44,7 +44,11 @@ hy_hash hy_fingerprint(hy_store *store, int64_t version) {
 }
 
 bool hy_fingerprint_matches(hy_store *store, int64_t version, hy_hash found) {
-    const char *earlier = store->program->meaning_with_libm;
-    return hy_hash_equal(found, hy_fingerprint(store, version)) ||
-           (earlier && hy_hash_equal(found, of_meaning(store, earlier, &store->process->arena)));
+    return !hy_fingerprint_fault(store, version, found);
+}
+
+const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found) {
+    return hy_hash_equal(found, hy_fingerprint(store, version))
+               ? NULL
+               : "comes from other formulas, parameters or inputs";
 }

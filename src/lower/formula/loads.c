@@ -44,18 +44,14 @@ static int readable_array(hy_scope *s, hy_span at, hy_symbol *symbol) {
                      symbol->name);
     if (symbol->position >= s->own->position)
         hy_reject_in(s, at, "'init' can read only arrays declared above it, and '%s' is not", symbol->name);
-    if (symbol->assigner_position < s->own->position)
+    const hy_program *program = s->b->program;
+    int writer = array->first_writer;
+    bool runs_above = writer >= 0 && s->b->stages.at[program->order.at[writer]]->position < s->own->position;
+    if (runs_above || symbol->assigner_position < s->own->position)
         hy_reject_in(s, at,
                      "a stage above assigns '%s', but 'init' would see its initial values; "
                      "move this section up, or use a [loop]",
                      symbol->name);
-    const hy_program *program = s->b->program;
-    int writer = program->arrays.at[symbol->id]->first_writer;
-    bool runs_above = writer >= 0 && s->b->stages.at[program->order.at[writer]]->position < s->own->position;
-    if (runs_above && !symbol->warned)
-        hy_caution(&s->b->reader, at, "a repeat above assigns '%s', but 'init' sees its initial values",
-                   symbol->name);
-    symbol->warned |= runs_above;
     // A field's init runs before all stages. A stream's runs later, when stages may have changed its inputs.
     return s->graph->over_streams ? initial_array(s->b, symbol) : symbol->id;
 }

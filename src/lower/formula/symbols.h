@@ -15,7 +15,6 @@ typedef struct hy_symbol {
 
     // Of a parameter:
     double value;
-    double value_with_libm; // as earlier releases had it
 
     // Of a result, be it a scalar or an array:
     bool saved, saved_in_tasks; // by any stage that assigns it
@@ -24,7 +23,6 @@ typedef struct hy_symbol {
     const hy_entry *awaited; // the `like` that leaves it without a shape, since it names nothing yet
     int assigner_position;   // of the first section to assign it
     int initial_copy;        // a hidden array that keeps its initial values, or 0
-    bool warned;             // about an init that reads it
 
     // Of a stage:
     const hy_statement *statements;

@@ -16,7 +16,6 @@ typedef struct {
     hy_program *program;
     hy_ints transient_fields;
     double work;
-    bool with_libm; // while parameters are evaluated or spelt as earlier releases did
 
     // The rest is for the layers above the graph.
     const struct hy_program_request *request;

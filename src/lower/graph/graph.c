@@ -3,7 +3,7 @@
 hy_graph *hy_graph_new(hy_builder *b, hy_arena *arena, const char *name, hy_span at) {
     hy_count_work(b, at, 4);
     hy_graph *g = HY_NEW(arena, hy_graph, 1);
-    *g = (hy_graph){b, arena, name, at, .code = {.arena = arena, .folds_with_libm = b->with_libm}};
+    *g = (hy_graph){b, arena, name, at, .code = {.arena = arena}};
     HY_APPEND(arena, g->versions, (hy_version){0});
     return g;
 }

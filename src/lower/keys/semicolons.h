@@ -1,4 +1,4 @@
-// Warns of lists that are written with ';', which starts a comment.
+// Refuses lists that are written with ';', which starts a comment.
 #pragma once
 
 #include "lower/graph/builder.h"
