@@ -8,6 +8,13 @@
 #include <float.h>
 #include <string.h>
 
+static hy_sweep_kind kind_for(const hy_graph *g, const hy_outcome *outcome) {
+    if (g->scan.given) return HY_SWEEP_SCAN;
+    if (outcome->scatter) return HY_SWEEP_SCATTER;
+    if (outcome->reduced_axes) return HY_SWEEP_AXIS;
+    return outcome->region.box.axes ? HY_SWEEP_REGION : HY_SWEEP_PLAIN;
+}
+
 hy_assembly hy_assembly_start(hy_graph *g, const hy_outcome *outcome) {
     hy_sweep *sweep = HY_NEW(g->arena, hy_sweep, 1);
     *sweep = (hy_sweep){outcome->shape,
@@ -19,7 +26,8 @@ hy_assembly hy_assembly_start(hy_graph *g, const hy_outcome *outcome) {
                         .by = outcome->by,
                         .region = outcome->region,
                         .scan = g->scan,
-                        .scatter = outcome->scatter};
+                        .scatter = outcome->scatter,
+                        .kind = kind_for(g, outcome)};
     return (hy_assembly){g, sweep, outcome->streams, .intervals = {&sweep->code, sweep->cells}};
 }
 
