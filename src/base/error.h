@@ -15,12 +15,17 @@ typedef enum {
 
 typedef struct {
     hy_status status;
-    bool located; // the message starts with FILE:LINE:COLUMN and needs no other prefix
+    bool located;    // the message starts with FILE:LINE:COLUMN and needs no other prefix
+    bool keeps_work; // it has left the device and the output sound, so the work so far can be saved
     char message[2048];
 } hy_error;
 
 // Records an error unless one is there already. Returns false, for `return hy_fail(...)`.
 bool hy_fail(hy_error *error, hy_status status, const char *format, ...) HY_PRINTF(3, 4);
+// The same with HY_FAILED and `keeps_work`.
+bool hy_fail_keeping_work(hy_error *error, const char *format, ...) HY_PRINTF(2, 3);
+// Adds to the message of the error that is there.
+void hy_error_append(hy_error *error, const char *format, ...) HY_PRINTF(2, 3);
 
 static inline bool hy_ok(const hy_error *error) { return error->status == HY_DONE; }
 

@@ -144,6 +144,7 @@ void hy_checkpoint_write(hy_store *store) {
     c.extents = hy_contents_write(store, &c.sections[RECORDS], &c.arena);
     if (leads && hy_store_confirm(store)) {
         c.file = hy_file_open(draft, HY_FILE_CREATE, process->error);
+        if (c.file.is_open) hy_take_permissions(c.file.descriptor, store->paths.part, 0);
         write_sections(&c);
         hy_store_confirm(store); // again, since the other ranks open the draft by its name
     }

@@ -1,6 +1,7 @@
 #include "store/files.h"
 
 #include "io/file/filesystem.h"
+#include "io/file/kind.h"
 #include "io/view/picture.h"
 #include "io/view/xdmf.h"
 #include "store/checkpoint.h"
@@ -80,6 +81,15 @@ static bool open_unnamed_files(hy_store *store) {
     return hy_process_agree(process);
 }
 
+bool hy_files_may_start_afresh(const hy_store *store, hy_error *error) {
+    return store->force || !hy_file_holds_data(store->paths.checkpoint) ||
+           hy_fail(
+               error, HY_REFUSED,
+               "'%s' is the checkpoint of an earlier run; add --resume to go on, or --force to drop it and "
+               "start again",
+               store->paths.checkpoint);
+}
+
 static void claim(hy_store *store, bool resume) {
     hy_process *process = store->process;
     hy_work_files *files = &store->arrays->files;
@@ -95,15 +105,14 @@ static void claim(hy_store *store, bool resume) {
                         store->paths.part, store->paths.owner);
         return;
     }
-    if (store->has_checkpoint)
-        hy_log_warn(process->log, "dropping the checkpoint '%s', since there is no --resume",
-                    store->paths.checkpoint);
+    if (!hy_files_may_start_afresh(store, process->error)) return;
     store->has_checkpoint = false;
     hy_store_remove(store, store->paths.checkpoint);
     hy_store_remove(store, store->paths.scratch);
     hy_output_start(store->output);
     if (!files->needs_scratch || !hy_store_confirm(store)) return;
     files->scratch = hy_file_open(store->paths.scratch, HY_FILE_CREATE, process->error);
+    if (files->scratch.is_open) hy_take_permissions(files->scratch.descriptor, store->paths.part, 0);
     hy_file_reserve(&files->scratch, 0, HY_SCRATCH_HEADER_BYTES);
 }
 
@@ -126,8 +135,7 @@ static void join_files(hy_store *store, const hy_output_id *id) {
         hy_fail(process->error, HY_FAILED, "rank %d on %s sees another '%s' than rank 0",
                 process->world->rank, process->binding.host, files->part.path);
     if (!hy_ok(process->error))
-        strncat(process->error->message, "; if ranks share no file system, set [run] io = root",
-                sizeof process->error->message - strlen(process->error->message) - 1);
+        hy_error_append(process->error, "; if ranks share no file system, set [run] io = root");
 }
 
 bool hy_files_open(hy_store *store, bool resume) {

@@ -5,6 +5,8 @@
 
 void hy_files_choose_io(hy_store *store); // whether rank 0 reads and writes for all
 
+// Not collective. Without --force, it refuses to if there is a checkpoint.
+bool hy_files_may_start_afresh(const hy_store *store, hy_error *error);
 // Claims the output. With `resume` and a checkpoint, `has_checkpoint` is then true and it is loaded.
 bool hy_files_open(hy_store *store, bool resume);
 bool hy_files_publish(hy_store *store);

@@ -36,7 +36,8 @@ static bool check_target(hy_store *store, const known_files *known, const char *
             hy_fail(process->error, HY_REFUSED, "cannot write '%s': it is %s '%s'; choose another name", path,
                     file->role, file->path);
         else
-            hy_log_warn(process->log, "several sections write '%s', and only the last will be kept", path);
+            hy_fail(process->error, HY_REFUSED,
+                    "'%s' would be written twice; give each picture and text a name of its own", path);
         return false;
     }
     return true;

@@ -21,7 +21,10 @@ bool hy_draft_open(hy_draft *draft, const char *path, hy_error *error) {
         draft->temporary = hy_arena_print(&draft->arena, "%s.%08x.part", draft->path, random);
         draft->stream = fopen(draft->temporary, "wbxe");
     }
-    if (draft->stream) return true;
+    if (draft->stream) {
+        hy_take_permissions(fileno(draft->stream), draft->path, 0);
+        return true;
+    }
     hy_fail(error, HY_FAILED, "cannot write '%s': %s", path, strerror(errno));
     hy_arena_free(&draft->arena);
     return false;
@@ -38,9 +41,14 @@ bool hy_draft_finish(hy_draft *draft, bool complete, hy_error *error) {
     return written;
 }
 
-void hy_draft_move(const hy_file *file, const char *path) {
+bool hy_draft_copy(const hy_file *file, const char *path) {
     hy_draft draft;
-    if (rename(file->path, path) == 0 || !hy_draft_open(&draft, path, file->error)) return;
+    if (!hy_draft_open(&draft, path, file->error)) return false;
+    if (access(path, F_OK) != 0) hy_take_permissions(fileno(draft.stream), file->path, 0);
     hy_file_copy(file, &(hy_file){draft.temporary, file->error, true, fileno(draft.stream)});
-    if (hy_draft_finish(&draft, hy_ok(file->error), file->error)) unlink(file->path);
+    return hy_draft_finish(&draft, hy_ok(file->error), file->error);
+}
+
+void hy_draft_move(const hy_file *file, const char *path) {
+    if (rename(file->path, path) != 0 && hy_draft_copy(file, path)) unlink(file->path);
 }

@@ -1,5 +1,5 @@
 // A file that appears whole or not at all: written under another name, then renamed. A symbolic link is
-// written through.
+// written through, and a file that is replaced passes on its permissions.
 #pragma once
 
 #include "base/memory.h"
@@ -18,5 +18,6 @@ bool hy_draft_open(hy_draft *draft, const char *path, hy_error *error);
 // errno.
 bool hy_draft_finish(hy_draft *draft, bool complete, hy_error *error);
 
+bool hy_draft_copy(const hy_file *file, const char *path);
 // Renames an open file, or copies it if `path` is on another file system.
 void hy_draft_move(const hy_file *file, const char *path);

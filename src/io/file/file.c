@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <linux/limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 static void fail(const hy_file *file, const char *verb, int cause) {
@@ -40,6 +42,24 @@ hy_file hy_file_open_unnamed(hy_arena *arena, const char *beside, hy_error *erro
 int64_t hy_file_size(const hy_file *file) {
     struct stat status;
     return file->is_open && fstat(file->descriptor, &status) == 0 ? status.st_size : 0;
+}
+
+// What fails here is what the file system cannot store, so the model has none of it either.
+bool hy_take_permissions(int descriptor, const char *model, mode_t more) {
+    static const char acl_name[] = "system.posix_acl_access";
+    struct stat status;
+    if (stat(model, &status) != 0) return false;
+    char acl[XATTR_SIZE_MAX];
+    ssize_t bytes = getxattr(model, acl_name, acl, sizeof acl);
+    if (bytes > 0)
+        fsetxattr(descriptor, acl_name, acl, (size_t)bytes, 0);
+    else
+        fremovexattr(descriptor, acl_name);
+    // The rights of one group must not go to another.
+    if (fchown(descriptor, (uid_t)-1, status.st_gid) != 0)
+        status.st_mode &= ~(mode_t)S_IRWXG | (status.st_mode & S_IRWXO) << 3;
+    fchmod(descriptor, (status.st_mode & ACCESSPERMS) | more);
+    return true;
 }
 
 // Not posix_fallocate: where a file system cannot reserve, that writes to every block instead.

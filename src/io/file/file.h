@@ -5,6 +5,7 @@
 
 #include <aio.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 typedef struct {
     const char *path;
@@ -27,6 +28,10 @@ void hy_file_copy(const hy_file *from, const hy_file *to); // durably
 bool hy_file_is_named(const hy_file *file); // its path still leads to it
 void hy_file_sync(const hy_file *file);
 void hy_file_close(hy_file *file);
+
+// Gives a file the group, ACL and mode of the one at `model`, with the bits of `more`. False if there is
+// none.
+bool hy_take_permissions(int descriptor, const char *model, mode_t more);
 
 // Reserves disk space where that can be done, and lengthens the file in any case. Gives 0 or an errno.
 int hy_reserve_bytes(int descriptor, int64_t offset, int64_t bytes);

@@ -13,11 +13,12 @@ static bool is_zero(const hy_text *head, size_t first, size_t end) {
     return first == end;
 }
 
-// HDF5 may be unable to open it, but the root's attributes were the first thing flushed.
+// HDF5 may be unable to open it. But hyapp alone gives a superblock of version 2 a page to itself, with the
+// root group on the next; a program that copies the file lays it out anew.
 static bool is_part(const hy_text *head) {
-    static const char attribute[] = "hyapp_version";
-    return !strncmp(head->data, "\x89HDF", 4) &&
-           memmem(head->data, head->length, attribute, sizeof attribute);
+    enum { ROOT_ADDRESS_AT = 36, SUPERBLOCK_BYTES = 48 };
+    return is_zero(head, SUPERBLOCK_BYTES, 4096) && !memcmp(head->data, "\x89HDF\r\n\x1A\n\2\10\10", 11) &&
+           !memcmp(head->data + ROOT_ADDRESS_AT, "\0\x10\0\0\0\0\0\0", 8);
 }
 
 // Its first page holds only two hashes.
@@ -54,7 +55,7 @@ static bool fits_pattern(const char *text, const char *pattern) {
     return fits;
 }
 
-static bool holds_data(const char *path) {
+bool hy_file_holds_data(const char *path) {
     struct stat status;
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
 }
@@ -62,7 +63,7 @@ static bool holds_data(const char *path) {
 bool hy_kind_matches(const char *path, hy_file_kind kind) {
     hy_text head = {0};
     bool matches =
-        holds_data(path) && hy_text_load(&head, path, HEAD_BYTES) &&
+        hy_file_holds_data(path) && hy_text_load(&head, path, HEAD_BYTES) &&
         (kinds[kind].test ? kinds[kind].test(&head) : fits_pattern(head.data, kinds[kind].pattern));
     hy_text_free(&head);
     return matches;
@@ -70,7 +71,7 @@ bool hy_kind_matches(const char *path, hy_file_kind kind) {
 
 bool hy_kind_check(const char *path, hy_file_kind kind, hy_error *error) {
     // In this order, a file that its run removes meanwhile is not taken for a foreign one.
-    return hy_kind_matches(path, kind) || !holds_data(path) ||
+    return hy_kind_matches(path, kind) || !hy_file_holds_data(path) ||
            hy_fail(error, HY_REFUSED,
                    "'%s' exists and is not %s; move it, choose another name, or replace it with --force",
                    path, kinds[kind].name);

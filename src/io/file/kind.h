@@ -4,7 +4,7 @@
 #include "base/error.h"
 
 typedef enum {
-    HY_KIND_PART,
+    HY_KIND_PART, // and an output
     HY_KIND_OWNER,
     HY_KIND_SCRATCH,
     HY_KIND_CHECKPOINT,
@@ -14,6 +14,7 @@ typedef enum {
     HY_KIND_KERNEL,
 } hy_file_kind;
 
+bool hy_file_holds_data(const char *path); // it is a plain file, and not empty
 // False for a file that is missing or empty.
 bool hy_kind_matches(const char *path, hy_file_kind kind);
 // Refuses a file that holds anything else, and names --force.

@@ -12,7 +12,7 @@ enum { LARGEST_READ = 256 << 20 };
 static hy_stamp stamp_of(const char *path) {
     struct stat status = {0};
     stat(path, &status);
-    return (hy_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    return (hy_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ino};
 }
 
 // A file that is both named and linked has an entry as each.
@@ -45,8 +45,33 @@ void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *lo
         if (memcmp(&now, &entry->stamp, sizeof now) != 0)
             hy_log_warn(log, "'%s' changed during the run, so the results may mix its old and new values",
                         manifest->paths.at[n]);
-        entry->stamp = now;
     }
+}
+
+static bool check_file(const hy_manifest *manifest, int number, hy_error *error) {
+    hy_stamp now = stamp_of(manifest->paths.at[number]);
+    return !memcmp(&now, &manifest->entries.at[number].stamp, sizeof now) ||
+           hy_fail_keeping_work(error, "the input '%s' changed during the run, which still needs it",
+                                manifest->paths.at[number]);
+}
+
+bool hy_manifest_check(const hy_manifest *manifest, const char *named, hy_error *error) {
+    for (int n = 0; n < manifest->paths.count; n++)
+        if (!named || !strcmp(manifest->entries.at[n].named, named)) check_file(manifest, n, error);
+    return hy_ok(error);
+}
+
+bool hy_manifest_begin_reading(hy_manifest *manifest, const char *named, hy_error *error) {
+    HY_EACH (entry, manifest->entries) entry->in_use |= !strcmp(entry->named, named);
+    return hy_manifest_check(manifest, named, error);
+}
+
+bool hy_manifest_end_reading(hy_manifest *manifest, hy_error *error) {
+    for (int n = 0; n < manifest->paths.count; n++) {
+        if (manifest->entries.at[n].in_use) check_file(manifest, n, error);
+        manifest->entries.at[n].in_use = false;
+    }
+    return hy_ok(error);
 }
 
 static void mark_file(hy_text *marks, const char *path, hy_stamp stamp, bool by_contents) {
@@ -62,21 +87,25 @@ static void mark_file(hy_text *marks, const char *path, hy_stamp stamp, bool by_
     fclose(file);
 }
 
+void hy_manifest_mark(const hy_manifest *manifest, const hy_ints *order, bool with_linked, hy_text *marks) {
+    HY_EACH (n, *order) {
+        hy_stamp stamp = stamp_of(manifest->paths.at[*n]);
+        mark_file(marks, manifest->paths.at[*n], stamp, stamp.size <= LARGEST_READ);
+    }
+    int64_t linked_bytes = 0; // a virtual dataset may have thousands of sources
+    for (int n = 0; with_linked && n < manifest->paths.count; n++) {
+        if (!manifest->entries.at[n].linked) continue;
+        hy_stamp stamp = stamp_of(manifest->paths.at[n]);
+        linked_bytes += stamp.size;
+        mark_file(marks, manifest->paths.at[n], stamp, linked_bytes <= LARGEST_READ);
+    }
+}
+
 hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, const hy_ints *order,
                                 bool with_linked) {
     hy_text marks = {0};
     hy_text_print(&marks, "%s", formulas);
-    HY_EACH (n, *order) {
-        hy_stamp stamp = manifest->entries.at[*n].stamp;
-        mark_file(&marks, manifest->paths.at[*n], stamp, stamp.size <= LARGEST_READ);
-    }
-    int64_t linked_bytes = 0; // a virtual dataset may have thousands of sources
-    for (int n = 0; with_linked && n < manifest->paths.count; n++) {
-        const hy_manifest_entry *entry = &manifest->entries.at[n];
-        if (!entry->linked) continue;
-        linked_bytes += entry->stamp.size;
-        mark_file(&marks, manifest->paths.at[n], entry->stamp, linked_bytes <= LARGEST_READ);
-    }
+    hy_manifest_mark(manifest, order, with_linked, &marks);
     hy_hash hash = hy_hash_of(marks.data, marks.length);
     hy_text_free(&marks);
     return hash;

@@ -1,4 +1,4 @@
-// The files that a run reads, and how each looked when it was last seen.
+// The files that a run reads, and how each looked as the run began.
 #pragma once
 
 #include "base/hash.h"
@@ -8,12 +8,14 @@
 
 typedef struct {
     int64_t size, seconds, nanoseconds; // its size, and the time of its last change
+    uint64_t inode;
 } hy_stamp;
 
 typedef struct {
     hy_stamp stamp;
     const char *named; // the config's name for it, or for the file that leads to it
     bool linked;
+    bool in_use; // the stage under way reads it
 } hy_manifest_entry;
 
 // Start from (hy_manifest){.arena = arena}.
@@ -33,6 +35,16 @@ void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_t
 // since a mere `touch` looks like a change too.
 void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *log);
 
+// Fails if a file behind `named` has changed, or any file if that is NULL.
+bool hy_manifest_check(const hy_manifest *manifest, const char *named, hy_error *error);
+// The same, before the files are read. The second checks all that have been read since it was last called.
+bool hy_manifest_begin_reading(hy_manifest *manifest, const char *named, hy_error *error);
+bool hy_manifest_end_reading(hy_manifest *manifest, hy_error *error);
+
+// Appends what tells whether a checkpoint belongs to these inputs. A named file of up to 256 MiB counts by
+// its contents, and so do the linked files up to 256 MiB in all. The others count by their sizes and times.
+// `order` lists the named files, which must have been added first.
+void hy_manifest_mark(const hy_manifest *manifest, const hy_ints *order, bool with_linked, hy_text *marks);
 // Tells whether a checkpoint belongs to these formulas and inputs. A named file of up to 256 MiB counts by
 // its contents, and so do the linked files up to 256 MiB in all. The others count by their stamps.
 // `order` lists the named files, which must have been added first.

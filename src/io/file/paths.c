@@ -71,6 +71,6 @@ bool hy_path_check_folder(const char *path, hy_error *error) {
 }
 
 bool hy_refuse_to_resume(hy_error *error, const char *path, const char *fault) {
-    return hy_fail(error, HY_REFUSED, "cannot resume: '%s' %s; run without --resume to start again", path,
-                   fault);
+    return hy_fail(error, HY_REFUSED, "cannot resume: '%s' %s; to start again, give --force and no --resume",
+                   path, fault);
 }

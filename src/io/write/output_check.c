@@ -1,12 +1,48 @@
-// Whether a path may become the output.
+#include "io/write/output_check.h"
+
+#include "base/hash.h"
 #include "io/file/kind.h"
 #include "io/hdf5/attribute.h"
 #include "io/write/output.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+static herr_t list_attribute(hid_t object, const char *name, const H5A_info_t *info, void *list) {
+    (void)object, (void)info;
+    if (strcmp(name, HY_INVENTORY) != 0) hy_text_print(list, " %s", name);
+    return 0;
+}
+
+static herr_t list_object(hid_t file, const char *path, const H5L_info_t *link, void *list) {
+    hy_text_print(list, "\n%s", path);
+    if (link && link->type != H5L_TYPE_HARD) return 0;
+    HY_HANDLE object = H5Oopen(file, path, H5P_DEFAULT);
+    hsize_t extent[H5S_MAX_RANK];
+    int rank = H5Iget_type(object) == H5I_DATASET ? hy_dataset_extent(object, extent) : 0;
+    for (int axis = 0; axis < rank; axis++) hy_text_print(list, " %llu", (unsigned long long)extent[axis]);
+    return H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, list_attribute, list);
+}
+
+hy_phrase hy_inventory_of(hid_t file) {
+    hy_text list = {0};
+    list_object(file, "/", NULL, &list);
+    H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, list_object, &list);
+    hy_hash hash = hy_hash_of(list.data, list.length);
+    hy_text_free(&list);
+    return hy_hash_spell(hash);
+}
+
+// Dumps, and the outputs of releases up to 0.3.0, have no inventory.
+static bool was_edited(hid_t file) {
+    HY_HANDLE group = H5Gopen2(file, "hyapp", H5P_DEFAULT);
+    hy_phrase recorded;
+    return hy_attribute_read_text(group, HY_INVENTORY, recorded.text, sizeof recorded.text) &&
+           strcmp(recorded.text, hy_inventory_of(file).text) != 0;
+}
 
 static bool check_name(const char *path, hy_error *error) {
     struct stat status;
@@ -16,12 +52,19 @@ static bool check_name(const char *path, hy_error *error) {
                                               path, S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
 }
 
-static bool check_replaceable(const char *path, hy_error *error) {
-    if (access(path, F_OK) != 0) return true;
+// xarray, CDO and NCO copy `hyapp_version` into what they make, so that alone proves nothing.
+const char *hy_output_obstacle(const char *path) {
+    if (access(path, F_OK) != 0) return NULL;
+    if (!hy_kind_matches(path, HY_KIND_PART)) return "hyapp did not write it";
     HY_HANDLE file = hy_hdf5_open_to_read(path);
-    const char *obstacle = !hy_attribute_exists(file, "hyapp_version") ? "hyapp did not write it"
-                           : access(path, W_OK) != 0                   ? "is write-protected"
-                                                                       : NULL;
+    return !hy_attribute_exists(file, "hyapp_version") ? "hyapp did not write it"
+           : was_edited(file)                          ? "has been changed since hyapp wrote it"
+           : access(path, W_OK) != 0                   ? "is write-protected"
+                                                       : NULL;
+}
+
+static bool check_replaceable(const char *path, hy_error *error) {
+    const char *obstacle = hy_output_obstacle(path);
     return !obstacle ||
            hy_fail(error, HY_REFUSED, "'%s' exists and %s; choose another output, or replace it with --force",
                    path, obstacle);
@@ -46,4 +89,25 @@ bool hy_output_check(const hy_paths *paths, bool force, hy_error *error) {
     bool allowed = hy_path_check_folder(path, error);
     for (int i = 0; allowed && i < HY_COUNT(names); i++) allowed = check_name(names[i], error);
     return allowed && (force || (check_replaceable(path, error) && check_working_files(paths, error)));
+}
+
+bool hy_output_has_record(const char *path, const char *name, const char *value) {
+    HY_HANDLE file = hy_hdf5_open_to_read(path);
+    HY_HANDLE group = H5Gopen2(file, "hyapp", H5P_DEFAULT);
+    char found[NAME_MAX + 1];
+    return hy_attribute_read_text(group, name, found, sizeof found) && !strcmp(found, value);
+}
+
+const char *hy_output_read_config(const char *path, hy_arena *arena) {
+    HY_HANDLE file = hy_hdf5_open_to_read(path);
+    HY_HANDLE dataset = H5Dopen2(file, "hyapp/config", H5P_DEFAULT);
+    HY_HANDLE type = H5Dget_type(dataset);
+    HY_HANDLE scalar = H5Screate(H5S_SCALAR);
+    char *text = NULL;
+    if (H5Tis_variable_str(type) <= 0 || H5Dread(dataset, type, scalar, H5S_ALL, H5P_DEFAULT, &text) < 0 ||
+        !text)
+        return NULL;
+    const char *config = hy_arena_string(arena, text, strlen(text));
+    hy_hdf5_reclaim(type, scalar, &text);
+    return config;
 }

@@ -96,7 +96,9 @@ static bool take_ownership(hy_part *part) {
 
 bool hy_part_claim(hy_part *part, const hy_paths *paths, hy_error *error) {
     *part = (hy_part){.error = error, .paths = *paths, .file = {paths->part, error}};
-    return lock_part(part) && take_ownership(part);
+    if (!lock_part(part)) return false;
+    if (part->created) hy_take_permissions(part->file.descriptor, paths->output, S_IRUSR | S_IWUSR);
+    return take_ownership(part);
 }
 
 bool hy_part_is_ours(const hy_part *part) { return has_nonce(part) && hy_file_is_named(&part->file); }
@@ -131,6 +133,8 @@ static void renew(hy_part *part, hy_file *file, bool with_contents) {
     if (!hy_part_confirm(part)) return;
     hy_file fresh = hy_file_open(part->paths.replacement, HY_FILE_CREATE, file->error);
     if (fresh.is_open) try_lock(fresh.descriptor);
+    if (fresh.is_open && !hy_take_permissions(fresh.descriptor, part->paths.output, S_IRUSR | S_IWUSR))
+        hy_take_permissions(fresh.descriptor, file->path, 0);
     if (with_contents) hy_file_copy(file, &fresh);
     if (hy_part_confirm(part)) hy_file_replace(fresh.path, file->path, file->error);
     if (hy_ok(part->error) && hy_ok(file->error)) {
@@ -153,16 +157,18 @@ bool hy_part_renew(hy_part *part, bool with_contents) {
 
 // Here and in hy_part_release, OUTPUT.owner is dealt with before OUTPUT.part goes, since from then on the
 // next run may write its own nonce there.
-void hy_part_publish(hy_part *part) {
+void hy_part_move(hy_part *part, const char *path) {
     if (!hy_part_confirm(part)) return;
     part->begun = true;
     unlink(part->paths.owner);
-    if (!part->paths.beside_link) {
-        hy_file_replace(part->file.path, part->paths.output, part->error);
-        return;
-    }
-    hy_draft_move(&part->file, part->paths.output);
+    hy_take_permissions(part->file.descriptor, path, 0);
+    if (part->paths.beside_link)
+        hy_draft_move(&part->file, path);
+    else
+        hy_file_replace(part->file.path, path, part->error);
 }
+
+void hy_part_publish(hy_part *part) { hy_part_move(part, part->paths.output); }
 
 void hy_part_release(hy_part *part, bool keep) {
     if (part->file.is_open && has_nonce(part)) {

@@ -24,6 +24,7 @@ bool hy_part_is_ours(const hy_part *part);
 bool hy_part_confirm(hy_part *part);
 void hy_part_detach(hy_part *part, hy_file *file);
 void hy_part_publish(hy_part *part);
+void hy_part_move(hy_part *part, const char *path); // publishes it under another name
 
 // Moves to a new file of the same name, which no other run has open.
 bool hy_part_renew(hy_part *part, bool with_contents);
