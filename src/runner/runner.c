@@ -98,19 +98,13 @@ bool hy_runner_allocate(hy_runner *runner) {
     return hy_process_agree(process);
 }
 
-// Between calls a rank may close its runner at any time, so no other may then have its memory open.
-static bool settle(hy_process *process) {
-    if (process->within_node == HY_BY_IPC) process->device->drop_imports(process->device);
-    return hy_process_agree(process);
-}
-
 bool hy_runner_start(hy_runner *runner) {
     if (runner->started) return true;
     runner->started = true;
     if (!hy_runner_allocate(runner) || !hy_files_open(&runner->store, runner->request.options->resume))
         return false;
     if (!runner->store.has_checkpoint) hy_executor_start_fields(&runner->executor);
-    return settle(&runner->process);
+    return hy_process_agree(&runner->process);
 }
 
 static void run_stage(hy_runner *runner, int id) {
@@ -122,7 +116,7 @@ bool hy_runner_run_stage(hy_runner *runner, int id) {
     if (!hy_runner_start(runner)) return false;
     runner->runs_in_order = false;
     run_stage(runner, id);
-    return settle(&runner->process);
+    return hy_process_agree(&runner->process);
 }
 
 bool hy_runner_run(hy_runner *runner) {
@@ -137,7 +131,7 @@ bool hy_runner_run(hy_runner *runner) {
         if (++state->position < order->count && !process->ended) hy_pause(&runner->executor.stages.pauses);
     }
     hy_log_clear_bar(process->log);
-    return settle(process);
+    return hy_process_agree(process);
 }
 
 bool hy_runner_save(hy_runner *runner) {

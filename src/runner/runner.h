@@ -42,8 +42,8 @@ bool hy_runner_allocate(hy_runner *runner);
 bool hy_runner_start(hy_runner *runner); // claims the output; gives the fields their first values, or resumes
 bool hy_runner_run(hy_runner *runner);   // the stages that are left, or else all again
 bool hy_runner_run_stage(hy_runner *runner, int id);
-bool hy_runner_save(hy_runner *runner);  // and publishes the output
-void hy_runner_close(hy_runner *runner); // not collective
+bool hy_runner_save(hy_runner *runner); // and publishes the output
+void hy_runner_close(hy_runner *runner);
 
 // On rank 0, instead of running. False if there is no checkpoint; `fault` gets what --resume would say of it.
 bool hy_runner_inspect_checkpoint(hy_runner *runner, hy_error *fault);

@@ -98,6 +98,7 @@ hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
     hy_scratch_record scratch = {store->arrays->files.scratch_bytes, store->scratch_untagged};
     hy_record_write(text, "next", program->stages.at[program->order.at[state->position]]->key, NULL, 0);
     hy_record_write(text, "scratch", "file", &scratch, sizeof scratch);
+    hy_record_write(text, "given", "values", &store->given, sizeof store->given);
     HY_EACH (result, program->results)
         hy_record_write(text, "result", result->name, &store->stages->engine->slots[result->slot],
                         sizeof(hy_word));
@@ -187,6 +188,9 @@ const char *hy_contents_read(hy_store *store, const char *text, hy_extents *exte
     const hy_program *program = store->program;
     hy_state *state = &store->stages->state;
     hy_records records = hy_records_parse(text, arena);
+    const uint64_t given = store->given;
+    hy_record_read(&records, "given", "values", &store->given, sizeof store->given);
+    if (given && given != store->given) return "comes from other first values than those that are set";
     hy_scratch_record scratch = {0};
     hy_record_read(&records, "scratch", "file", &scratch, sizeof scratch);
     store->arrays->files.scratch_bytes = scratch.bytes;

@@ -16,6 +16,7 @@ typedef struct {
 
     bool has_checkpoint;
     bool scratch_untagged; // the run began under checkpoint format 1, whose scratch file has no header
+    uint64_t given; // a checksum of the first values that a caller of the library has set; 0 for none
     hy_hash fingerprint, last_checkpoint;
 } hy_store;
 
