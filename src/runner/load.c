@@ -3,6 +3,7 @@
 #include "config/ini.h"
 #include "io/read/axes.h"
 #include "io/read/input.h"
+#include "io/read/sniff.h"
 #include "io/survey/survey.h"
 #include "runner/alignment.h"
 
@@ -62,6 +63,7 @@ static void list_inputs(const hy_program *program, hy_manifest *inputs, hy_error
         if (input) hy_manifest_add_linked(inputs, source->path, hy_input_files(input));
         hy_input_close(input);
     }
+    HY_EACH (path, inputs->paths) hy_sniff_closed(*path, error);
 }
 
 const hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,

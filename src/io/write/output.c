@@ -125,8 +125,7 @@ void hy_output_finish(hy_output *output) {
     if (hy_part_confirm(&output->part)) hy_compressed_flush(&output->compressed);
     hy_series_apply_trims(&output->series);
     if (hy_ok(writer->error)) hy_dimensions_attach(writer, &output->origins);
-    // Flush first: if the disk is full, that fails cleanly, where closing could hang or crash.
-    if (hy_ok(writer->error) && hy_writer_flush(writer) && hy_writer_expect(writer, close_file(output)))
+    if (hy_ok(writer->error) && hy_writer_expect(writer, close_file(output)))
         hy_part_expect(&output->part, fsync(output->part.file.descriptor) == 0);
 }
 
@@ -134,8 +133,7 @@ void hy_output_publish(hy_output *output) { hy_part_publish(&output->part); }
 
 void hy_output_close(hy_output *output, bool keep_part) {
     if (!output) return;
-    // After a failed write, closing can hang or crash. The process is about to end anyway.
-    if (output->writer.file >= 0 && output->writer.error->status != HY_FAILED) close_file(output);
+    if (output->writer.file >= 0) close_file(output);
     hy_compressed_free(&output->compressed);
     hy_part_release(&output->part, keep_part);
     hy_arena_free(&output->writer.arena);

@@ -1,6 +1,7 @@
 #include "io/write/writer.h"
 
 #include "io/hdf5/attribute.h"
+#include "io/hdf5/driver.h"
 
 #include <string.h>
 
@@ -20,9 +21,8 @@ const char *hy_writer_keep(hy_writer *writer, const char *text) {
     return hy_arena_string(&writer->arena, text, strlen(text));
 }
 
-static hid_t access_properties(void) {
-    hid_t access = hy_hdf5_file_access();
-    H5Pset_fapl_sec2(access);
+static hid_t access_properties(hy_writer *writer) {
+    hid_t access = hy_driver_access(writer->error);
     // Later formats mark a file that is open for writing, and would refuse a restored skeleton.
     H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
     // HDF5 reads beyond the end of an object header, and may later write those bytes back, over values that
@@ -52,7 +52,7 @@ static void write_id(hy_writer *writer) {
 void hy_writer_start(hy_writer *writer) {
     hy_part *part = writer->part;
     if (!hy_part_confirm(part) || (!part->created && !hy_part_renew(part, false))) return;
-    HY_HANDLE access = access_properties();
+    HY_HANDLE access = access_properties(writer);
     part->begun = true;
     writer->file = H5Fcreate(part->file.path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
     if (!hy_writer_expect(writer, writer->file >= 0)) return;
@@ -68,7 +68,7 @@ bool hy_writer_flush(hy_writer *writer) {
 }
 
 void hy_writer_reopen(hy_writer *writer) {
-    HY_HANDLE access = access_properties();
+    HY_HANDLE access = access_properties(writer);
     writer->file = H5Fopen(writer->part->file.path, H5F_ACC_RDWR, access);
     hy_writer_expect(writer, writer->file >= 0);
 }
