@@ -15,6 +15,7 @@ export SLURM_MPI_TYPE=pmix       # SITE: see srun --mpi=list
 # The environment may give other sizes. Three cubes of float32 must fit the GPUs that share them.
 weak=${WEAK:-640} strong=${STRONG:-2048} strong_from=${STRONG_FROM:-8} steps=${STEPS:-1000}
 options=("$@")
+ranks=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * SLURM_NTASKS_PER_NODE))} # Slurm 23.02 may not set it
 
 folder=$(mktemp -d "$PWD/hyapp-scaling.XXXXXX") || exit
 trap 'rm -r "$folder"' EXIT
@@ -64,7 +65,7 @@ cells() {
 echo "| GPUs | weak: ms a step | efficiency | strong: ms a step | efficiency |"
 echo "|---|---|---|---|---|"
 shape=("$weak" "$weak" "$weak")
-for ((gpus = 1, axis = 0; gpus <= SLURM_NTASKS; gpus *= 2, shape[axis] *= 2, axis = (axis + 1) % 3)); do
+for ((gpus = 1, axis = 0; gpus <= ranks; gpus *= 2, shape[axis] *= 2, axis = (axis + 1) % 3)); do
     took=$(seconds "$gpus" "${shape[0]},${shape[1]},${shape[2]}") || exit
     alone=${alone:-$took}
     row="| $gpus | $(cells "$alone" 1 "$took") |"
