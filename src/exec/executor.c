@@ -88,7 +88,6 @@ void hy_executor_start_fields(hy_executor *executor) {
     for (int n = 0; n < engine->arrays->count; n++) start_field(executor, n, started);
     engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
     hy_faults_report(&engine->faults);
-    hy_inputs_warn(engine->arrays);
 }
 
 void hy_executor_run(hy_executor *executor, int id) {
@@ -96,6 +95,5 @@ void hy_executor_run(hy_executor *executor, int id) {
     hy_watch_begin(&executor->watch, id);
     hy_pauses_begin_stage(&stages->pauses, stages->at[id].stage, stages->at[id].progress);
     hy_stage_run(stages, &stages->at[id]);
-    hy_inputs_warn(executor->engine.arrays);
     hy_watch_end(&executor->watch);
 }
