@@ -1,7 +1,9 @@
 #include "io/hdf5/handle.h"
 
+#include "io/hdf5/driver.h"
+#include "io/hdf5/library.h"
+
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 void hy_handle_close(hid_t *handle) {
@@ -9,13 +11,8 @@ void hy_handle_close(hid_t *handle) {
 }
 
 static herr_t keep_innermost(unsigned depth, const H5E_error2_t *entry, void *phrase) {
-    if (depth > 0 || !entry->desc) return 0;
-    // A failed system call is described with buffer addresses and the time of day; errno says it all.
-    static const char label[] = "errno = ";
-    const char *number = strstr(entry->desc, label);
     hy_phrase *reason = phrase;
-    snprintf(reason->text, sizeof reason->text, "%s",
-             number ? strerror((int)strtol(number + strlen(label), NULL, 10)) : entry->desc);
+    if (depth == 0 && entry->desc) snprintf(reason->text, sizeof reason->text, "%s", entry->desc);
     return 0;
 }
 
@@ -44,16 +41,9 @@ int hy_dataset_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
     return H5Sget_simple_extent_dims(space, extent, NULL);
 }
 
-hid_t hy_hdf5_file_access(void) {
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-#if H5_VERSION_GE(1, 12, 1) || (H5_VERS_MINOR == 10 && H5_VERS_RELEASE >= 7)
-    H5Pset_file_locking(access, false, true);
-#endif
-    return access;
-}
-
 hid_t hy_hdf5_open_to_read(const char *path) {
-    hid_t access = hy_hdf5_file_access(), file = H5Fopen(path, H5F_ACC_RDONLY, access);
+    hy_hdf5_flush_callers(path);
+    hid_t access = hy_driver_access(NULL), file = H5Fopen(path, H5F_ACC_RDONLY, access);
     hid_t reasons = H5Eget_current_stack(); // closing would forget them
     H5Pclose(access);
     H5Eset_current_stack(reasons);

@@ -31,6 +31,4 @@ void hy_hdf5_reclaim(hid_t type, hid_t space, void *values);
 // The lengths of a dataset's axes, and their number; negative on failure.
 int hy_dataset_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]);
 
-// Files are opened without HDF5's locks, even where a caller of the library has started HDF5 with them.
-hid_t hy_hdf5_file_access(void);
 hid_t hy_hdf5_open_to_read(const char *path);
