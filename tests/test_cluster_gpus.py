@@ -7,6 +7,7 @@ from collections import Counter
 import harness
 import pytest
 from harness import BINARY, RAMP, ROOT
+from library_support import run_python
 
 pytestmark = pytest.mark.host
 
@@ -162,3 +163,92 @@ def test_the_probe_is_compiled_for_the_card_and_closing_frees_everything(mocked)
     taken, freed = (Counter(re.findall(rf"mock: [{sign}](\w+)", run.stderr)) for sign in "+-")
     assert taken.keys() == {"memory", "pinned", "event", "stream", "module", "library"}
     assert freed == taken
+
+
+SHIFT = "[field u]\nshape = 8\n[stencil shift]\nboundary = periodic\ndo = u = u[1]\n"
+
+
+def run_on_mock_library(hyapp, script, ranks=1, **env):
+    """The script sees the mock's own calls as `mock`, and can `tell` among its lines."""
+    library = BINARY.with_name("libhyapp-mock-gpu.so")
+    if not library.exists():
+        pytest.skip(f"needs {library}, which is built with CUDA and the tests")
+    prelude = """
+        import ctypes, threading
+        from hyapp._library import library as mock
+        def tell(*words): os.write(2, f"told: {' '.join(map(str, words))}\\n".encode())
+        def current_gpu():
+            mock.cuCtxGetCurrent(ctypes.byref(context := ctypes.c_size_t()))
+            return context.value - 1
+    """
+    env = {"HYAPP_LIBRARY": str(library), **env}
+    return run_python(hyapp, prelude.rstrip(" ") + script, ranks, env, SHIFT=SHIFT).stderr
+
+
+def test_a_runner_keeps_its_gpu_in_any_thread_and_leaves_the_callers_alone(hyapp):
+    script = """
+        runner = hyapp.Runner(SHIFT, device="gpu")
+        assert current_gpu() == -1
+        def work():
+            mock.cudaSetDevice(3)
+            runner["u"] = np.arange(8)
+            runner.run()
+            runner.close()
+            tell(current_gpu())
+        thread = threading.Thread(target=work)
+        thread.start(), thread.join()
+    """
+    said = run_on_mock_library(hyapp, script, PALS_LOCAL_RANKID="6")
+    assert re.findall("context on GPU (.*)", said) == ["2 before MPI", "2", "3"]
+    assert "told: 3" in said and "mock: launch" in said and "wrong GPU" not in said
+
+
+@pytest.mark.parametrize("call", ['SHIFT, device="cpu"', '"[run]\\ndevice = cpu\\n" + SHIFT'])
+def test_a_runner_on_cpus_makes_no_context(hyapp, call):
+    assert "context" not in run_on_mock_library(hyapp, f"        hyapp.run({call})", PALS_LOCAL_RANKID="1")
+
+
+def test_runners_on_parts_of_a_job_spread_over_the_gpus_under_an_unknown_launcher(hyapp):
+    pytest.importorskip("mpi4py")
+    script = """
+        from mpi4py import MPI
+        del os.environ["OMPI_COMM_WORLD_LOCAL_RANK"]
+        hyapp.Runner(SHIFT, device="gpu", comm=MPI.COMM_SELF)
+    """
+    said = run_on_mock_library(hyapp, script, 3, SLURM_LOCALID="0", SLURM_PROCID="0")
+    assert sorted(re.findall("context on GPU (.*)", said)) == ["0", "1", "2"]
+
+
+def test_ipc_handles_are_opened_once_and_closed_before_any_memory_is_freed(hyapp):
+    script = """
+        os.dup2(os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND), 2)  # mpirun would mix the order
+        with hyapp.Runner(SHIFT, device="gpu") as runner:
+            for _ in range(5):
+                runner["u"] = np.arange(8)
+                runner.run()
+            if os.environ["OMPI_COMM_WORLD_RANK"] == "1":
+                threading.Event().wait(0.3)
+    """
+    run_on_mock_library(hyapp, script, 2, MOCK_IPC="1")
+    said = re.findall(r"mock: (.import|-memory)", (hyapp.folder / "log").read_text())
+    assert said.count("+import") == said.count("-import") == 4, "each rank's self-test, and its neighbour"
+    assert "-import" not in said[said.index("-memory") :]
+
+
+def test_mpichs_query_that_can_abort_is_not_asked(mocked):
+    (mocked.folder / "mpich.c").write_text("""
+        void abort(void);
+        int MPIX_Query_cuda_support(void) { abort(); }
+        int MPIX_GPU_query_support(int kind, int *supported) { return *supported = kind == 0, 0; }
+    """)
+    assert mocked.call_other("cc", "-shared", "-fPIC", "mpich.c", "-o", "mpich.so").returncode == 0
+    prefix = ("env", "LD_PRELOAD=./mpich.so", "ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0")
+    run = mocked.run(NO_KERNELS, "-s", "run.transport=device", ranks=2, prefix=prefix)
+    assert run.attributes("hyapp")["transport"].startswith("device within nodes")
+
+
+def test_a_failing_pair_leaves_ipc_to_the_others(mocked):
+    run = mocked.run(SHIFT, ranks=4, prefix=on_rank_1(MOCK_IPC=1))
+    assert "halos go through the host for some ranks within nodes" in run.stderr
+    assert run.attributes("hyapp")["transport"].startswith("ipc or host within nodes")
+    assert run.stderr.count("+import") == 3 * 3 + 4, "the self-test, and the links between ranks 1, 2 and 3"

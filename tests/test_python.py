@@ -247,7 +247,9 @@ def test_runners_leave_nothing_behind(hyapp, count):
             heap = libc.mallinfo2().counts
             free, whole = ctypes.c_size_t(), ctypes.c_size_t()
             if DEVICE == "gpu":
-                driver = ctypes.CDLL("libcuda.so.1")
+                driver, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+                assert not driver.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
+                assert not driver.cuCtxSetCurrent(context)
                 assert not driver.cuMemGetInfo_v2(ctypes.byref(free), ctypes.byref(whole))
             mapped = int(open("/proc/self/statm").read().split()[0]) * 4096
             return np.array([heap[4] + heap[7], len(os.listdir("/proc/self/fd")), mapped, -free.value])

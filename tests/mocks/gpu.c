@@ -4,30 +4,48 @@
 //   MOCK_ARCH       the compute capability (90)
 //   MOCK_SHARED_KIB the shared memory of a block (227)
 //   MOCK_NO_NVRTC   if 1, NVRTC is not found
+//   MOCK_IPC        if 1, ranks can open each other's memory
 //
 // What is taken and given back is told on stderr, as "mock: +memory" and "mock: -memory".
+// So is doing that, or launching, in a thread whose current GPU is not that of the last stream made.
 #include "cuda/state.h"
 
 #include <elf.h>
+#include <fcntl.h>
+#include <malloc.h>
+#include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 // The calls keep CUDA's signatures, and need few of their arguments.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
-// NOLINTBEGIN(misc-unused-parameters, readability-*)
+// NOLINTBEGIN(misc-unused-parameters, readability-*, performance-no-int-to-ptr)
 
 static int setting(const char *name, int otherwise) {
     const char *text = getenv(name);
     return text ? (int)strtol(text, NULL, 10) : otherwise;
 }
 
+// A context is its GPU's number plus one.
+static _Thread_local uintptr_t current;
+static uintptr_t streams_context;
+
+static void check_context(void) {
+    if (streams_context && current != streams_context) fputs("mock: wrong GPU\n", stderr);
+}
+
 static void *take(const char *what, size_t bytes) {
+    if (!strcmp(what, "stream")) streams_context = current;
+    check_context();
     fprintf(stderr, "mock: +%s\n", what);
     return malloc(bytes);
 }
 
 static int give_back(const char *what, void *thing) {
+    check_context();
     fprintf(stderr, "mock: -%s\n", what);
     free(thing);
     return 0;
@@ -62,9 +80,7 @@ cudaError_t cudaFreeHost(void *memory) { return give_back("pinned", memory); }
 cudaError_t cudaEventDestroy(cudaEvent_t event) { return give_back("event", event); }
 cudaError_t cudaStreamDestroy(cudaStream_t stream) { return give_back("stream", stream); }
 
-cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *memory) SUCCEEDS
-cudaError_t cudaIpcOpenMemHandle(void **memory, cudaIpcMemHandle_t handle, unsigned flags) { return cudaErrorNotSupported; }
-cudaError_t cudaIpcCloseMemHandle(void *memory) SUCCEEDS
+cudaError_t cudaIpcCloseMemHandle(void *memory) { return give_back("import", memory); }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) SUCCEEDS
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags) SUCCEEDS
@@ -74,8 +90,34 @@ cudaError_t cudaEventElapsedTime(float *time, cudaEvent_t from, cudaEvent_t to) 
     // clang-format on
 
     cudaError_t cudaSetDevice(int device) {
-    fprintf(stderr, "mock: context on GPU %d\n", device);
+    int started;
+    MPI_Initialized(&started);
+    fprintf(stderr, "mock: context on GPU %d%s\n", device, started ? "" : " before MPI");
+    current = (uintptr_t)device + 1;
     return cudaSuccess;
+}
+
+typedef struct {
+    int64_t process, file, bytes;
+} exported;
+
+// An import shows the memory as it was when it was exported. That is enough for the self-test.
+cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t *handle, void *memory) {
+    exported made = {getpid(), memfd_create("mock", MFD_CLOEXEC), (int64_t)malloc_usable_size(memory)};
+    memcpy(handle, &made, sizeof made);
+    return write((int)made.file, memory, (size_t)made.bytes) == made.bytes ? cudaSuccess : cudaErrorUnknown;
+}
+
+cudaError_t cudaIpcOpenMemHandle(void **memory, cudaIpcMemHandle_t handle, unsigned flags) {
+    if (!setting("MOCK_IPC", 0)) return cudaErrorNotSupported;
+    exported made;
+    memcpy(&made, &handle, sizeof made);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", (int)made.process, (int)made.file);
+    int file = open(path, O_RDONLY);
+    bool done = read(file, *memory = take("import", (size_t)made.bytes), (size_t)made.bytes) == made.bytes;
+    close(file);
+    return done ? cudaSuccess : cudaErrorUnknown;
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *card, int device) {
@@ -111,6 +153,8 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
 
 // clang-format off
 CUresult cuInit(unsigned flags) SUCCEEDS
+CUresult cuCtxGetCurrent(CUcontext *context) GIVES(context, (CUcontext)current)
+CUresult cuCtxSetCurrent(CUcontext context) GIVES(&current, (uintptr_t)context)
 CUresult cuGetErrorString(CUresult status, const char **text) GIVES(text, "the kernel does not fit this card")
 CUresult cuModuleUnload(CUmodule module) { return give_back("module", module); }
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) GIVES(function, (void *)module)
@@ -136,6 +180,7 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned x,
                         unsigned y, unsigned z, unsigned shared_bytes, CUstream stream, void **arguments,
                         void **extra) {
+    check_context();
     fprintf(stderr, "mock: launch of %u x %u x %u blocks of %u x %u x %u\n", grid_x, grid_y, grid_z, x, y, z);
     return function ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
@@ -157,6 +202,8 @@ void *__wrap_dlsym(void *library, const char *name) {
 #define OFFER(function)                                                                                      \
     if (!strcmp(name, #function)) return (void *)(function);
     OFFER(cuInit)
+    OFFER(cuCtxGetCurrent)
+    OFFER(cuCtxSetCurrent)
     HY_DRIVER_CALLS(OFFER)
     return __real_dlsym(library, name);
 }
@@ -165,4 +212,4 @@ int __wrap_dlclose(void *library) {
     fputs("mock: -library\n", stderr);
     return __real_dlclose(library);
 }
-// NOLINTEND(misc-unused-parameters, readability-*)
+// NOLINTEND(misc-unused-parameters, readability-*, performance-no-int-to-ptr)

@@ -13,11 +13,20 @@ static void set_number(const char *name, int value) {
     setenv(name, text, true);
 }
 
+static const char *const launchers[] = {"OMPI_COMM_WORLD_LOCAL_RANK",
+                                        "MV2_COMM_WORLD_LOCAL_RANK",
+                                        "MPI_LOCALRANKID",
+                                        "PALS_LOCAL_RANKID",
+                                        "PMI_LOCAL_RANK",
+                                        "FLUX_TASK_LOCAL_ID",
+                                        "LOCAL_RANK",
+                                        "SLURM_LOCALID"};
+
 static void forget_launchers(void) {
-    unsetenv("OMPI_COMM_WORLD_LOCAL_RANK");
-    unsetenv("MPI_LOCALRANKID");
-    unsetenv("SLURM_LOCALID");
-    unsetenv("SLURM_GPUS_ON_NODE");
+    for (int n = 0; n < HY_COUNT(launchers); n++) unsetenv(launchers[n]);
+    const char *others[] = {"SLURM_GPUS_ON_NODE", "SLURM_JOB_ID", "SLURM_PROCID", "SLURM_STEP_NUM_TASKS",
+                            "TORCHELASTIC_RUN_ID"};
+    for (int n = 0; n < HY_COUNT(others); n++) unsetenv(others[n]);
 }
 
 static void pin(hy_binding *binding, int first, int count) {
@@ -67,12 +76,11 @@ static void assert_warning(const hy_binding *bindings, int count, const char *wo
 }
 
 UNIT_TEST(every_launcher_gives_each_rank_its_own_gpu) {
-    const char *variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"};
-    for (int n = 0; n < 2 * HY_COUNT(variables); n++) {
+    for (int n = 0; n < 2 * HY_COUNT(launchers); n++) {
         forget_launchers();
         if (n % 2) set_number("SLURM_LOCALID", 0); // what the ranks of an mpirun inherit from a job
         hy_binding bindings[RANKS];
-        seat_cluster(bindings, variables[n / 2]);
+        seat_cluster(bindings, launchers[n / 2]);
         for (int rank = 0; rank < RANKS; rank++) assert_int_equal(bindings[rank].device, rank / HOSTS);
         assert_warning(bindings, RANKS, NULL, NULL);
     }
@@ -87,6 +95,28 @@ UNIT_TEST(what_is_no_local_rank_is_passed_over) {
         setenv("OMPI_COMM_WORLD_LOCAL_RANK", nonsense[n], true);
         assert_int_equal(hy_launcher_local_rank(), 2);
     }
+}
+
+UNIT_TEST(an_outer_launchers_word_is_passed_over) {
+    forget_launchers();
+    set_number("SLURM_JOB_ID", 77);
+    set_number("SLURM_LOCALID", 0);
+    set_number("SLURM_PROCID", 0);
+    assert_int_equal(hy_launcher_local_rank(), -1); // the shell of a batch job
+    assert_int_equal(hy_launcher_place(5, 8), 5);
+
+    set_number("SLURM_STEP_NUM_TASKS", 8);
+    set_number("SLURM_LOCALID", 2);
+    set_number("SLURM_PROCID", 5);
+    assert_int_equal(hy_launcher_place(5, 8), 2);
+    assert_int_equal(hy_launcher_place(0, 1), 2);  // a separate run for each task
+    assert_int_equal(hy_launcher_place(7, 16), 7); // the task is a launcher
+
+    set_number("OMPI_COMM_WORLD_LOCAL_RANK", 1);
+    set_number("LOCAL_RANK", 3);
+    assert_int_equal(hy_launcher_place(5, 8), 1);
+    setenv("TORCHELASTIC_RUN_ID", "none", true);
+    assert_int_equal(hy_launcher_place(0, 1), 3);
 }
 
 // Each rank of the cluster sees only some GPUs, from `first_step` times its local rank on.
@@ -136,7 +166,8 @@ UNIT_TEST(a_rank_on_the_far_numa_node_is_named) {
     forget_launchers();
     seat_cluster(bindings, "SLURM_LOCALID");
     pin(&bindings[RANKS - 1], 0, SHARE);
-    assert_warning(bindings, RANKS, "on node2, rank 11 runs on cores", "--gpu-bind=single:1");
+    assert_warning(bindings, RANKS, "on node2, rank 11 runs on cores",
+                   "--gpu-bind=single:1 --gres-flags=allow-task-sharing");
     bindings[RANKS - 1].gpu_node = -1;
     assert_warning(bindings, RANKS, NULL, NULL);
 }
@@ -162,6 +193,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_launcher_gives_each_rank_its_own_gpu),
         cmocka_unit_test(what_is_no_local_rank_is_passed_over),
+        cmocka_unit_test(an_outer_launchers_word_is_passed_over),
         cmocka_unit_test(a_gpu_for_each_task_is_fine_though_all_are_number_0),
         cmocka_unit_test(sharing_a_gpu_is_a_fault_only_while_another_idles),
         cmocka_unit_test(sharing_cores_is_a_fault_only_below_one_for_each_rank),
