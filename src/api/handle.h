@@ -22,6 +22,12 @@ struct hyapp_runner {
     hy_error last;    // of the last call that failed
     hy_text warnings, warnings_given;
 
+    struct {
+        const hy_source **sources; // by array; NULL for one that was given no dimensions
+        hy_arena *arenas;          // of each
+        bool is_unchecked;
+    } given;
+
     volatile sig_atomic_t stop;
     hyapp_watcher *watcher;
     void *watcher_context;
@@ -31,6 +37,7 @@ struct hyapp_runner {
     locale_t plain_locale, callers_locale;
     hy_hdf5_handler callers_handler;
     hy_gpu_context gpu, callers_gpu;
+    int folder, callers_folder; // working folders; -1 where that makes no difference
 };
 
 void hy_call_begin(hyapp_runner *handle);
@@ -44,3 +51,7 @@ bool hy_handle_is_usable(const hyapp_runner *handle, hy_error *outcome);
 bool hy_handle_can_change(const hyapp_runner *handle, hy_error *outcome);
 // True if no rank has a fault with the call. The runner need not be usable.
 bool hy_handle_agree(const hyapp_runner *handle, hy_error *outcome);
+
+// Refuses the call unless every rank has the same bytes. `what` names them.
+bool hy_handle_compare(const hyapp_runner *handle, const void *bytes, size_t length, const char *what,
+                       hy_error *outcome);

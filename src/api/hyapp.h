@@ -28,6 +28,15 @@ typedef struct {
     int64_t first[HYAPP_MAX_AXES], count[HYAPP_MAX_AXES]; // this rank's block, which may be empty
 } hyapp_layout;
 
+// What an axis of given values stands for. Each pointer may be NULL.
+typedef struct {
+    const char *name;
+    const void *coordinates;      // one for each index of the whole axis
+    int32_t item_bytes;           // of those: 4 for float, 8 for double
+    const char *const *labels;    // in place of numbers
+    const char *units, *calendar; // as in the CF conventions
+} hyapp_dimension;
+
 enum hyapp_part { HYAPP_BLOCK, HYAPP_WHOLE }; // this rank's block; all of it, on every rank
 
 // Hears how far the top-level stage has come, about ten times a second.
@@ -62,6 +71,8 @@ int hyapp_describe(hyapp_runner *runner, const char *name, hyapp_layout *layout)
 int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void *values, int64_t bytes);
 int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, const void *values,
               int64_t bytes);
+// After hyapp_set, one for each axis of the field. Its values then meet other arrays by the rules for files.
+int hyapp_set_dimensions(hyapp_runner *runner, const char *name, const hyapp_dimension *dimensions);
 
 // Local. The message of the last call that failed, and the warnings since they were last asked for, one a
 // line. Each lasts until the next call.

@@ -1,12 +1,14 @@
 // A runner from its creation to its end.
-#include "api/handle.h"
+#include "api/given.h"
 #include "base/clock.h"
 #include "base/guess.h"
 #include "config/peek.h"
 #include "mpi/library.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 _Static_assert(HYAPP_FAILED == (int)HY_FAILED && HYAPP_REFUSED == (int)HY_REFUSED &&
                    HYAPP_STOPPED == (int)HY_STOPPED,
@@ -28,6 +30,7 @@ static void tell_watcher(void *context, const hy_stage *stage, int64_t done, int
 static hyapp_runner *create(void) {
     hyapp_runner *handle = hy_allocate(1, sizeof *handle);
     handle->options = (hy_options){.no_output = true, .keeps_fields = true};
+    handle->folder = handle->callers_folder = -1;
     handle->log.kept = &handle->warnings;
     handle->request = (hy_runner_request){&handle->world, &handle->options, &handle->log, &handle->error,
                                           hy_clock(),     &handle->stop,    tell_watcher, handle};
@@ -84,13 +87,30 @@ void hyapp_watch(hyapp_runner *runner, hyapp_watcher *watcher, void *context) {
     runner->watcher_context = context;
 }
 
+static bool ranks_ask_alike(hyapp_runner *handle) {
+    const hy_options *options = &handle->options;
+    hy_text text = {0};
+    hy_text_print(&text, "%d %d %d %s\n%s\n%s\n", options->resume, options->force, options->no_output,
+                  options->config, options->output ? options->output : "",
+                  options->config_text ? options->config_text : "");
+    HY_EACH (setting, options->settings) hy_text_print(&text, "%s\n", *setting);
+    bool alike =
+        hy_handle_compare(handle, text.data, text.length, "configs, parameters or options", &handle->error);
+    hy_text_free(&text);
+    return alike;
+}
+
 static void open_config(hyapp_runner *handle) {
     if (!handle->world.communicator) handle->world = hy_world_copy_fortran(NULL);
     handle->phase = HY_OPEN;
+    if (!ranks_ask_alike(handle)) return;
     handle->callers_gpu = hy_gpu_current();
     hy_runner_open(&handle->runner, &handle->request);
     const hy_device *device = handle->runner.process.device;
     if (device && device->info.card.is_gpu) handle->gpu = hy_gpu_current();
+    const hy_program *program = handle->runner.program;
+    if (program && (program->inputs.count || program->settings.output || handle->options.dump))
+        handle->folder = open(".", O_PATH | O_CLOEXEC);
 }
 
 int hyapp_open(hyapp_runner *runner, const char *path, const char *text) {
@@ -147,7 +167,9 @@ int hyapp_run(hyapp_runner *runner, const char *stage) {
     if (stage && runner->options.resume)
         hy_fail(&outcome, HY_REFUSED,
                 "a checkpoint is of a whole run, so 'resume' goes with no single stage");
-    if (!hy_ok(&outcome) || !keeps_streams_in_order(inner, !stage, &outcome))
+    if (!hy_handle_agree(runner, &outcome) ||
+        !hy_handle_compare(runner, &id, sizeof id, "stages", &outcome) ||
+        !keeps_streams_in_order(inner, !stage, &outcome) || !hy_given_settle(runner, &outcome))
         return hy_call_end(runner, &outcome);
     if (stage)
         hy_runner_run_stage(inner, id);
@@ -175,7 +197,7 @@ int hyapp_save(hyapp_runner *runner) {
             runner->runner.executor.stages.state.position < program->order.count)
             hy_fail(&outcome, HY_REFUSED, "the stream '%s' has no values until the config has run",
                     (*array)->name);
-    if (!hy_ok(&outcome)) return hy_call_end(runner, &outcome);
+    if (!hy_ok(&outcome) || !hy_given_settle(runner, &outcome)) return hy_call_end(runner, &outcome);
     hy_runner_save(&runner->runner);
     runner->phase = HY_SAVED;
     return hy_call_end(runner, &runner->error);
@@ -194,8 +216,10 @@ void hyapp_close(hyapp_runner *runner) {
     // In a forked process, the files and the device are still the parent's.
     if (!runner || (runner->world.communicator && hy_mpi_is_inherited())) return;
     hy_call_begin(runner);
-    if (runner->phase != HY_CREATED) hy_runner_close(&runner->runner);
+    hy_given_free(runner);
+    if (runner->runner.process.world) hy_runner_close(&runner->runner);
     hy_call_end(runner, &(hy_error){0});
+    if (runner->folder >= 0) close(runner->folder);
     freelocale(runner->plain_locale);
     if (runner->world.communicator) hy_world_leave(&runner->world);
     hy_text_free(&runner->warnings);

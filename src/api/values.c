@@ -1,5 +1,5 @@
 // Arrays and results, by their names.
-#include "api/handle.h"
+#include "api/given.h"
 #include "array/transfer.h"
 #include "base/guess.h"
 
@@ -117,6 +117,11 @@ static void get_collected(hy_runner *runner, const value *of, void *values, int6
     hy_world_broadcast(runner->process.world, 0, values, bytes);
 }
 
+static bool agree_on_name(const hyapp_runner *handle, const char *name, hy_error *outcome) {
+    return hy_handle_agree(handle, outcome) &&
+           hy_handle_compare(handle, name, strlen(name), "names", outcome);
+}
+
 int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void *values, int64_t bytes) {
     hy_error outcome;
     hy_runner *inner = &runner->runner;
@@ -126,7 +131,8 @@ int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void
         check_size(&found, name, part, values, bytes, &outcome);
     if (found.darray && found.darray->array->is_stream) check_stream(runner, found.darray, &outcome);
     if (found.farm) check_collected(runner, &found, &outcome);
-    if (!hy_handle_agree(runner, &outcome)) return hy_call_end(runner, &outcome);
+    if (!agree_on_name(runner, name, &outcome) || (!inner->started && !hy_given_settle(runner, &outcome)))
+        return hy_call_end(runner, &outcome);
 
     if (hy_runner_start(inner)) {
         if (found.farm) get_collected(inner, &found, values, bytes);
@@ -161,10 +167,14 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
             hy_fail(&outcome, HY_REFUSED, "'%s' is a stream, and only a field can be given values", name);
         check_size(&found, name, part, values, bytes, &outcome);
     }
-    if (!hy_handle_agree(runner, &outcome)) return hy_call_end(runner, &outcome);
+    bool is_shared = part == HYAPP_WHOLE || found.slot;
+    if (!agree_on_name(runner, name, &outcome) ||
+        (is_shared && !hy_handle_compare(runner, values, (size_t)bytes, "values", &outcome)))
+        return hy_call_end(runner, &outcome);
 
     if (hy_runner_allocate(inner)) {
         if (found.darray) set_field(inner, found.darray, part == HYAPP_WHOLE, values);
+        if (found.darray) hy_given_label(runner, found.darray, NULL, &outcome);
         if (found.slot) {
             memcpy(found.slot, values, sizeof(double));
             hy_world_broadcast(&runner->world, 0, found.slot, sizeof(double)); // control flow may look at it
@@ -172,4 +182,18 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
         hy_world_agree(&runner->world, &runner->error);
     }
     return hy_call_end(runner, &runner->error);
+}
+
+int hyapp_set_dimensions(hyapp_runner *runner, const char *name, const hyapp_dimension *dimensions) {
+    hy_error outcome;
+    value found;
+    hy_call_begin(runner);
+    if (hy_handle_can_change(runner, &outcome) && find(&runner->runner, name, &found, &outcome)) {
+        if (found.darray && found.darray->given && !found.farm)
+            hy_given_label(runner, found.darray, dimensions, &outcome);
+        else
+            hy_fail(&outcome, HY_REFUSED, "'%s' is no field that hyapp_set has given values", name);
+    }
+    hy_handle_agree(runner, &outcome);
+    return hy_call_end(runner, &outcome);
 }

@@ -3,19 +3,23 @@
 out = hyapp.run("heat.ini", params={"n": 512}, arrays={"u": start})
 """
 
+import atexit
 import contextlib
 import ctypes
 import numbers
 import os
 import signal
+import sys
 import threading
 import warnings
+import weakref
 from collections.abc import Iterator, Mapping
 from typing import Any, Protocol
 
 import numpy
 from numpy.typing import ArrayLike
 
+from . import _arrays, _writers
 from ._library import REFUSED, STOPPED, WHOLE, Layout, Watcher, library
 
 __all__ = ["Error", "RunWarning", "Runner", "run"]
@@ -25,6 +29,24 @@ Config = str | os.PathLike[str]
 
 # ctypes lets other threads run during a call, but HDF5 and MPI take one at a time.
 _lock = threading.RLock()
+_runners: "weakref.WeakSet[Runner]" = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    """The thread that held the lock is not here, and the outputs are the parent's to save."""
+    global _lock
+    _lock = threading.RLock()
+    for runner in _runners:
+        runner._unsaved = False
+
+
+def _at_exit() -> None:
+    for runner in list(_runners):
+        runner.__del__()
+
+
+os.register_at_fork(after_in_child=_after_fork)
+atexit.register(_at_exit)
 
 
 class Communicator(Protocol):
@@ -75,7 +97,7 @@ class Runner:
     """A compiled config, whose fields stay in memory between calls.
 
     `config` is a path, or else a text of several lines. `params` replaces parameters, or keys such as
-    "relax.steps". No file is written unless `output` names one.
+    "relax.steps". No file is written unless `output` names one. `resume` and `force` are the command's.
     """
 
     def __init__(
@@ -86,24 +108,32 @@ class Runner:
         output: Config | None = None,
         device: str | None = None,
         comm: Communicator | None = None,
+        resume: bool = False,
+        force: bool = False,
     ) -> None:
         self._handle: int | None = None
-        options = [("set", _encode(f"{name}={_spell(value)}")) for name, value in (params or {}).items()]
+        self._unsaved = output is not None
+        self._is_finished = False
+        options: list[tuple[str, bytes | None]] = [
+            ("set", _encode(f"{name}={_spell(value)}")) for name, value in (params or {}).items()
+        ]
         options += [
             (name, _encode(v)) for name, v in (("output", output), ("device", device)) if v is not None
         ]
+        options += [(name, None) for name, is_on in (("resume", resume), ("force", force)) if is_on]
         is_text = isinstance(config, str) and "\n" in config
         source = (None, _encode(config)) if is_text else (_encode(config), None)
         if comm is not None and not comm:
             raise Error("this rank is not in the communicator")
-        self._unsaved = output is not None
         with _lock:
+            _runners.add(self)
             self._handle = library.hyapp_create_fortran(None if comm is None else ctypes.c_int(comm.py2f()))
         try:
             library.hyapp_watch(self._handle, _let_python_see_signals, None)
             for name, value in options:
                 self._call(library.hyapp_option, name.encode(), value)
-            self._call(library.hyapp_open, *source)
+            with _lock, _writers.flushed():
+                self._call(library.hyapp_open, *source)
         except BaseException:
             self._release()
             raise
@@ -154,8 +184,10 @@ class Runner:
 
     def run(self, stage: str | None = None) -> None:
         """Runs one top-level stage, or all of them."""
+        self._is_finished = False
         with self._interruptible():
             self._call(library.hyapp_run, None if stage is None else _encode(stage))
+        self._is_finished = stage is None
 
     def keys(self) -> list[str]:
         """The arrays and results that the config saves. Any other field or result can be read too."""
@@ -176,15 +208,16 @@ class Runner:
         return values if values.ndim else float(values)
 
     def __setitem__(self, name: str, given: ArrayLike) -> None:
-        """Takes any order and real type. Masked values become NaN."""
-        shape, dtype = self._describe(name)
-        array = numpy.asanyarray(given)
-        if array.dtype.kind not in "biuf":
-            raise Error(f"'{name}' holds real numbers, but these values are {array.dtype}")
-        if array.shape != shape:
-            raise Error(f"'{name}' has the shape {shape}, but these values have {array.shape}")
-        values = numpy.ascontiguousarray(numpy.ma.filled(array.astype(dtype, copy=False), numpy.nan))
+        """Takes any order and real type. Masked values become NaN, and a DataArray brings its dimensions."""
+        try:
+            values = _arrays.values_of(given, *self._describe(name))
+        except ValueError as error:
+            raise Error(f"'{name}' {error}") from None
+        dimensions = _arrays.dimensions_of(given) if _arrays.has_dimensions(given) else None
+        self._is_finished = False
         self._call(library.hyapp_set, _encode(name), WHOLE, values.ctypes.data, values.nbytes)
+        if dimensions:
+            self._call(library.hyapp_set_dimensions, _encode(name), dimensions)
 
     def close(self) -> None:
         """Saves the output, if one was named and nothing has failed, and frees everything."""
@@ -207,7 +240,9 @@ class Runner:
         self.close()
 
     def __del__(self) -> None:
-        self._release()
+        """A script that forgets to close keeps its work, unless it ended with an exception."""
+        self._unsaved &= self._is_finished and (not hasattr(sys, "last_value") or hasattr(sys, "ps1"))
+        self.close()
 
 
 def run(
@@ -218,9 +253,13 @@ def run(
     output: Config | None = None,
     device: str | None = None,
     comm: Communicator | None = None,
+    resume: bool = False,
+    force: bool = False,
 ) -> dict[str, Any]:
     """Runs a whole config, with `arrays` as the first values of its fields. Gives all that it saves."""
-    with Runner(config, params, output=output, device=device, comm=comm) as runner:
+    with Runner(
+        config, params, output=output, device=device, comm=comm, resume=resume, force=force
+    ) as runner:
         for name, values in (arrays or {}).items():
             runner[name] = values
         runner.run()

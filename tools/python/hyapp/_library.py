@@ -21,6 +21,17 @@ class Layout(ctypes.Structure):
     )
 
 
+class Dimension(ctypes.Structure):
+    _fields_ = (
+        ("name", c_char_p),
+        ("coordinates", POINTER(ctypes.c_char)),
+        ("item_bytes", c_int32),
+        ("labels", POINTER(c_char_p)),
+        ("units", c_char_p),
+        ("calendar", c_char_p),
+    )
+
+
 Watcher = ctypes.CFUNCTYPE(None, c_void_p, c_char_p, c_int64, c_int64)
 
 # The result, and then the arguments.
@@ -37,6 +48,7 @@ SIGNATURES: dict[str, tuple[type | None, list[type]]] = {
     "describe": (c_int, [c_void_p, c_char_p, POINTER(Layout)]),
     "get": (c_int, [c_void_p, c_char_p, c_int, c_void_p, c_int64]),
     "set": (c_int, [c_void_p, c_char_p, c_int, c_void_p, c_int64]),
+    "set_dimensions": (c_int, [c_void_p, c_char_p, POINTER(Dimension)]),
     "error": (c_char_p, [c_void_p]),
     "warnings": (c_char_p, [c_void_p]),
     "close": (None, [c_void_p]),

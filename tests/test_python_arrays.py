@@ -1,0 +1,77 @@
+"""What becomes of the arrays that a script gives."""
+
+import pytest
+from library_support import needs_library, run_python
+
+pytestmark = needs_library
+
+REFUSED = """
+        def refused(words, call, *arguments, **how):
+            with pytest.raises(hyapp.Error) as caught:
+                call(*arguments, **how)
+            assert all(word in str(caught.value) for word in words), caught.value
+"""
+
+
+def test_no_value_changes_but_by_a_floats_rounding(hyapp):
+    script = """
+        config = "[field d]\\nshape = 2, 1\\n[field s]\\nlike = d\\ntype = float32\\n"
+        with hyapp.Runner(config, device=DEVICE) as runner:
+            def back(name, values):
+                runner[name] = values
+                return runner[name].ravel().tolist()
+
+            for name, number, kind in [("d", 2**53 + 1, "i8"), ("d", 2**63 - 1, "i8"), ("d", 2**64 - 1, "u8"),
+                                       ("s", 2**24 + 1, "i4"), ("s", 2**31 - 1, "i4"), ("s", 1e39, "f8")]:
+                refused([str(number)], back, name, np.array([[0], [number]], kind))
+            assert back("d", [[2**60], [-2**63]]) == [2**60, -2**63]
+            assert back("s", [[0.1], [np.inf]]) == [np.float32(0.1), np.inf]
+            masked = np.ma.masked_greater([[1], [2**53 + 1]], 1)
+            for given in (masked, list(masked), np.ma.masked_greater([[1.0], [2.0]], 1)):
+                assert np.array_equal(back("d", given), [1, np.nan], equal_nan=True)
+            assert given.data[1] == 2, "the caller's array stays as it is"
+            refused(["datetime64"], back, "d", np.zeros((2, 1), "M8[s]"))
+    """
+    run_python(hyapp, REFUSED + script)
+
+
+def test_ranks_that_disagree_are_refused(hyapp):
+    script = """
+        rank = int(os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["PMI_RANK"])
+        config = "[params]\\nn = 1\\n[field u, v]\\nshape = 4\\n"
+        config += "[loop a]\\ndo = u = n\\n[reduce b]\\ndo = s = sum(u)\\n"
+        refused(["ranks 0 and 1", "parameters"], hyapp.run, config, {"n": rank})
+        refused(["configs"], hyapp.run, config + "#" * rank)
+        with hyapp.Runner(config, device=DEVICE) as runner:
+            refused(["different values"], runner.__setitem__, "u", np.full(4, rank))
+            refused(["different values"], runner.__setitem__, "s", rank)
+            refused(["different names"], runner.__getitem__, "uv"[rank])
+            refused(["different stages"], runner.run, "ab"[rank])
+            runner.run()
+            assert runner["s"] == 4
+    """
+    run_python(hyapp, REFUSED + script, 2)
+
+
+def test_a_stopped_run_resumes_only_from_the_values_that_it_was_given(hyapp):
+    script = """
+        config = "[field u]\\nshape = 7, 5\\n[stencil grow]\\nsteps = 3\\ndo = u += 1\\n"
+        start = np.arange(35.0).reshape(7, 5)
+        def run(arrays, params=None, **how):
+            return hyapp.run(config, params, arrays, output="out.h5", device=DEVICE, **how)["u"]
+
+        stop = {"run.walltime": "0.000001s"}
+    """
+    stopping = """
+        refused(["checkpoint"], run, {"u": start}, stop)
+    """
+    resuming = """
+        refused(["first values"], run, {"u": start[::-1]}, resume=True)
+        refused(["checkpoint"], run, {}, stop, resume=True)
+        refused(["first values"], run, {"u": start[::-1]}, resume=True)
+        assert np.array_equal(run({"u": start}, resume=True), start + 3)
+        refused(["checkpoint"], run, {"u": start}, stop)
+        assert np.array_equal(run({"u": -start}, force=True), 3 - start)
+    """
+    run_python(hyapp, REFUSED + script + stopping, 3)
+    run_python(hyapp, REFUSED + script + resuming)

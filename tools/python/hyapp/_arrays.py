@@ -1,0 +1,85 @@
+"""What a script gives for a field, as the library takes it. Faults are ValueErrors."""
+
+import ctypes
+from typing import Any
+
+import numpy
+from numpy.typing import NDArray
+
+from ._library import Dimension
+
+CLOCK = ("units", "calendar")
+
+
+def _first(given: Any, faulty: Any) -> Any:
+    return given[faulty].flat[0].item()
+
+
+def values_of(given: Any, shape: tuple[int, ...], dtype: str) -> NDArray[Any]:
+    """Floats round to the field's type, as it asks. Any other change of a value is refused."""
+    # Only numpy.ma keeps the masks in a list of masked arrays, and only the plain call those of netCDF4.
+    array: Any = numpy.ma.asarray(given) if isinstance(given, list | tuple) else numpy.asanyarray(given)
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"holds real numbers, but these values are {array.dtype}")
+    if array.shape != shape:
+        along = f" along {given.dims}" if has_dimensions(given) else ""
+        raise ValueError(f"has the shape {shape}, but these values have {array.shape}{along}")
+    known = numpy.asarray(numpy.ma.filled(array, 0))
+    with numpy.errstate(over="ignore", invalid="ignore"):
+        values = known.astype(dtype, order="C", copy=numpy.ma.is_masked(array))
+        if known.dtype.kind in "iu":
+            # The largest integers round up to a float that does not fit their type.
+            rounded = (values.astype(known.dtype) != known) | (values >= numpy.iinfo(known.dtype).max + 1.0)
+            if rounded.any():
+                raise ValueError(
+                    f"is {values.dtype}, which would round {_first(known, rounded)}; "
+                    f"if that is meant, give it .astype('{values.dtype}')"
+                )
+        elif known.itemsize > values.itemsize and (lost := numpy.isinf(values) & numpy.isfinite(known)).any():
+            raise ValueError(f"is {values.dtype}, which cannot hold {_first(known, lost)}")
+    if numpy.ma.is_masked(array):
+        values[array.mask] = numpy.nan
+    return values
+
+
+def has_dimensions(given: Any) -> bool:
+    """It is one of xarray's, or acts as one."""
+    return isinstance(getattr(given, "dims", None), tuple)
+
+
+def _as_in_a_file(coordinate: Any) -> tuple[NDArray[Any], dict[str, Any]]:
+    """Its values and attributes, with dates and durations as numbers."""
+    if coordinate.dtype.kind == "M":
+        seconds = (numpy.asarray(coordinate.values, "M8[us]") - numpy.datetime64(0, "s")) / numpy.timedelta64(
+            1, "s"
+        )
+        return seconds, {"units": "seconds since 1970-01-01", "calendar": "proleptic_gregorian"}
+    if coordinate.dtype.kind == "m" or hasattr(coordinate.values[0], "calendar"):
+        from xarray.conventions import encode_cf_variable
+
+        variable = coordinate.variable.to_base_variable()
+        variable.encoding = {key: coordinate.encoding[key] for key in CLOCK if key in coordinate.encoding}
+        coordinate = encode_cf_variable(variable)
+    return coordinate.values, coordinate.attrs
+
+
+def _dimension(given: Any, name: Any) -> Dimension:
+    dimension = Dimension(name=str(name).encode())
+    if name not in getattr(given, "coords", ()) or given[name].dims != (name,):
+        return dimension
+    values, attributes = _as_in_a_file(given[name])
+    if values.dtype.kind in "biuf":
+        values = numpy.ascontiguousarray(values, "f4" if values.dtype == "f4" else "f8")
+        dimension.coordinates = ctypes.create_string_buffer(values.tobytes())
+        dimension.item_bytes = values.itemsize
+    else:
+        labels = [label if isinstance(label, bytes) else str(label).encode() for label in values]
+        dimension.labels = (ctypes.c_char_p * len(labels))(*labels)
+    for key in CLOCK:
+        if key in attributes:
+            setattr(dimension, key, str(attributes[key]).encode())
+    return dimension
+
+
+def dimensions_of(given: Any) -> ctypes.Array[Dimension]:
+    return (Dimension * len(given.dims))(*(_dimension(given, name) for name in given.dims))
