@@ -12,7 +12,11 @@
 static bool is_claimed, is_inherited;
 
 // Any thread may call libhyapp, one at a time.
-static void initialise(void) { MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0}); }
+static void initialise(void) {
+    // Where it finds no launcher of its own, Open MPI would otherwise spawn a daemon that hyapp never needs.
+    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
+    MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &(int){0});
+}
 
 static bool has_launcher(void) {
     static const char *const signs[] = {"PMIX_RANK", "PMI_RANK", "OMPI_COMM_WORLD_SIZE",
@@ -22,14 +26,13 @@ static bool has_launcher(void) {
     return false;
 }
 
-// Open MPI would spawn a daemon, and share a folder with other runs, each of which removes it at its end.
+// Open MPI would share a folder with other runs, each of which removes it at its end.
 // The variables that it adds would break any mpirun that this process starts.
 static void start_alone(void) {
     hy_arena arena = {0};
     hy_names known = {0};
     for (char **entry = environ; *entry; entry++)
         hy_names_put(&arena, &known, hy_arena_string(&arena, *entry, strcspn(*entry, "=")), *entry);
-    setenv("OMPI_MCA_ess_singleton_isolated", "1", false);
     setenv("OMPI_MCA_orte_create_session_dirs", "0", false);
     initialise();
     HY_LIST(const char *) added = {0};

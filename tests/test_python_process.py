@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import BINARY, MPIRUN, RAMP
+from harness import BINARY, MPIRUN, RAMP, slow_except
 from library_support import needs_library, run_python
 
 pytestmark = needs_library
@@ -86,7 +86,8 @@ def test_paths_keep_their_meaning_when_the_script_changes_its_folder(hyapp):
     assert hyapp.read("out.h5", "s") == 3
 
 
-def test_workers(hyapp):
+@pytest.mark.parametrize("ranks", slow_except([1], [1, 2]))
+def test_workers(hyapp, ranks):
     script = """
         import multiprocessing, subprocess, sys
         def job(n):
@@ -110,11 +111,13 @@ def test_workers(hyapp):
                         pytest.raises(hyapp.Error, call).match("spawn")
                     sys.exit()
                 assert os.wait()[1] == 0 and not os.path.exists("out.h5")
+                runner["u"]  # no rank saves before all have looked
             assert os.path.exists("out.h5"), "the child's end leaves the parent's files alone"
-            assert subprocess.check_output("env") == environment
-            assert b"hyapp" in subprocess.check_output(MPIRUN + ["-np", "2", BINARY, "--version"])
+            if RANKS == 1:
+                assert subprocess.check_output("env") == environment
+                assert b"hyapp" in subprocess.check_output(MPIRUN + ["-np", "2", BINARY, "--version"])
     """
-    run_python(hyapp, script, SAVED=SAVED, MPIRUN=MPIRUN, BINARY=str(BINARY))
+    run_python(hyapp, script, ranks, RANKS=ranks, SAVED=SAVED, MPIRUN=MPIRUN, BINARY=str(BINARY))
 
 
 @pytest.mark.host

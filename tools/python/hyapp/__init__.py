@@ -19,7 +19,7 @@ from typing import Any, Protocol
 import numpy
 from numpy.typing import ArrayLike
 
-from . import _arrays, _writers
+from . import _arrays, _workers, _writers
 from ._library import REFUSED, STOPPED, WHOLE, Layout, Watcher, library
 
 __all__ = ["Error", "RunWarning", "Runner", "run"]
@@ -127,6 +127,7 @@ class Runner:
             raise Error("this rank is not in the communicator")
         with _lock:
             _runners.add(self)
+            _workers.leave_launcher()
             self._handle = library.hyapp_create_fortran(None if comm is None else ctypes.c_int(comm.py2f()))
         try:
             library.hyapp_watch(self._handle, _let_python_see_signals, None)
