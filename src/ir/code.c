@@ -128,8 +128,7 @@ static int shortcut(hy_code *code, const hy_op *op, const hy_op *a, const hy_op 
 }
 
 static int fold_known(hy_code *code, const hy_op *op, const hy_op in[3]) {
-    hy_word value = (code->folds_with_libm ? hy_op_evaluate_with_libm
-                                           : hy_op_evaluate)(op, in[0].value, in[1].value, in[2].value);
+    hy_word value = hy_op_evaluate(op, in[0].value, in[1].value, in[2].value);
     uint64_t identity = hy_mix(op->opcode, op->type);
     bool constant = true;
     for (int n = 0; n < 3; n++) {

@@ -44,8 +44,7 @@ typedef struct {
     hy_arena *arena;
     HY_LIST(hy_op) ops;
     struct hy_code_index *index;
-    hy_word *values;      // the evaluator's, set aside by hy_code_finish
-    bool folds_with_libm; // as earlier releases did, whose checkpoints depend on the last bits of parameters
+    hy_word *values; // the evaluator's, set aside by hy_code_finish
 } hy_code;
 
 int hy_code_add(hy_code *code, hy_op op);
