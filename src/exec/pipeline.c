@@ -242,8 +242,8 @@ static void begin(hy_pipeline *pipeline, const hy_supervision *supervision) {
     HY_EACH (channel, pipeline->channels) {
         if (channel->init && channel->wanted && !channel->loaded) hy_sweep_fetch(channel->init);
         if (hy_channel_reads_input(channel))
-            hy_manifest_look_again(arrays->inputs, channel->stream->array->source->path,
-                                   engine->process->log);
+            hy_manifest_begin_reading(arrays->inputs, channel->stream->array->source->path,
+                                      engine->process->error);
         if (channel->stored && !progress->tasks)
             hy_stream_begin_writing(arrays, channel->stream, channel->into_output);
     }
