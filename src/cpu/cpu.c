@@ -84,6 +84,7 @@ static hy_kernel load(hy_device *device, const hy_text *binary, int64_t shared_b
     void *library = written ? dlopen(path, RTLD_NOW) : NULL;
     if (!library) {
         hy_fail(device->error, HY_FAILED, "cannot load a kernel: %s", written ? dlerror() : strerror(errno));
+        if (file >= 0) close(file);
         return (hy_kernel){0};
     }
     HY_APPEND(&self->arena, self->kernels, (loaded){library, file});
