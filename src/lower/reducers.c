@@ -30,24 +30,45 @@ static double combine(const hy_code *code, double acc, double x) {
     return words[0].f64;
 }
 
-// A few values cannot prove a reducer right. But they catch a forgotten `merge`, and a `start` that changes
-// the result each time that it is merged in.
+// Whether the code is acc + x, acc * x, min(acc, x) or max(acc, x), which merge as they update.
+static bool is_plain(const hy_code *code) {
+    const hy_op *op = hy_code_op(code, code->ops.at[code->ops.count - 1].operand[0]);
+    const hy_op *a = hy_code_op(code, op->operand[0]), *b = hy_code_op(code, op->operand[1]);
+    bool combines = op->opcode == HY_OP_ADD || op->opcode == HY_OP_MULTIPLY || op->opcode == HY_OP_MINIMUM ||
+                    op->opcode == HY_OP_MAXIMUM;
+    return combines && a->opcode == HY_OP_SCALAR && b->opcode == HY_OP_SCALAR && a != b;
+}
+
+// Of the values from `first` up to `end`, which go round.
+static double part_of(const hy_reducer *reducer, const double *values, int count, int first, int end) {
+    double acc = reducer->start;
+    for (int n = first; n < end; n++) acc = combine(&reducer->update, acc, values[n % count]);
+    return acc;
+}
+
+// A few values cannot prove a reducer right. But they catch most wrong merges, a `start` that changes the
+// result each time that it is merged in, and formulas that depend on the order.
 static void try_splitting(hy_builder *b, const hy_section *section, const hy_reducer *reducer) {
-    static const double pairs[][2] = {{2, 3}, {3, 2}, {-5, 7}};
-    for (int n = 0; n < HY_COUNT(pairs); n++) {
-        double first = combine(&reducer->update, reducer->start, pairs[n][0]);
-        double whole = combine(&reducer->update, first, pairs[n][1]);
-        double split =
-            combine(&reducer->merge, first, combine(&reducer->update, reducer->start, pairs[n][1]));
-        if (!isfinite(whole) || fabs(split - whole) <= 1e-5 * (1 + fabs(whole))) continue;
-        hy_caution(
-            &b->reader, section->header,
-            "this reducer's result depends on how the work is split: %g and %g give %g in one part, but %g "
-            "in two; %s",
-            pairs[n][0], pairs[n][1], whole, split,
-            hy_ini_entry(section, "merge") ? "check 'start' and 'merge'"
-                                           : "check 'start', or add a 'merge' of two partial results");
-        return;
+    static const struct {
+        const char *text;
+        int count;
+        double values[3];
+    } trials[] = {{"2 and 3", 2, {2, 3}}, {"-5 and 7", 2, {-5, 7}}, {"1, 40 and 17", 3, {1, 40, 17}}};
+    for (int n = 0; n < HY_COUNT(trials); n++) {
+        const int count = trials[n].count;
+        const double *values = trials[n].values, whole = part_of(reducer, values, count, 0, count);
+        for (int first = 0; first < count && isfinite(whole); first++)
+            for (int cut = first + 1; cut < first + count; cut++) {
+                double split = combine(&reducer->merge, part_of(reducer, values, count, first, cut),
+                                       part_of(reducer, values, count, cut, first + count));
+                if (!(fabs(split - whole) <= 1e-5 * (1 + fabs(whole))))
+                    hy_reject(
+                        &b->reader, section->header,
+                        "this reducer's result depends on how the work is split: %s give %g in one part, but "
+                        "%g in two%s; "
+                        "'start' must change nothing, and 'merge' must join two partial results in any order",
+                        trials[n].text, whole, split, first ? " in another order" : "");
+            }
     }
 }
 
@@ -61,6 +82,11 @@ void hy_lower_reducers(hy_builder *b) {
         double start = hy_key_number(b, hy_key_required(b, section, "start"), 0);
         hy_function reducer = {.reducer =
                                    make_reducer(b, start, update->value, (merge ? merge : update)->value)};
+        if (!merge && !is_plain(&reducer.reducer->update))
+            hy_reject(&b->reader, update->value,
+                      "this reducer needs a 'merge' of two partial results, acc and x, such as 'merge = acc "
+                      "+ x' for a sum "
+                      "of squares; only a plain sum, product, min or max goes without");
         try_splitting(b, section, reducer.reducer);
         if (post) {
             reducer.post = hy_parse_formula(&b->reader, post->value);

@@ -4,6 +4,7 @@
 #include "lower/formula/coordinates.h"
 #include "lower/formula/expressions.h"
 #include "lower/graph/schedule.h"
+#include "lower/graph/truth.h"
 #include "lower/keys/keys.h"
 #include "lower/results.h"
 #include "lower/stepping.h"
@@ -18,8 +19,10 @@ static void read_axes(hy_builder *b, hy_reduce_keys *keys) {
             hy_reject(&b->reader, item->at, "'axis' takes at most %d values", HY_MAX_AXES);
         const hy_symbol *symbol =
             item->kind == HY_FORMULA_NAME ? hy_names_find(&b->symbols, item->name) : NULL;
-        if (item->kind == HY_FORMULA_NAME && !(symbol && symbol->kind == HY_SYMBOL_PARAMETER) &&
-            strcasecmp(item->name, "true") != 0 && strcasecmp(item->name, "false") != 0)
+        bool is_parameter = symbol && symbol->kind == HY_SYMBOL_PARAMETER;
+        if (is_parameter && hy_span_text(item->at)[-1] != '+') keys->parameters[keys->axis_count] = item;
+        if (item->kind == HY_FORMULA_NAME && !is_parameter && strcasecmp(item->name, "true") != 0 &&
+            strcasecmp(item->name, "false") != 0)
             keys->dimensions[keys->axis_count++] = item;
         else
             keys->axes[keys->axis_count++] = hy_count_of(b, "axis", item, -HY_MAX_AXES);
@@ -58,7 +61,9 @@ static void lower_reduce(hy_builder *b, const hy_symbol *symbol) {
     hy_scope s = hy_stage_scope(b, symbol, HY_IN_WHERE);
     const hy_entry *where = hy_ini_entry(symbol->section, "where");
     hy_reduce_keys keys = read_reduce_keys(b, symbol->section);
-    if (where) keys.where = hy_lower(&s, hy_parse_formula(&b->reader, where->value));
+    if (where)
+        keys.where =
+            hy_surely_true(s.graph, where->value, hy_lower(&s, hy_parse_formula(&b->reader, where->value)));
     if (keys.by_key) read_by(&s, &keys);
     s.keys = keys;
     s.context = HY_IN_REDUCTIONS;

@@ -5,6 +5,7 @@
 #include "lower/formula/loads.h"
 #include "lower/formula/names.h"
 #include "lower/formula/reductions.h"
+#include "lower/graph/nested.h"
 #include "lower/graph/versions.h"
 
 #include <inttypes.h>
@@ -202,17 +203,17 @@ static hy_reduction lower_reduction_arguments(hy_scope *s, const hy_formula *cal
 static hy_value call_reducer(hy_scope *s, const hy_formula *call, const hy_function *reducer) {
     hy_reduction r = lower_reduction_arguments(s, call, 1, false);
     hy_argument acc = {"acc", hy_apply_reducer(&r, reducer->reducer)};
-    if (!reducer->post) return acc.value;
+    if (!reducer->post) return hy_unplaced(acc.value);
     hy_argument n = {"n", hy_count_cells(&r), .next = &acc};
     hy_value value = hy_inline(s, reducer->post, &n);
     hy_value_merge(s->graph, call->at, &value, acc.value);
     value.not_index.axes = 0; // `post` has no indices, so a `k` in it can only be the user's
-    return value;
+    return hy_unplaced(value);
 }
 
 static hy_value call_reduction(hy_scope *s, const hy_formula *call, const hy_builtin_reduction *builtin) {
     hy_reduction r = lower_reduction_arguments(s, call, builtin->arguments, builtin->takes_ddof);
-    return hy_apply_reduction(&r, builtin);
+    return hy_unplaced(hy_apply_reduction(&r, builtin));
 }
 
 // Functions.
@@ -346,7 +347,12 @@ hy_values hy_lower_values(hy_scope *s, const hy_formula *first) {
 }
 
 hy_values hy_lower_right_side(hy_scope *s, const hy_statement *assignment) {
+    bool outermost = !s->in_right_side;
+    s->in_right_side = true;
     hy_values values = hy_lower_values(s, assignment->value);
+    s->in_right_side = !outermost;
+    for (int n = 0; outermost && n < values.count; n++)
+        hy_place_results(s->graph, assignment->at, &values.at[n], &(hy_shape){0});
     int names = hy_formula_count(assignment->targets);
     if (values.count != names)
         hy_reject_in(s, assignment->assign.at,
@@ -420,8 +426,9 @@ static hy_value lower_chain(hy_scope *s, const hy_formula *formula) {
                             : hy_lower(s, item);
         if (*hy_span_text(item->joiner.at) == '^' && hy_value_type(s->graph, value) == HY_BOOL &&
             hy_value_type(s->graph, next) == HY_BOOL)
-            hy_caution(&s->b->reader, item->joiner.at,
-                       "'^' is a power, also between two comparisons; for an exclusive or, write '!='");
+            hy_reject_in(
+                s, item->joiner.at,
+                "'^' is a power; between two comparisons, write '!=' for an exclusive or, or else '**'");
         value = hy_binary(s->graph, item->joiner.at, opcode, value, next);
     }
     return value;

@@ -2,10 +2,13 @@
 
 #include "lower/formula/dimensions.h"
 #include "lower/formula/grouping.h"
+#include "lower/graph/nested.h"
+#include "lower/graph/regions.h"
 #include "lower/graph/rewrite.h"
 #include "lower/graph/versions.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static hy_value binary(const hy_reduction *r, hy_opcode opcode, hy_value a, hy_value b) {
     return hy_binary(r->s->graph, r->call->at, opcode, a, b);
@@ -42,6 +45,17 @@ static void select_strided(hy_reduction *r) {
     if (!keys->axis_key) r->rows = (hy_range){first / row, HY_MAX(first / row + 1, hy_divide_up(end, row))};
 }
 
+static void refuse_other_dimension(const hy_reduction *r, const hy_formula *parameter, int64_t axis,
+                                   const hy_ints *nodes) {
+    const hy_source cells = hy_dimensions_in(r->s, &r->selected.shape, nodes);
+    for (int other = 0; other < r->selected.shape.axes; other++)
+        if (other != axis && !strcmp(cells.dimensions[other].name, parameter->name))
+            hy_reject_in(r->s, parameter->at,
+                         "'%s' could be your parameter or the dimension; write %d for the dimension, or +%s "
+                         "for the parameter",
+                         parameter->name, other, parameter->name);
+}
+
 static void select_axes(hy_reduction *r, const hy_ints *nodes) {
     hy_scope *s = r->s;
     const hy_shape *shape = &r->selected.shape;
@@ -50,6 +64,7 @@ static void select_axes(hy_reduction *r, const hy_ints *nodes) {
         int64_t axis = axes[n] < 0 ? axes[n] + shape->axes : axes[n];
         if (s->keys.dimensions[n])
             axis = hy_find_dimension(s, s->keys.dimensions[n], shape, nodes, r->call->name);
+        if (s->keys.parameters[n]) refuse_other_dimension(r, s->keys.parameters[n], axis, nodes);
         if (axis < 0 || axis >= shape->axes)
             hy_reject_in(s, s->keys.axis_key->value,
                          "there is no axis %" PRId64 " in the shape %s that %s() runs over", axes[n],
@@ -97,6 +112,7 @@ static void check_shape(const hy_reduction *r) {
         hy_reject_in(s, r->call->at,
                      "%s() has offsets or indices, so it must run over the stencil's shape %s", r->call->name,
                      hy_shape_spell(&s->graph->shape).text);
+    hy_refuse_skipping_all(s->graph, r->call->at, &cells->fixed);
     if (hy_exceeds_cell_limit(&cells->shape))
         hy_reject_in(s, r->call->at, "%s() runs over more than the limit of 2^50 elements", r->call->name);
 }
@@ -106,6 +122,11 @@ void hy_select_cells(hy_reduction *r) {
     hy_narrow_cells(r, s->keys.where.node ? s->keys.where : r->selected);
     hy_value_merge(s->graph, r->call->at, &r->selected, r->x);
     hy_value_merge(s->graph, r->call->at, &r->selected, r->y);
+    const hy_shape cells = r->selected.shape;
+    for (hy_value **each = (hy_value *[]){&r->x, &r->y, NULL}; *each; each++) {
+        r->reads_by_group |= hy_place_results(s->graph, r->call->at, *each, &cells);
+        hy_value_merge(s->graph, r->call->at, &r->selected, **each);
+    }
     hy_value by = s->keys.by;
     by.shape = (hy_shape){0}; // it must fit the cells as they are
     hy_value_merge(s->graph, r->call->at, &r->selected, by);
@@ -141,6 +162,12 @@ static int phase_of(const hy_scope *s, const hy_outcome *outcome) {
     return HY_MAX(outcome->phase, s->graph->phase + (s->graph->shape.axes && !joins));
 }
 
+int hy_add_result_version(const hy_reduction *r, int array, int phase) {
+    hy_reduced *reduced = r->reduced_axes ? HY_NEW(r->s->graph->arena, hy_reduced, 1) : NULL;
+    if (reduced) *reduced = (hy_reduced){{r->selected.shape, r->reduced_axes, r->by}, r->result_shape};
+    return hy_version_add(r->s->graph, (hy_version){array, phase, .origin = r->origin, .reduced = reduced});
+}
+
 const hy_outcome *hy_add_fold(const hy_reduction *r, hy_fold_kind kind, hy_value value,
                               const hy_reducer *reducer) {
     hy_scope *s = r->s;
@@ -161,9 +188,8 @@ const hy_outcome *hy_add_fold(const hy_reduction *r, hy_fold_kind kind, hy_value
         if (same_fold(&s->graph->outcomes.at[n], &outcome)) return &s->graph->outcomes.at[n];
     outcome.phase = phase_of(s, &outcome);
     if (r->reduced_axes)
-        outcome.version = hy_version_add(
-            s->graph, (hy_version){hy_transient_array(s->graph, HY_F64, r->result_shape, false),
-                                   outcome.phase, .origin = r->origin});
+        outcome.version = hy_add_result_version(
+            r, hy_transient_array(s->graph, HY_F64, r->result_shape, false), outcome.phase);
     else
         outcome.slot = s->b->program->slot_count++;
     int added = HY_APPEND(s->graph->arena, s->graph->outcomes, outcome);
@@ -175,6 +201,7 @@ hy_value hy_outcome_value(hy_scope *s, const hy_outcome *outcome) {
         return hy_load(s->graph, outcome->version, NULL);
     hy_value value = hy_value_scalar(s->graph, outcome->slot, 0);
     value.phase = outcome->phase + 1;
+    value.from_data = true;
     return value;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     hy_range rows;       // that hold a selected cell
     unsigned reduced_axes;
     hy_grouping by;
+    bool reads_by_group; // an argument holds a result of the same groups
     hy_shape result_shape;
     const hy_source *origin; // of the result's dimensions; or NULL
 } hy_reduction;
@@ -19,6 +20,8 @@ typedef struct {
 void hy_select_cells(hy_reduction *r);
 void hy_narrow_cells(hy_reduction *r, hy_value condition);
 int hy_mask_of(const hy_reduction *r); // a node: the cell is selected, and no fixed side skips it
+
+int hy_add_result_version(const hy_reduction *r, int array, int phase); // of a reduction along axes
 
 // Adds a fold, or finds an equal one. The pointer is good until the next outcome is added.
 const hy_outcome *hy_add_fold(const hy_reduction *r, hy_fold_kind kind, hy_value value,

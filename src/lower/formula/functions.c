@@ -75,7 +75,8 @@ static hy_value uniform(const call *c, int ordinal, int half) {
     int cell = hy_value_flat(s->graph).node,
         keyed = hy_code_parameter(&s->graph->code, HY_BITS, key, hy_mix(name, (uint64_t)ordinal));
     hy_op op = {HY_OP_UNIFORM, HY_F64, {s->random_counter, cell, keyed}, .id = half};
-    return (hy_value){.node = hy_code_add(&s->graph->code, op), .weak = true, .varying = c->at};
+    return (hy_value){
+        .node = hy_code_add(&s->graph->code, op), .weak = true, .from_data = true, .varying = c->at};
 }
 
 static hy_value rand_uniform(const call *c) {

@@ -1,6 +1,7 @@
 #include "lower/formula/loads.h"
 
 #include "lower/formula/names.h"
+#include "lower/graph/nested.h"
 #include "lower/graph/versions.h"
 
 #include <inttypes.h>
@@ -77,6 +78,7 @@ static hy_value load(hy_scope *s, hy_span at, hy_array_use use, const hy_access 
         hy_reject_in(s, at, "'%s' has the shape %s, which does not broadcast to %s", use.name,
                      hy_shape_spell(&array->shape).text, hy_shape_spell(&s->graph->shape).text);
     hy_value value = hy_load(s->graph, use.version, access);
+    if (s->in_right_side) value = hy_unplaced(value);
     if (!array->is_result || !s->keys.axis_key) value.varying = at;
     return value;
 }
@@ -141,10 +143,18 @@ void hy_check_element(hy_scope *s, const hy_formula *call, hy_array_use use, con
         hy_reject_in(s, item->at,
                      "'%s' is a stream, whose tasks cannot read each other: its first index must be i",
                      use.name);
-    for (int axis = 0; item && !element->interpolates && !g->guard; item = item->next, axis++) {
+    if (g->guard || (element->interpolates && hy_interp_has_boundary(g, g->versions.at[use.version].array)))
+        return;
+    for (int axis = 0; item; item = item->next, axis++) {
         const hy_op *index = hy_code_op(&g->code, element->index[axis].node);
         double length = (double)array->shape.length[axis], value = index->value.f64;
-        if (!hy_op_is_known(index) || (value == floor(value) && value >= -length && value < length)) continue;
+        if (!hy_op_is_known(index)) continue;
+        if (element->interpolates && isfinite(value) && (value < -1 || value > length))
+            hy_reject_in(s, item->at,
+                         "the position %s is more than a cell outside '%s', whose shape is %s; positions "
+                         "count cells, and to go beyond them, give a 'boundary' or clip() the position",
+                         hy_spell_number(value).text, use.name, hy_shape_spell(&array->shape).text);
+        if (element->interpolates || (value == floor(value) && value >= -length && value < length)) continue;
         hy_reject_in(s, item->at, "the index %s is %s '%s', whose shape is %s", hy_spell_number(value).text,
                      value == floor(value) ? "outside" : "not whole, so interp() must read it from", use.name,
                      hy_shape_spell(&array->shape).text);

@@ -61,7 +61,7 @@ static void start_over(hy_scope *s, const loop *lp) {
 static bool widen(hy_scope *s, hy_span at, hy_value *within, hy_value left) {
     hy_value was = *within;
     *within = hy_binary(s->graph, at, HY_OP_ADD, was, left);
-    return within->weak != was.weak ||
+    return within->weak != was.weak || within->from_data != was.from_data ||
            hy_value_real_type(s->graph, *within) != hy_value_real_type(s->graph, was) ||
            memcmp(&within->fixed, &was.fixed, sizeof was.fixed) != 0;
 }

@@ -124,6 +124,7 @@ hy_value hy_read_name(hy_scope *s, const hy_formula *formula) {
         hy_refuse_double_meaning(s, formula, symbol ? hy_symbol_describe(s->b, symbol) : "your local");
         if (local) local->read = true;
         hy_value value = local ? local->value : read_symbol(s, formula->at, symbol);
+        value.from_data |= symbol && symbol->kind == HY_SYMBOL_RESULT;
         if (shape_comes_later(s)) value.not_index = (hy_axis_name){axes_needed_for(name), formula->at};
         return value;
     }

@@ -64,13 +64,18 @@ static hy_value select_from(const hy_reduction *r, int node, hy_quantile quantil
     const hy_outcome *outcome = selection_of(r, node, &lines);
     quantile.result = hy_transient_array(g, HY_F64, shape, false);
     HY_APPEND(g->arena, outcome->selection->quantiles, quantile);
-    int version = hy_version_add(g, (hy_version){quantile.result, outcome->phase, .origin = r->origin});
+    int version = hy_add_result_version(r, quantile.result, outcome->phase);
     return r->reduced_axes ? hy_load(g, version, NULL) : hy_add_fetch(r->s, version, 0);
 }
 
 hy_value hy_add_quantile(const hy_reduction *r, hy_quantile quantile) {
     hy_graph *g = r->s->graph;
     hy_span at = r->call->at;
+    if (r->reads_by_group)
+        hy_reject_in(r->s, at,
+                     "with 'by', %s() cannot hold another reduction; give that a [reduce] of its own, and "
+                     "read it with at()",
+                     r->call->name);
     hy_value x = hy_value_cast(g, r->x, hy_value_real_type(g, r->x)), nan = hy_value_number(g, HY_NAN);
     hy_value mask = {.node = hy_mask_of(r)};
     const hy_op *op = hy_code_op(&g->code, mask.node);

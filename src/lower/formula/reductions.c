@@ -2,6 +2,8 @@
 
 #include "lower/formula/dimensions.h"
 #include "lower/formula/quantiles.h"
+#include "lower/graph/nested.h"
+#include "lower/graph/truth.h"
 #include "lower/graph/versions.h"
 
 #include <string.h>
@@ -51,10 +53,23 @@ static hy_value norm2(hy_reduction *r) {
     return unary(r, HY_OP_SQRT, dot(r));
 }
 
-static hy_value count(hy_reduction *r) {
-    hy_narrow_cells(r, r->x);
-    return hy_count_cells(r);
+static hy_value count_where(hy_reduction r, hy_value condition) {
+    hy_narrow_cells(&r, condition);
+    return hy_count_cells(&r);
 }
+
+// NaN is neither 0 nor a value, so a count that meets one is not known.
+static hy_value unless_nan(hy_reduction *r, hy_value value) {
+    hy_graph *g = r->s->graph;
+    if (!hy_may_be_nan(g, r->x.node)) return value;
+    hy_note_missing_truths(
+        g, r->call->at, r->x.node,
+        "count, any and all pass NaN on; to keep the old values, add '!= 0' to the argument");
+    hy_value nans = count_where(*r, binary(r, HY_OP_NOT_EQUAL, r->x, r->x));
+    return hy_select(g, r->call->at, nans, number(r, HY_NAN), value);
+}
+
+static hy_value count(hy_reduction *r) { return unless_nan(r, count_where(*r, r->x)); }
 
 // Multiplying would round by the order of the cells, so this sums logarithms. Their heads lie on a grid of
 // 2^-40, where the sum is a float64 as long as the product is one.
@@ -64,31 +79,25 @@ static hy_value prod(hy_reduction *r) {
         binary(r, HY_OP_SUBTRACT, binary(r, HY_OP_ADD, unary(r, HY_OP_LOG, size), rounder), rounder);
     hy_value heads = fold(r, HY_FOLD_SUM, head);
     hy_value rests = fold(r, HY_FOLD_SUM, binary(r, HY_OP_LOG_REST, size, head));
-    r->x = binary(r, HY_OP_LESS, binary(r, HY_OP_COPYSIGN, number(r, 1), x), number(r, 0));
-    hy_value odd = binary(r, HY_OP_FMOD, count(r), number(r, 2));
+    hy_value negative = binary(r, HY_OP_LESS, binary(r, HY_OP_COPYSIGN, number(r, 1), x), number(r, 0));
+    hy_value odd = binary(r, HY_OP_FMOD, count_where(*r, negative), number(r, 2));
     return binary(r, HY_OP_COPYSIGN, binary(r, HY_OP_EXP_OF_SUM, heads, rests),
                   binary(r, HY_OP_SUBTRACT, number(r, 0.5), odd));
 }
 
-static hy_value any(hy_reduction *r) { return binary(r, HY_OP_GREATER, count(r), number(r, 0)); }
+static hy_value any(hy_reduction *r) {
+    return unless_nan(r, binary(r, HY_OP_GREATER, count_where(*r, r->x), number(r, 0)));
+}
 
 static hy_value all(hy_reduction *r) {
-    r->x = unary(r, HY_OP_NOT, r->x);
-    return unary(r, HY_OP_NOT, any(r));
+    return unless_nan(r, binary(r, HY_OP_EQUAL, count_where(*r, unary(r, HY_OP_NOT, r->x)), number(r, 0)));
 }
 
 // The mean, broadcast back over the cells that went into it.
 static hy_value broadcast_mean(const hy_reduction *r) {
     const hy_outcome *outcome = hy_add_fold(r, HY_FOLD_MEAN, r->x, NULL);
-    if (!r->reduced_axes) return hy_outcome_value(r->s, outcome);
-    const int axes = r->selected.shape.axes;
-    unsigned dropped = r->s->keys.keepdims ? 0 : r->reduced_axes & ~(r->by.groups ? 1U << r->by.axis : 0);
-    hy_access access = hy_access_own(r->result_shape.axes, axes, dropped);
-    for (int own = 0; r->by.groups && own < r->result_shape.axes; own++)
-        if (axes + access.index[own].axis == r->by.axis) access.index[own].axis = HY_GROUP_NUMBER;
-    hy_value value = hy_load(r->s->graph, outcome->version, &access);
-    value.shape = r->selected.shape;
-    return value;
+    return r->reduced_axes ? hy_load_along_cells(r->s->graph, outcome->version)
+                           : hy_outcome_value(r->s, outcome);
 }
 
 static hy_value var(hy_reduction *r) {

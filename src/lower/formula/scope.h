@@ -56,6 +56,7 @@ typedef struct {
     const hy_entry *offset_key, *stride_key, *count_key, *axis_key;
     int64_t offset, stride, count, axes[HY_MAX_AXES];
     const hy_formula *dimensions[HY_MAX_AXES]; // in place of those axes that are given by name
+    const hy_formula *parameters[HY_MAX_AXES]; // of those that are given by a parameter's bare name
     int axis_count;
     bool keepdims;
     const hy_entry *by_key; // it is also the `axis_key` if there is no other
@@ -86,7 +87,8 @@ typedef struct hy_scope {
     hy_loop *loop;                // the innermost
     int loops;                    // begun so far
     bool has_writes;              // to at() or interp(), whose statements have shapes of their own
-    bool in_write;                // the shape of such a statement is being found
+    bool in_right_side; // of a line: results along axes are placed when a reduction or the line ends
+    bool in_write;      // the shape of such a statement is being found
 
     int step;           // a node; 0 where there is no `step`
     hy_span step_read;  // where the statements first read `step`

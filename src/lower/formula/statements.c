@@ -12,7 +12,7 @@
 
 static void lower_block(hy_scope *s, const hy_statement *first);
 
-static void assign(hy_scope *s, const hy_formula *target, hy_value value) {
+static void assign(hy_scope *s, const hy_formula *target, hy_value value, hy_reach fixed) {
     hy_graph *g = s->graph;
     const hy_symbol *symbol = s->function_locals ? NULL : hy_target_array(s->b, target);
     if (!symbol) {
@@ -23,23 +23,33 @@ static void assign(hy_scope *s, const hy_formula *target, hy_value value) {
     if (!hy_shape_broadcast(&both, &value.shape) || !hy_shape_equal(&both, &g->shape))
         hy_reject_in(s, target->at, "this value has the shape %s, which does not broadcast to the %s of '%s'",
                      hy_shape_spell(&value.shape).text, hy_shape_spell(&g->shape).text, target->name);
+    hy_refuse_skipping_all(g, target->at, &fixed);
+    if (memcmp(&value.fixed, &fixed, sizeof fixed) != 0)
+        hy_note_change(s->b, target->at,
+                       "a fixed side skips all the names of a statement; to keep the old values, assign them "
+                       "one by one through locals");
+    value.fixed = fixed;
     hy_store(g, symbol->id, value, g->phase);
 }
 
 static void lower_assignment(hy_scope *s, const hy_statement *statement) {
     hy_count_operations(s->graph, statement->at, hy_formula_count(statement->targets));
-    hy_value *value = hy_lower_right_side(s, statement).at;
+    hy_values values = hy_lower_right_side(s, statement);
+    hy_value *value = values.at;
     if (statement->assign.opcode) {
         // `s += u` alone does not count as reading `s`.
         const hy_local *before = hy_names_find(&hy_own_locals(s)->by_name, statement->name);
         hy_value current = before && before->value.node ? before->value : hy_lower(s, statement->targets);
         *value = hy_binary(s->graph, statement->assign.at, statement->assign.opcode, current, *value);
     }
+    // A fixed side skips the whole statement, so that a swap is never half done.
+    hy_reach fixed = {0};
+    HY_EACH (each, values) hy_reach_widen(&fixed, &each->fixed);
     for (const hy_formula *target = statement->targets; target; target = target->next) {
         for (const hy_formula *other = statement->targets; other != target; other = other->next)
             if (!strcmp(other->name, target->name) && strcmp(target->name, "_") != 0)
                 hy_reject_in(s, target->at, "'%.100s' is assigned twice in one statement", target->name);
-        assign(s, target, *value++);
+        assign(s, target, *value++, fixed);
     }
 }
 

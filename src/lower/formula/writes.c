@@ -2,6 +2,7 @@
 
 #include "lower/formula/expressions.h"
 #include "lower/formula/loads.h"
+#include "lower/graph/regions.h"
 #include "lower/graph/versions.h"
 
 typedef struct {
@@ -91,6 +92,7 @@ void hy_lower_write(hy_scope *s, const hy_statement *statement) {
                      "in a [map], this statement must run over the tasks; otherwise use a [loop]");
     if (hy_exceeds_cell_limit(&shape))
         hy_reject_in(s, statement->at, "this statement runs over more than the limit of 2^50 elements");
+    hy_refuse_skipping_all(g, statement->at, &w.all.fixed);
     hy_check_element(s, statement->targets, (hy_array_use){w.element.version, array->name}, &w.element);
     hy_state_of(g, g->versions.at[w.element.version].array)->scattered_at = statement->at;
 

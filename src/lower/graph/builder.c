@@ -21,6 +21,12 @@ void hy_count_work(hy_builder *b, hy_span at, double work) {
                   HY_WORK_LIMIT / 1000000);
 }
 
+void hy_note_change(hy_builder *b, hy_span at, const char *change) {
+    if (!b->changed_meaning)
+        b->changed_meaning =
+            hy_arena_print(b->arena, "at %s:%d, %s", at.document->name, hy_span_line(at), change);
+}
+
 bool hy_exceeds_cell_limit(const hy_shape *shape) {
     double cells = 1;
     for (int axis = 0; axis < shape->axes; axis++) cells *= (double)shape->length[axis];

@@ -16,6 +16,7 @@ typedef struct {
     hy_program *program;
     hy_ints transient_fields;
     double work;
+    const char *changed_meaning; // for the program
 
     // The rest is for the layers above the graph.
     const struct hy_program_request *request;
@@ -33,4 +34,6 @@ int hy_array_add(hy_builder *b, hy_array array);
 int hy_stage_add(hy_builder *b, hy_stage stage);
 
 void hy_count_work(hy_builder *b, hy_span at, double work); // rejects the config past the limit
+// Marks a formula whose values may differ from those of 0.3.0, whose stopped runs then must not go on.
+void hy_note_change(hy_builder *b, hy_span at, const char *change);
 bool hy_exceeds_cell_limit(const hy_shape *shape);

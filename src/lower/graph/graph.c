@@ -36,6 +36,22 @@ hy_boundary hy_boundary_at(const hy_boundaries *boundaries, int axes, int axis, 
     return axis < axes && given >= 0 ? boundaries->modes[given][side] : HY_BOUNDARY_FIXED;
 }
 
+static bool covers(const hy_boundaries *boundaries, int axes, int axis) {
+    return boundaries->fits_stage && (boundaries->count == 1 || axis >= axes - boundaries->count);
+}
+
+hy_boundary hy_side_of(hy_graph *g, int array, int axis, int side) {
+    const int axes = g->shape.axes;
+    const hy_boundaries *own = hy_boundaries_of(g, array),
+                        *given = covers(own, axes, axis) ? own : &g->boundary;
+    return covers(given, axes, axis) ? hy_boundary_at(given, axes, axis, side) : HY_BOUNDARY_NEAREST;
+}
+
+hy_op hy_outside_of(hy_graph *g, int array) {
+    const hy_op own = hy_state_of(g, array)->outside;
+    return own.opcode ? own : g->outside.opcode ? g->outside : (hy_op){HY_OP_CONSTANT, HY_F64};
+}
+
 void hy_refuse_boundaries(hy_graph *g, const hy_boundaries *boundaries, int axes) {
     hy_reject(&g->b->reader, boundaries->at, "'boundary' takes one mode, or one for each of the %d axes",
               axes);

@@ -6,15 +6,22 @@
 
 enum { HY_FOREVER = INT32_MAX }; // a phase that never comes
 
+// What a reduction along axes has made a result of.
+typedef struct {
+    hy_lines lines;
+    hy_shape result;
+} hy_reduced;
+
 // The contents of an array between two assignments. Loads name a version.
 typedef struct {
     int array;
-    int phase;               // in which it is computed; -1 if before the stage
-    int until;               // the phase in which it is replaced
-    int value;               // its node, if its own phase may use that instead of memory
-    int kept;                // the version of a hidden copy that outlives it, or 0
-    bool hands_over;         // its array is hidden, and saves neighbours from computing `value` again
-    const hy_source *origin; // of a reduction's result, whose array other sections share
+    int phase;                 // in which it is computed; -1 if before the stage
+    int until;                 // the phase in which it is replaced
+    int value;                 // its node, if its own phase may use that instead of memory
+    int kept;                  // the version of a hidden copy that outlives it, or 0
+    bool hands_over;           // its array is hidden, and saves neighbours from computing `value` again
+    const hy_source *origin;   // of a reduction's result, whose array other sections share
+    const hy_reduced *reduced; // if it is such a result of this section
 } hy_version;
 
 typedef struct {
@@ -83,7 +90,8 @@ typedef struct {
     hy_op outside; // a constant or a parameter
     hy_scan scan;
     hy_region region; // that stores are confined to just now, by a sweep of its own
-    int within;       // a node that is true in the cells of the open `on`; else 0
+    hy_region on;     // the cells of the open `on`, be it large or small
+    int within;       // a node that is true in those; else 0
     int guard;        // a node that is true where the formula being added counts; 0 for everywhere
 
     hy_code code; // a node is the number of one of its operations
@@ -103,6 +111,9 @@ void hy_count_operations(hy_graph *g, hy_span at, int operations); // rejects th
 hy_array_state *hy_state_of(hy_graph *g, int array);
 hy_boundaries *hy_boundaries_of(hy_graph *g, int array); // its own, or else the section's
 hy_boundary hy_boundary_at(const hy_boundaries *boundaries, int axes, int axis, int side); // fixed if none
+// What a shifted read of the array finds beyond a side of the stage, also along an axis that the array lacks.
+hy_boundary hy_side_of(hy_graph *g, int array, int axis, int side);
+hy_op hy_outside_of(hy_graph *g, int array); // its own, the section's, or 0
 _Noreturn void hy_refuse_boundaries(hy_graph *g, const hy_boundaries *boundaries, int axes);
 int *hy_entry_for(hy_arena *arena, hy_ints *table, int key); // grows the table with zeros
 static inline int hy_handed_over(const hy_graph *g, int node) {

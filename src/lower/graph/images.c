@@ -40,13 +40,23 @@ int hy_index_image(hy_code *code, int index, hy_interval interval, int64_t lengt
     return image;
 }
 
-int hy_load_image(hy_code *code, int load, const hy_shape *shape, const hy_boundary sides[HY_MAX_AXES][2],
-                  const hy_op *outside) {
-    hy_op op = *hy_code_op(code, load);
+int hy_shifted_index(hy_code *code, const hy_shape *shape, int axis, int offset, hy_boundary boundary) {
+    int64_t length = shape->length[axis];
+    int own = hy_code_add(code, (hy_op){HY_OP_INDEX, HY_F64, .id = axis, .whole_below = (double)length}),
+        moved = with_number(code, HY_OP_ADD, own, offset);
+    if (boundary == HY_BOUNDARY_PERIODIC) return with_number(code, HY_OP_MODULO, moved, length);
+    int image = hy_index_image(code, moved, (hy_interval){offset, (double)(length - 1 + offset)}, length,
+                               (hy_boundary[]){boundary, boundary});
+    // This changes no value, but lets interval arithmetic see that the image lies in the array.
+    return with_number(code, HY_OP_MINIMUM, with_number(code, HY_OP_MAXIMUM, image, 0), length - 1);
+}
+
+int hy_value_image(hy_code *code, int read, const hy_access *access, const hy_shape *shape,
+                   const hy_boundary sides[HY_MAX_AXES][2], const hy_op *outside) {
     hy_reach constant = {0};
-    int value = load;
+    int value = read;
     for (int axis = 0; axis < shape->axes; axis++) {
-        int offset = hy_access_offset(&op.access, shape->axes, axis), side = offset > 0;
+        int offset = hy_access_offset(access, shape->axes, axis), side = offset > 0;
         if (sides[axis][side] == HY_BOUNDARY_CONSTANT) constant.cells[axis][side] = (int8_t)abs(offset);
         if (sides[axis][side] != HY_BOUNDARY_ODD || !offset) continue;
         hy_reach margin = {0};
@@ -61,7 +71,8 @@ int hy_load_image(hy_code *code, int load, const hy_shape *shape, const hy_bound
         value =
             hy_code_apply(code, HY_OP_SELECT, even, value, hy_code_apply(code, HY_OP_NEGATE, value, 0, 0));
     }
-    if (hy_reach_is_none(&constant) || (!outside && value == load)) return value;
-    int beyond = outside ? hy_code_cast(code, hy_code_add(code, *outside), op.type) : load;
+    if (hy_reach_is_none(&constant) || (!outside && value == read)) return value;
+    int beyond =
+        outside ? hy_code_cast(code, hy_code_add(code, *outside), hy_code_op(code, read)->type) : read;
     return hy_code_apply(code, HY_OP_SELECT, hy_code_inside(code, constant), value, beyond);
 }

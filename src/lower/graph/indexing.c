@@ -15,6 +15,10 @@ hy_boundary hy_interp_boundary(hy_graph *g, int array, int axis, int side) {
     return boundary == HY_BOUNDARY_FIXED || g->scan.given ? HY_BOUNDARY_NEAREST : boundary;
 }
 
+bool hy_interp_has_boundary(hy_graph *g, int array) {
+    return hy_boundaries_of(g, array)->count && !g->scan.given;
+}
+
 // The element lies between two cells along each axis, or at one.
 typedef struct {
     hy_graph *g;
@@ -36,18 +40,33 @@ static int apply(hy_graph *g, hy_opcode opcode, int a, int b) {
 static int number(hy_graph *g, double value) { return hy_code_constant(&g->code, HY_F64, value); }
 static int either(hy_graph *g, int a, int b) { return a && b ? apply(g, HY_OP_OR, a, b) : a + b; }
 
+// A negative index from data is more likely below the first cell than counted from the last.
+static bool counts_from_end(const hy_graph *g, const hy_element *element, int axis) {
+    const hy_value *index = &element->index[axis];
+    return !element->interpolates && (!index->from_data || hy_op_is_known(hy_code_op(&g->code, index->node)));
+}
+
+static int checked(const neighbourhood *n, int axis, int index, int counts, bool wraps) {
+    hy_code *code = &n->g->code;
+    return hy_code_add(code, (hy_op){HY_OP_CHECK,
+                                     HY_F64,
+                                     {index, counts ? counts : hy_code_constant(code, HY_BOOL, 1)},
+                                     .id = n->version,
+                                     .subscript = {(int16_t)axis, n->element->interpolates, wraps}});
+}
+
+static bool needs_checks(hy_graph *g, const hy_element *element) {
+    return !element->interpolates || !hy_interp_has_boundary(g, g->versions.at[element->version].array);
+}
+
 static neighbourhood surround(hy_graph *g, const hy_element *element, int version, bool writes, int counts) {
     neighbourhood n = {g, element, hy_version_array(g, version), version};
     for (int axis = 0; axis < n.array->shape.axes; axis++) {
         int index = hy_value_as(g, element->index[axis], HY_F64);
         bool whole = hy_code_op(&g->code, index)->whole_below > 0;
-        if (!element->interpolates || (writes && !whole))
-            index = hy_code_add(&g->code,
-                                (hy_op){HY_OP_CHECK,
-                                        HY_F64,
-                                        {index, counts ? counts : hy_code_constant(&g->code, HY_BOOL, 1)},
-                                        .id = version,
-                                        .subscript = {(int16_t)axis, element->interpolates}});
+        if (needs_checks(g, element))
+            index = checked(&n, axis, index, counts, counts_from_end(g, element, axis));
+        if (element->interpolates && writes && !whole) index = checked(&n, axis, index, counts, true);
         n.lower[axis] = index;
         if (!element->interpolates || whole) continue;
         n.lower[axis] = apply(g, HY_OP_FLOOR, index, 0);
@@ -64,7 +83,8 @@ static corner step_to(const neighbourhood *n, corner c, int axis, int side) {
                                             HY_F64,
                                             {index, c.place},
                                             .id = n->version,
-                                            .subscript = {(int16_t)axis, n->element->interpolates}});
+                                            .subscript = {(int16_t)axis, n->element->interpolates,
+                                                          counts_from_end(g, n->element, axis)}});
     int length = number(g, (double)n->array->shape.length[axis]);
     for (int end = HY_LOW; end <= HY_HIGH && n->element->interpolates; end++) {
         hy_boundary boundary = hy_interp_boundary(g, g->versions.at[n->version].array, axis, end);
@@ -95,9 +115,7 @@ static hy_value read_corner(const neighbourhood *n, corner c) {
     hy_value value = {hy_code_add(&g->code, (hy_op){HY_OP_GATHER, type, {c.place}, .id = n->version})};
     value = with_sign(g, c, value);
     if (!c.outside) return value;
-    hy_op own = hy_state_of(g, g->versions.at[n->version].array)->outside,
-          given = own.opcode ? own : g->outside;
-    int outside = given.opcode ? hy_code_add(&g->code, given) : number(g, 0);
+    int outside = hy_code_add(&g->code, hy_outside_of(g, g->versions.at[n->version].array));
     value.node =
         hy_code_apply(&g->code, HY_OP_SELECT, c.outside, hy_code_cast(&g->code, outside, type), value.node);
     return value;
@@ -131,8 +149,8 @@ hy_value hy_gather(hy_graph *g, const hy_element *element) {
     value.phase = hy_load_phase(g, &(hy_op){HY_OP_GATHER, .id = element->version});
     if (g->sequential) g->phase = HY_MAX(g->phase, value.phase);
     value.streams = n.array->is_stream;
-    value.has_checks = !element->interpolates;
-    value.needs_kernel = true;
+    value.has_checks = needs_checks(g, element);
+    value.needs_kernel = value.from_data = true;
     for (int axis = 0; axis < n.array->shape.axes; axis++)
         hy_value_merge(g, element->at, &value, element->index[axis]);
     return value;

@@ -1,4 +1,5 @@
-// at() and interp(): reads and writes at computed indices.
+// at() and interp(): reads and writes at computed indices. In a graph, the `wraps` of a CHECK or a PLACE says
+// that the index may lie outside the array: counted from the end for at(), and anywhere for interp().
 #pragma once
 
 #include "lower/graph/types.h"
@@ -13,6 +14,9 @@ typedef struct {
 
 // What interp() finds beyond a side of an array.
 hy_boundary hy_interp_boundary(hy_graph *g, int array, int axis, int side);
+
+// If not, a position more than one cell outside is a mistake.
+bool hy_interp_has_boundary(hy_graph *g, int array);
 
 hy_value hy_gather(hy_graph *g, const hy_element *element);
 

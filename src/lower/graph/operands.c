@@ -54,13 +54,6 @@ static _Noreturn void refuse_stream(const hy_assembly *assembly, const hy_array 
               array->name, hy_shape_spell(&array->shape).text, hy_shape_spell(&assembly->sweep->shape).text);
 }
 
-static void list_sides(const hy_assembly *assembly, int array, hy_boundary sides[HY_MAX_AXES][2]) {
-    const hy_boundaries *boundaries = hy_boundaries_of(assembly->g, array);
-    for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        for (int side = HY_LOW; side <= HY_HIGH; side++)
-            sides[axis][side] = hy_boundary_at(boundaries, assembly->g->shape.axes, axis, side);
-}
-
 int hy_operand_for(hy_assembly *assembly, int array_id, const hy_access *access) {
     const hy_array *array = array_of(assembly, array_id);
     const hy_shape *shape = &assembly->sweep->shape;
@@ -77,11 +70,12 @@ int hy_operand_for(hy_assembly *assembly, int array_id, const hy_access *access)
     if (found >= 0) return found;
     if (array->is_stream && operand.array_axis[0] != 0) refuse_stream(assembly, array);
     operand.whole = !array->is_stream && (assembly->streams || operand.array_axis[0] != 0);
-    list_sides(assembly, array_id, operand.boundary);
+    const hy_boundaries *boundaries = hy_boundaries_of(assembly->g, array_id);
     for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        for (int side = HY_LOW; side <= HY_HIGH; side++)
-            if (operand.boundary[axis][side] == HY_BOUNDARY_ODD)
-                operand.boundary[axis][side] = HY_BOUNDARY_REFLECT;
+        for (int side = HY_LOW; side <= HY_HIGH; side++) {
+            hy_boundary boundary = hy_boundary_at(boundaries, assembly->g->shape.axes, axis, side);
+            operand.boundary[axis][side] = boundary == HY_BOUNDARY_ODD ? HY_BOUNDARY_REFLECT : boundary;
+        }
     return HY_APPEND(assembly->g->arena, assembly->sweep->operands, operand);
 }
 
@@ -105,21 +99,51 @@ int hy_indexed_operand_for(hy_assembly *assembly, int array_id, hy_indexing inde
     return HY_APPEND(assembly->g->arena, assembly->sweep->operands, operand);
 }
 
+// `has_outside` says that beyond a constant side the read has given the section's `outside`.
+static int with_boundaries(hy_assembly *assembly, int read, int array, const hy_access *access,
+                           bool has_outside) {
+    hy_graph *g = assembly->g;
+    if (!hy_access_is_shifted(access)) return read;
+    hy_boundary sides[HY_MAX_AXES][2];
+    for (int axis = 0; axis < g->shape.axes; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++) sides[axis][side] = hy_side_of(g, array, axis, side);
+    const hy_op outside = hy_outside_of(g, array);
+    return hy_value_image(&assembly->sweep->code, read, access, &assembly->sweep->shape,
+                          (const hy_boundary(*)[2])sides,
+                          has_outside && !hy_state_of(g, array)->outside.opcode ? NULL : &outside);
+}
+
 int hy_assemble_load(hy_assembly *assembly, int array, hy_access access) {
     hy_sweep *sweep = assembly->sweep;
-    hy_op load = {HY_OP_LOAD, array_of(assembly, array)->type, .id = hy_operand_for(assembly, array, &access),
-                  .access = access};
+    hy_op load = {HY_OP_LOAD, array_of(assembly, array)->type,
+                  .id = hy_operand_for(assembly, array, &access)};
+    // Offsets along axes that the array lacks do not move the read.
+    memcpy(load.access.index, access.index,
+           (size_t)array_of(assembly, array)->shape.axes * sizeof *access.index);
     hy_operand *operand = &sweep->operands.at[load.id];
-    hy_reach reach = hy_access_reach(&access, sweep->shape.axes);
+    hy_reach reach = hy_access_reach(&load.access, sweep->shape.axes);
     operand->read = true;
     hy_reach_widen(&operand->reach, &reach);
-    int value = hy_code_add(&sweep->code, load);
-    if (!hy_access_is_shifted(&access)) return value;
-    hy_boundary sides[HY_MAX_AXES][2];
-    list_sides(assembly, array, sides);
-    const hy_op *outside = &hy_state_of(assembly->g, array)->outside;
-    return hy_load_image(&sweep->code, value, &sweep->shape, (const hy_boundary(*)[2])sides,
-                         outside->opcode ? outside : NULL);
+    return with_boundaries(assembly, hy_code_add(&sweep->code, load), array, &access,
+                           !memcmp(&access, &load.access, sizeof access));
+}
+
+int hy_assemble_index(hy_assembly *assembly, hy_op index) {
+    hy_sweep *sweep = assembly->sweep;
+    int offset = hy_access_offset(&index.access, sweep->shape.axes, index.id);
+    return hy_shifted_index(&sweep->code, &sweep->shape, index.id, offset,
+                            hy_side_of(assembly->g, (int)index.value.bits, index.id, offset > 0));
+}
+
+int hy_assemble_gather(hy_assembly *assembly, hy_op gather, int array) {
+    hy_sweep *sweep = assembly->sweep;
+    int operand = hy_indexed_operand_for(assembly, array, HY_GATHERED);
+    hy_op read = {HY_OP_GATHER,
+                  gather.type,
+                  {gather.operand[0]},
+                  .id = operand,
+                  {.bits = (uint64_t)sweep->operands.at[operand].footprint}};
+    return with_boundaries(assembly, hy_code_add(&sweep->code, read), array, &gather.access, false);
 }
 
 void hy_assemble_store(hy_assembly *assembly, int array, int value) {
@@ -143,25 +167,46 @@ static int argument(hy_assembly *assembly, int id) {
     return hy_code_add(&assembly->sweep->code, (hy_op){HY_OP_SCALAR, HY_F64, .id = id});
 }
 
-// Tests only what interval arithmetic cannot prove.
-int hy_assemble_check(hy_assembly *assembly, hy_op check, int array) {
-    int index = check.operand[0], tests[3], count = 0;
+// The truth node of an index that is no cell, or 0 if interval arithmetic rules that out. With `any_finite`,
+// of one that is not finite.
+static int is_no_cell(hy_assembly *assembly, int index, double low, double high, bool any_finite) {
     hy_interval interval = hy_interval_of(&assembly->intervals, index, assembly->g->arena);
-    bool any_finite = check.subscript.interpolates;
-    double length = (double)array_of(assembly, array)->shape.length[check.subscript.axis];
-    double low = any_finite ? -DBL_MAX : -length, high = any_finite ? DBL_MAX : length - 1;
+    int tests[3], count = 0;
     if (!interval.whole && !any_finite)
         tests[count++] = apply(assembly, HY_OP_EQUAL, apply(assembly, HY_OP_FLOOR, index, 0), index);
     if (interval.low < low)
         tests[count++] = apply(assembly, HY_OP_GREATER_EQUAL, index, number(assembly, low));
     if (interval.high > high || (interval.maybe_nan && !count))
         tests[count++] = apply(assembly, HY_OP_LESS_EQUAL, index, number(assembly, high));
-    if (!count) return index;
+    if (!count) return 0;
     int good = tests[--count];
     while (count) good = apply(assembly, HY_OP_AND, good, tests[--count]);
+    return apply(assembly, HY_OP_NOT, good, 0);
+}
+
+// The same for a finite position more than a cell outside.
+static int is_far_outside(hy_assembly *assembly, int position, double length) {
+    hy_interval interval = hy_interval_of(&assembly->intervals, position, assembly->g->arena);
+    if (interval.low >= -1 && interval.high <= length) return 0;
+    int outside = apply(assembly, HY_OP_OR, apply(assembly, HY_OP_LESS, position, number(assembly, -1)),
+                        apply(assembly, HY_OP_GREATER, position, number(assembly, length)));
+    return apply(assembly, HY_OP_AND, outside,
+                 apply(assembly, HY_OP_LESS_EQUAL, apply(assembly, HY_OP_ABS, position, 0),
+                       number(assembly, DBL_MAX)));
+}
+
+int hy_assemble_check(hy_assembly *assembly, hy_op check, int array) {
+    const hy_subscript subscript = check.subscript;
+    const int index = check.operand[0];
+    double length = (double)array_of(assembly, array)->shape.length[subscript.axis];
+    int bad = !subscript.interpolates
+                  ? is_no_cell(assembly, index, subscript.wraps ? -length : 0, length - 1, false)
+              : subscript.wraps ? is_no_cell(assembly, index, -DBL_MAX, DBL_MAX, true)
+                                : is_far_outside(assembly, index, length);
+    if (!bad) return index;
     if (!hy_code_uses(&assembly->sweep->code, HY_OP_CHECK))
         assembly->sweep->fault_argument = reserve_arguments(assembly, HY_FAULT_WORDS);
-    check.operand[1] = apply(assembly, HY_OP_AND, check.operand[1], apply(assembly, HY_OP_NOT, good, 0));
+    check.operand[1] = apply(assembly, HY_OP_AND, check.operand[1], bad);
     check.id = array;
     check.value.bits = (uint64_t)assembly->sweep->fault_argument;
     return hy_code_add(&assembly->sweep->code, check);
@@ -193,9 +238,12 @@ int hy_assemble_place(hy_assembly *assembly, hy_op place, int array, hy_indexing
     for (int side = HY_LOW; side <= HY_HIGH && place.subscript.interpolates; side++)
         sides[side] = hy_interp_boundary(g, array, axis, side);
 
+    bool counts_from_end = place.subscript.wraps;
+    place.subscript.wraps = false;
     if (sides[HY_LOW] != HY_BOUNDARY_PERIODIC) {
         index = held = hy_index_image(&assembly->sweep->code, index, interval, shape->length[axis], sides);
-    } else if (interval.low < 0 || (place.subscript.interpolates && interval.high >= length)) {
+    } else if (place.subscript.interpolates ? interval.low < 0 || interval.high >= length
+                                            : interval.low < 0 && counts_from_end) {
         if (place.subscript.interpolates && (interval.low < -length || interval.high >= 2 * length))
             held = apply(assembly, HY_OP_MODULO, index, number(assembly, length));
         held = wrap_into_footprint(assembly, held, length,

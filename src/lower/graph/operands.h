@@ -20,6 +20,8 @@ int hy_indexed_operand_for(hy_assembly *assembly, int array, hy_indexing indexin
 // Each adds to the sweep's code. An operation comes with its operands in that code.
 int hy_assemble_load(hy_assembly *assembly, int array, hy_access access);
 void hy_assemble_store(hy_assembly *assembly, int array, int value);
+int hy_assemble_index(hy_assembly *assembly, hy_op index); // one that a shift has moved within at()
+int hy_assemble_gather(hy_assembly *assembly, hy_op gather, int array);
 int hy_assemble_check(hy_assembly *assembly, hy_op check, int array);
 int hy_assemble_place(hy_assembly *assembly, hy_op place, int array, hy_indexing indexing);
 

@@ -30,6 +30,7 @@ void hy_region_enter(hy_graph *g, const hy_region *region) {
     int64_t cells = hy_shape_cells(&shape);
     g->within = cells ? is_within(g, region) : hy_code_constant(&g->code, HY_BOOL, 0);
     g->guard = g->within;
+    g->on = *region;
     if (g->over_streams || g->scan.given || LARGE_SHARE * cells >= hy_shape_cells(&g->shape)) return;
     g->region = *region;
     g->phase++;
@@ -37,8 +38,22 @@ void hy_region_enter(hy_graph *g, const hy_region *region) {
 
 void hy_region_leave(hy_graph *g) {
     if (g->region.box.axes) g->plain_since = ++g->phase;
-    g->region = (hy_region){0};
+    g->region = g->on = (hy_region){0};
     g->within = g->guard = 0;
+}
+
+void hy_refuse_skipping_all(hy_graph *g, hy_span at, const hy_reach *fixed) {
+    if (g->on.box.axes && hy_box_is_empty(&g->on.box)) return;
+    for (int axis = 0; axis < g->shape.axes; axis++) {
+        hy_range left = {fixed->cells[axis][HY_LOW], g->shape.length[axis] - fixed->cells[axis][HY_HIGH]};
+        if (left.first < left.end && g->on.box.axes) left = hy_region_within(&g->on, axis, left);
+        if (left.first >= left.end)
+            hy_reject(
+                &g->b->reader, at,
+                "a 'fixed' boundary skips every cell here, since each would read beyond a side of axis %d of "
+                "the shape %s; change the offsets, or the boundary along that axis",
+                axis, hy_shape_spell(&g->shape).text);
+    }
 }
 
 static bool lands_in_region(const hy_sweep *sweep, const hy_operand *operand, int axis, int offset) {

@@ -8,5 +8,8 @@
 void hy_region_enter(hy_graph *g, const hy_region *region);
 void hy_region_leave(hy_graph *g);
 
+// Rejects a statement that reads so far towards fixed sides that none of its cells is left.
+void hy_refuse_skipping_all(hy_graph *g, hy_span at, const hy_reach *fixed);
+
 // Whether one cell of a region's sweep may read what another stores into this array.
 bool hy_region_reads_own_stores(const hy_sweep *sweep, int array);

@@ -9,24 +9,49 @@
 // A value that takes more instructions is computed once, and its neighbours read it from memory.
 enum { WORTH_HANDING_OVER = 100 };
 
+static void add_offset(hy_graph *g, hy_span at, const char *name, hy_index *index, int axis, int64_t cells) {
+    cells += index->offset;
+    if (llabs(cells) > HY_OFFSET_LIMIT)
+        hy_reject(&g->b->reader, at, "the offsets of '%s' add up to %" PRId64 ", past the limit of %d", name,
+                  cells, HY_OFFSET_LIMIT);
+    *index = (hy_index){(int8_t)(axis - g->shape.axes), (int8_t)cells};
+}
+
+static void require_boundary(hy_graph *g, hy_span at, const char *name, int version) {
+    const hy_boundaries *boundaries = hy_boundaries_of(g, g->versions.at[version].array);
+    if (!boundaries->count)
+        hy_reject(&g->b->reader, at,
+                  "offsets need a 'boundary' in this section, to say what lies beyond '%s'", name);
+    if (!boundaries->fits_stage) hy_refuse_boundaries(g, boundaries, g->shape.axes);
+}
+
+static hy_boundary side_of(hy_graph *g, int version, int axis, int side) {
+    return hy_side_of(g, g->versions.at[version].array, axis, side);
+}
+
+// Whether the values beyond the side are those of some cells, as they are.
+static bool copies_cells(hy_boundary boundary) {
+    return boundary == HY_BOUNDARY_PERIODIC || hy_boundary_turns_back(boundary);
+}
+
 void hy_shift_access(hy_graph *g, hy_span at, const char *name, int version, hy_access *access,
                      hy_offsets by) {
     const hy_array *array = hy_version_array(g, version);
-    for (hy_index *index = access->index; index < access->index + array->shape.axes; index++) {
-        int axis = g->shape.axes + index->axis;
-        int64_t cells = index->offset + (axis < 0 ? 0 : by.cells[axis]);
-        if (cells == index->offset) continue;
-        if (llabs(cells) > HY_OFFSET_LIMIT)
-            hy_reject(&g->b->reader, at, "the offsets of '%s' add up to %" PRId64 ", past the limit of %d",
-                      name, cells, HY_OFFSET_LIMIT);
+    const int lacking = g->shape.axes - array->shape.axes;
+    for (int axis = 0; axis < g->shape.axes; axis++) {
+        if (!by.cells[axis]) continue;
+        hy_index *index = &access->index[axis < lacking ? array->shape.axes + axis : axis - lacking];
+        add_offset(g, at, name, index, axis, by.cells[axis]);
         if (axis == 0 && array->is_stream)
             hy_reject(&g->b->reader, at, "tasks cannot read each other: the offset along axis 0 must be 0");
-        const hy_boundaries *boundaries = hy_boundaries_of(g, g->versions.at[version].array);
-        if (!boundaries->count)
-            hy_reject(&g->b->reader, at,
-                      "offsets need a 'boundary' in this section, to say what lies beyond '%s'", name);
-        if (!boundaries->fits_stage) hy_refuse_boundaries(g, boundaries, g->shape.axes);
-        index->offset = (int8_t)cells;
+        if (axis >= lacking)
+            require_boundary(g, at, name, version);
+        else if (!index->offset)
+            *index = (hy_index){0};
+        else if (!copies_cells(side_of(g, version, axis, index->offset > 0)))
+            hy_note_change(g->b, at,
+                           "a broadcast array takes the boundary; to keep the old values, take it out of the "
+                           "shifted value");
     }
 }
 
@@ -87,15 +112,81 @@ static hy_op operation_of(const hy_rewrite *r, int node) {
                : op;
 }
 
+// By node, counting back from the last: a bit for each axis whose index it is computed from. A read or a loop
+// in between hides the index.
+static const unsigned *axes_followed(const hy_rewrite *r) {
+    unsigned *axes = HY_NEW(r->g->arena, unsigned, r->last - r->nodes.at[0] + 1);
+    HY_EACH (node, r->nodes) {
+        const hy_op op = operation_of(r, *node);
+        unsigned *own = &axes[r->last - *node];
+        if (op.opcode == HY_OP_INDEX) *own = 1U << op.id;
+        if (op.opcode == HY_OP_GATHER || hy_kind_of(op.opcode) == HY_KIND_LOOP) continue;
+        for (int k = 0; k < (op.opcode == HY_OP_CHECK ? 1 : HY_COUNT(op.operand)); k++)
+            if (op.operand[k] >= r->nodes.at[0]) *own |= axes[r->last - op.operand[k]];
+    }
+    return axes;
+}
+
+static bool interpolates(const hy_graph *g, const hy_op *gather) {
+    return hy_code_op(&g->code, gather->operand[0])->subscript.interpolates;
+}
+
+// `axes` are those that its indices follow.
+static hy_access shift_gather_access(hy_graph *g, hy_span at, const hy_op *gather, unsigned axes,
+                                     hy_offsets by) {
+    const char *name = hy_version_array(g, gather->id)->name;
+    hy_access access = gather->access;
+    for (int axis = 0; axis < g->shape.axes; axis++) {
+        hy_index *index = &access.index[axis];
+        if (!by.cells[axis] || !(axes >> axis & 1)) continue;
+        add_offset(g, at, name, index, axis, by.cells[axis]);
+        if (!interpolates(g, gather)) require_boundary(g, at, name, gather->id);
+        hy_boundary boundary = side_of(g, gather->id, axis, index->offset > 0);
+        if (interpolates(g, gather) ? boundary == HY_BOUNDARY_FIXED
+                                    : boundary != HY_BOUNDARY_PERIODIC || !is_periodic(g, &g->boundary, axis))
+            hy_note_change(g->b, at,
+                           "a shifted at() or interp() takes the boundary; to keep the old values, write the "
+                           "offset into its index");
+        if (!index->offset) *index = (hy_index){0};
+    }
+    return access;
+}
+
+// A second copy of the place of a shifted at(), in which indices take the array's boundary. The rest of the
+// formula has been copied up to there.
+static int place_within_boundary(hy_rewrite *r, const unsigned *followed, int place, const hy_op *gather,
+                                 hy_span at, hy_value *whole) {
+    hy_graph *g = r->g;
+    hy_rewrite own = hy_rewrite_start(g, place);
+    HY_EACH (node, own.nodes) {
+        if (!followed[r->last - *node]) continue;
+        hy_op op = hy_rewrite_op(r, *node);
+        for (int k = 0; k < (op.opcode == HY_OP_CHECK ? 1 : HY_COUNT(op.operand)); k++) {
+            int operand = hy_code_op(&g->code, *node)->operand[k];
+            if (operand >= own.nodes.at[0] && *hy_rewrite_copy(&own, operand))
+                op.operand[k] = *hy_rewrite_copy(&own, operand);
+        }
+        if (op.opcode == HY_OP_INDEX) {
+            bool moves = hy_access_offset(&gather->access, g->shape.axes, op.id);
+            op.access = moves ? gather->access : (hy_access){0};
+            op.value.bits = moves ? (uint64_t)g->versions.at[gather->id].array : 0;
+        }
+        *hy_rewrite_copy(&own, *node) = shift_operation(g, at, op, (hy_offsets){0}, whole);
+    }
+    return hy_rewrite_result(&own);
+}
+
 // Whether the value for a cell beyond a side of this axis is that of its periodic image.
 static bool repeats_along(hy_rewrite *r, int axis) {
     hy_graph *g = r->g;
     HY_EACH (node, r->nodes) {
         const hy_op op = operation_of(r, *node);
         if (op.opcode == HY_OP_INDEX && op.id == axis && !is_periodic(g, &g->boundary, axis)) return false;
-        if (op.opcode == HY_OP_LOAD && hy_version_array(g, op.id)->shape.axes >= g->shape.axes - axis &&
-            !is_periodic(g, hy_boundaries_of(g, g->versions.at[op.id].array), axis))
-            return false;
+        for (int side = HY_LOW; side <= HY_HIGH && op.opcode == HY_OP_LOAD; side++) {
+            hy_boundary boundary = side_of(g, op.id, axis, side);
+            bool has_axis = hy_version_array(g, op.id)->shape.axes >= g->shape.axes - axis;
+            if (has_axis ? boundary != HY_BOUNDARY_PERIODIC : !copies_cells(boundary)) return false;
+        }
     }
     return true;
 }
@@ -150,11 +241,17 @@ static int hand_over(hy_rewrite *r, hy_offsets by, hy_value *shifted) {
 hy_value hy_shift(hy_graph *g, hy_span at, hy_value value, hy_offsets by) {
     hy_rewrite r = hy_rewrite_start(g, value.node);
     if (r.in_open_loop) return (hy_value){0};
-    // The loads go first, since loops must know how far all of them reach.
+    const unsigned *followed = r.nodes.count ? axes_followed(&r) : NULL;
+    // The reads go first, since loops must know how far all of them reach.
     value.fixed = (hy_reach){0};
     value.positional = value.has_offsets = true;
     HY_EACH (node, r.nodes) {
         hy_op op = operation_of(&r, *node);
+        if (op.opcode == HY_OP_GATHER) {
+            op.access = shift_gather_access(g, at, &op, followed[r.last - op.operand[0]], by);
+            hy_reach fixed = hy_fixed_reach(g, op.id, &op.access);
+            hy_reach_widen(&value.fixed, &fixed);
+        }
         if (op.opcode != HY_OP_LOAD) continue;
         hy_value load = shift_load(g, at, op, by);
         hy_reach_widen(&value.fixed, &load.fixed);
@@ -164,7 +261,12 @@ hy_value hy_shift(hy_graph *g, hy_span at, hy_value value, hy_offsets by) {
     int before = g->code.ops.count;
     HY_EACH (node, r.nodes) {
         if (*hy_rewrite_copy(&r, *node)) continue;
-        int copy = shift_operation(g, at, hy_rewrite_op(&r, *node), by, &value);
+        hy_op op = hy_rewrite_op(&r, *node);
+        int place = op.opcode == HY_OP_GATHER ? hy_code_op(&g->code, *node)->operand[0] : 0;
+        if (place) op.access = shift_gather_access(g, at, &op, followed[r.last - place], by);
+        if (place && followed[r.last - place] && !interpolates(g, &op))
+            op.operand[0] = place_within_boundary(&r, followed, place, &op, at, &value);
+        int copy = shift_operation(g, at, op, by, &value);
         *hy_rewrite_copy(&r, *node) = copy;
     }
     int handed = hy_rewrite_result(&r) == value.node ? 0 : hand_over(&r, by, &value);

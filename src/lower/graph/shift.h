@@ -1,4 +1,7 @@
 // Offsets on any value: its formula, evaluated for another cell.
+// Offsets add up before the boundary applies, so a graph keeps their sums until it is split: in the access of
+// a LOAD, also for the axes that its array lacks, and in that of a GATHER whose indices follow the cell's
+// own. Within such an at(), an INDEX has the same access, and as its value the array whose boundary it takes.
 #pragma once
 
 #include "lower/graph/types.h"

@@ -115,6 +115,9 @@ static int copy_carried(splitter *s, int node) {
 
 static int copy_indexing(splitter *s, hy_op op) {
     const hy_version *version = &s->g->versions.at[op.id];
+    // interp() applies the boundaries to its shifted positions.
+    if (op.opcode == HY_OP_GATHER && hy_code_op(&s->g->code, op.operand[0])->subscript.interpolates)
+        op.access = (hy_access){0};
     for (int k = 0; k < HY_COUNT(op.operand); k++) op.operand[k] = op.operand[k] ? s->copy[op.operand[k]] : 0;
     if (op.opcode == HY_OP_CHECK) return hy_assemble_check(&s->assembly, op, version->array);
     // No sweep gathers from a version of its own phase.
@@ -122,9 +125,7 @@ static int copy_indexing(splitter *s, hy_op op) {
         return hy_assemble_place(&s->assembly, op, version->array,
                                  version->phase == s->phase ? HY_SCATTERED : HY_GATHERED);
     *loaded(s, op.id) = true;
-    op.id = hy_indexed_operand_for(&s->assembly, version->array, HY_GATHERED);
-    op.value.bits = (uint64_t)s->sweep->operands.at[op.id].footprint;
-    return hy_code_add(&s->sweep->code, op);
+    return hy_assemble_gather(&s->assembly, op, version->array);
 }
 
 static int copy_forwarded(splitter *s, const hy_op *load) {
@@ -152,6 +153,8 @@ static int copy_node(splitter *s, int node) {
     if (forwarded(s, &op)) return copy_forwarded(s, &op);
     if (op.opcode == HY_OP_WHILE) return copy_while(s, &op);
     if (op.opcode == HY_OP_LOAD) return copy_load(s, op.id, op.access);
+    if (op.opcode == HY_OP_INDEX && hy_access_is_shifted(&op.access))
+        return hy_assemble_index(&s->assembly, op);
     if (op.opcode == HY_OP_CHECK || op.opcode == HY_OP_PLACE || op.opcode == HY_OP_GATHER)
         return copy_indexing(s, op);
     if (!s->life[node].uniform || hy_op_is_known(&op))

@@ -44,11 +44,13 @@ void hy_value_merge(hy_graph *g, hy_span at, hy_value *value, hy_value other) {
     value->positional |= other.positional;
     value->has_index |= other.has_index;
     value->has_offsets |= other.has_offsets;
+    value->from_data |= other.from_data;
     value->has_checks |= other.has_checks;
     value->needs_kernel |= other.needs_kernel;
     value->phase = HY_MAX(value->phase, other.phase);
     value->counter = HY_MAX(value->counter, other.counter);
     hy_reach_widen(&value->fixed, &other.fixed);
+    if (!value->reduced) value->reduced = other.reduced;
     if (!value->varying.document) value->varying = other.varying;
     if (other.index.axes > value->index.axes) value->index = other.index;
     if (other.not_index.axes && (!value->not_index.axes || other.not_index.axes < value->not_index.axes))

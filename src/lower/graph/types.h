@@ -17,15 +17,17 @@ typedef struct {
     bool positional; // it has offsets or indices, which go by the stage's axes
     bool has_index;  // it reads i, j, k or l
     bool has_offsets;
-    bool has_checks;        // of the indices of at()
-    bool needs_kernel;      // the host cannot compute it, even if it is the same in every cell
-    int phase;              // the first in which it can be computed
-    int counter;            // the depth of the innermost loop whose counter it reads
-    hy_shape shape;         // of the arrays that it reads, broadcast
-    hy_reach fixed;         // how far it reads towards fixed sides
-    hy_span varying;        // something in it that differs from cell to cell
-    hy_axis_name index;     // taken as a built-in, so the shape must have its axis
-    hy_axis_name not_index; // taken as the user's name, so the shape must lack its axis
+    bool from_data;            // it reads an array, a result or a random number
+    bool has_checks;           // of the indices of at()
+    bool needs_kernel;         // the host cannot compute it, even if it is the same in every cell
+    int phase;                 // the first in which it can be computed
+    int counter;               // the depth of the innermost loop whose counter it reads
+    hy_shape shape;            // of the arrays that it reads, broadcast
+    const hy_reduced *reduced; // one of the section's results along axes that it reads; see nested.h
+    hy_reach fixed;            // how far it reads towards fixed sides
+    hy_span varying;           // something in it that differs from cell to cell
+    hy_axis_name index;        // taken as a built-in, so the shape must have its axis
+    hy_axis_name not_index;    // taken as the user's name, so the shape must lack its axis
 } hy_value;
 
 hy_value hy_value_number(hy_graph *g, double number);

@@ -50,20 +50,25 @@ int hy_load_phase(const hy_graph *g, const hy_op *load) {
     return HY_MAX(0, contents->phase + (!own_cell || !contents->value));
 }
 
+hy_reach hy_fixed_reach(hy_graph *g, int version, const hy_access *access) {
+    hy_reach reach = hy_access_reach(access, g->shape.axes);
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++)
+            if (reach.cells[axis][side] &&
+                hy_side_of(g, g->versions.at[version].array, axis, side) != HY_BOUNDARY_FIXED)
+                reach.cells[axis][side] = 0;
+    return reach;
+}
+
 hy_value hy_load(hy_graph *g, int version, const hy_access *access) {
     const hy_array *array = hy_version_array(g, version);
     const hy_version *contents = &g->versions.at[version];
     hy_op load = {HY_OP_LOAD, array->type, .id = version,
                   .access = access ? *access : hy_access_own(array->shape.axes, 0, 0)};
-    hy_value value = {.shape = array->shape, .streams = array->is_stream};
-    value.fixed = hy_access_reach(&load.access, g->shape.axes);
-    value.positional = value.has_offsets = !hy_reach_is_none(&value.fixed);
-    for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        for (int side = HY_LOW; side <= HY_HIGH; side++)
-            if (value.fixed.cells[axis][side] &&
-                hy_boundary_at(hy_boundaries_of(g, contents->array), g->shape.axes, axis, side) !=
-                    HY_BOUNDARY_FIXED)
-                value.fixed.cells[axis][side] = 0;
+    hy_value value = {
+        .shape = array->shape, .streams = array->is_stream, .from_data = true, .reduced = contents->reduced};
+    value.fixed = hy_fixed_reach(g, version, &load.access);
+    value.positional = value.has_offsets = hy_access_is_shifted(&load.access);
     value.phase = hy_load_phase(g, &load);
     if (g->sequential) g->phase = HY_MAX(g->phase, value.phase);
     value.node = hy_code_add(&g->code, load);
@@ -93,6 +98,8 @@ void hy_store(hy_graph *g, int array, hy_value value, int phase) {
     hy_array_state *state = hy_state_of(g, array);
     g->versions.at[previous].until = phase;
     state->current = hy_version_add(g, (hy_version){array, phase, .value = g->sequential ? node : 0});
+    if (value.reduced && hy_shape_equal(&value.reduced->result, &target->shape))
+        g->versions.at[state->current].reduced = value.reduced;
     // Streams go straight from a kernel to the file, which holds only one kind of NaN.
     if (target->is_stream && g->sequential) node = hy_code_apply(&g->code, HY_OP_CANONICAL, node, 0, 0);
     hy_outcome outcome = hy_store_outcome(g, state->current, node);

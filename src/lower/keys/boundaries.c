@@ -34,6 +34,26 @@ static hy_symbol *array_after(hy_builder *b, const hy_entry *entry, const char *
     return strncmp(entry->key, prefix, length) ? NULL : hy_find_array(b, entry->key_at, entry->key + length);
 }
 
+static bool has_constant_side(const hy_boundaries *boundaries) {
+    for (int axis = 0; axis < boundaries->count; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++)
+            if (boundaries->modes[axis][side] == HY_BOUNDARY_CONSTANT) return true;
+    return false;
+}
+
+static void check_outside(hy_graph *g, const hy_entry *entry) {
+    const hy_symbol *padded = array_after(g->b, entry, "outside.");
+    if (!padded && strcmp(entry->key, "outside") != 0) return;
+    bool used = has_constant_side(padded ? hy_boundaries_of(g, padded->id) : &g->boundary);
+    HY_EACH (state, g->arrays)
+        used |= !padded && !(*state)->outside.opcode && has_constant_side(&(*state)->boundary);
+    if (!used)
+        hy_reject(&g->b->reader, entry->key_at,
+                  "'%s' is the value beyond a 'constant' side, but no side uses it; write 'boundary%s = "
+                  "constant', or remove it",
+                  entry->key, entry->key + strlen("outside"));
+}
+
 void hy_read_boundaries(hy_graph *g, const hy_section *section) {
     int task_axes = g->shape.axes - g->over_streams;
     HY_EACH (each, section->entries) {
@@ -48,6 +68,7 @@ void hy_read_boundaries(hy_graph *g, const hy_section *section) {
             *(padded ? &hy_state_of(g, padded->id)->outside : &g->outside) =
                 hy_evaluate(g->b, hy_parse_formula(&g->b->reader, entry->value));
     }
+    HY_EACH (entry, section->entries) check_outside(g, *entry);
 }
 
 static void check_count(hy_graph *g, const hy_boundaries *boundaries) {

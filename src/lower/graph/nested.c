@@ -1,0 +1,54 @@
+#include "lower/graph/nested.h"
+
+#include "lower/graph/rewrite.h"
+#include "lower/graph/versions.h"
+
+hy_value hy_load_along_cells(hy_graph *g, int version) {
+    const hy_reduced *reduced = g->versions.at[version].reduced;
+    const hy_lines *lines = &reduced->lines;
+    hy_shape shape = hy_outputs_shape(lines);
+    hy_access access = {0};
+    for (int axis = 0, own = 0; axis < shape.axes; axis++) {
+        bool by_group = lines->by.groups && axis == lines->by.axis;
+        if (by_group) shape.length[axis] = lines->shape.length[axis];
+        if (hy_result_has_axis(lines, &reduced->result, axis))
+            access.index[own++].axis = (int8_t)(by_group ? HY_GROUP_NUMBER : axis - shape.axes);
+    }
+    hy_value value = hy_load(g, version, &access);
+    value.shape = shape;
+    return value;
+}
+
+static bool lies_along(const hy_lines *lines, const hy_shape *cells) {
+    if (!lines->by.groups) return cells->axes >= lines->shape.axes;
+    return cells->axes == lines->shape.axes &&
+           cells->length[lines->by.axis] == lines->shape.length[lines->by.axis];
+}
+
+bool hy_place_results(hy_graph *g, hy_span at, hy_value *value, const hy_shape *cells) {
+    if (!value->reduced) return false;
+    hy_rewrite r = hy_rewrite_start(g, value->node);
+    bool moved = false, by_group = false;
+    HY_EACH (node, r.nodes) {
+        const hy_op op = *hy_code_op(&g->code, *node);
+        const hy_reduced *reduced = op.opcode == HY_OP_LOAD ? g->versions.at[op.id].reduced : NULL;
+        if (!reduced) continue;
+        bool along = lies_along(&reduced->lines, cells);
+        hy_value load = along ? hy_load_along_cells(g, op.id) : hy_load(g, op.id, NULL);
+        hy_value_merge(g, at, value, load);
+        *hy_rewrite_copy(&r, *node) = load.node;
+        moved |= load.node != *node;
+        by_group |= along && reduced->lines.by.groups;
+    }
+    if (!moved) return false;
+    hy_note_change(g->b, at,
+                   "a nested reduction broadcasts back along its own axes; to keep the old values, give it a "
+                   "[reduce] of its own");
+    HY_EACH (node, r.nodes)
+        if (!*hy_rewrite_copy(&r, *node)) {
+            int copy = hy_code_add(&g->code, hy_rewrite_op(&r, *node));
+            *hy_rewrite_copy(&r, *node) = copy;
+        }
+    value->node = hy_rewrite_result(&r);
+    return by_group;
+}
