@@ -116,8 +116,10 @@ static void spell_keys(speller *s, const hy_section *section, const char *name) 
 // The file's path is left out, since the fingerprint has its contents.
 static void spell_array(speller *s, const hy_array *array) {
     const hy_source *source = array->source;
+    const hy_symbol *symbol = hy_names_find(&s->b->symbols, array->name);
     hy_text_print(&s->text, "%s %s %s %s save %d", array->is_stream ? "stream" : "field", array->name,
-                  hy_type_name(array->type), hy_shape_spell(&array->shape).text, array->save);
+                  hy_type_name(array->type), hy_shape_spell(&array->shape).text,
+                  array->save || symbol->only_tasks_assign);
     if (array->compress) hy_text_print(&s->text, " compressed");
     if (source) {
         hy_text_print(&s->text, " from %s decode %d slice", source->dataset + (source->dataset[0] == '/'),

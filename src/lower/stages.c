@@ -137,8 +137,9 @@ static void read_farm(hy_builder *b, const hy_section *section, hy_stage *stage)
     read_farm_items(b, stage, hy_ini_entry(section, "collect"), false);
     read_farm_items(b, stage, hy_ini_entry(section, "sum"), true);
     if (!stage->farm.items.count)
-        hy_caution(&b->reader, section->header,
-                   "nothing outlasts the tasks of '%s' without 'collect' or 'sum'", stage->name);
+        hy_reject(&b->reader, section->header,
+                  "nothing would outlast the tasks of '%s'; name what to keep in 'collect' or 'sum'",
+                  stage->name);
 }
 
 void hy_lower_stage(hy_builder *b, const hy_symbol *symbol) {

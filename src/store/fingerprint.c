@@ -37,7 +37,6 @@ static hy_hash of_meaning(const hy_store *store, const char *meaning, hy_arena *
 hy_hash hy_fingerprint(hy_store *store, int64_t version) {
     hy_arena *arena = &store->process->arena;
     bool is_known = !hy_hash_equal(store->fingerprint, (hy_hash){0});
-    if (!is_known) hy_manifest_look_again(store->arrays->inputs, NULL, store->process->log);
     if (version < 3) return hy_migration_fingerprint(store, version, arena);
     if (!is_known) store->fingerprint = of_meaning(store, store->program->meaning, arena);
     return store->fingerprint;

@@ -50,12 +50,12 @@ void hy_faults_report(const hy_faults *faults) {
     else if (!check->subscript.wraps && fault->index < 0 &&
              fault->index >= (double)-array->shape.length[axis])
         advice = "; an index from data does not count from the end, so clip() it, or wrap it with '%'";
-    hy_fail(process->error, HY_FAILED, "%s: the index %s along axis %d is %s '%s', whose shape is %s%s",
-            moment.data, hy_spell_number(fault->index).text, axis,
-            !isfinite(fault->index) ? "not finite, so it is no cell of"
-            : fault->index != floor(fault->index) && !check->subscript.interpolates
-                ? "not whole, so it is no cell of"
-                : "outside",
-            array->name, hy_shape_spell(&array->shape).text, advice);
+    hy_fail_keeping_work(process->error, "%s: the index %s along axis %d is %s '%s', whose shape is %s%s",
+                         moment.data, hy_spell_number(fault->index).text, axis,
+                         !isfinite(fault->index) ? "not finite, so it is no cell of"
+                         : fault->index != floor(fault->index) && !check->subscript.interpolates
+                             ? "not whole, so it is no cell of"
+                             : "outside",
+                         array->name, hy_shape_spell(&array->shape).text, advice);
     hy_text_free(&moment);
 }

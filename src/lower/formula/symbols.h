@@ -20,6 +20,7 @@ typedef struct hy_symbol {
     bool saved, saved_in_tasks; // by any stage that assigns it
 
     // Of an array:
+    bool only_tasks_assign;  // so by default it is not saved after all
     const hy_entry *awaited; // the `like` that leaves it without a shape, since it names nothing yet
     int assigner_position;   // of the first section to assign it
     int initial_copy;        // a hidden array that keeps its initial values, or 0
