@@ -24,11 +24,16 @@ class Simulation:
         self.streams |= {name} if stream else set()
 
     def stage(self, kind, shape, lines, **keys):
-        """In a key's name, two underscores stand for the dot."""
-        keys = {key.replace("__", "."): value for key, value in keys.items()}
+        """In a key's name, two underscores stand for the dot. An `outside` that no side uses is left out."""
+        has_constant = kind == "scan" or "constant" in str(keys)
+        keys = {
+            key.replace("__", "."): value
+            for key, value in keys.items()
+            if has_constant or not key.startswith("outside")
+        }
+        self.expected = (run_scan if kind == "scan" else run_stage)(self.expected, shape, lines, keys)
         settings = "".join(f"{key} = {value}\n" for key, value in keys.items())
         self.sections.append(f"[{kind} stage{len(self.sections)}]\n{settings}{block('do', lines)}")
-        self.expected = (run_scan if kind == "scan" else run_stage)(self.expected, shape, lines, keys)
 
     def config(self, hyapp):
         hyapp.write_arrays(**self.inputs)

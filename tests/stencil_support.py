@@ -22,8 +22,9 @@ class Stencil:
 
     def section(self):
         """Further keys may follow it."""
-        keys = {"steps": self.steps, "outside": OUTSIDE, "boundary": self.boundary}
+        keys = {"steps": self.steps, "boundary": self.boundary}
         keys |= {f"boundary.{name}": modes for name, modes in self.own_boundaries.items()}
+        keys |= {"outside": OUTSIDE} if "constant" in str(keys) else {}
         settings = "".join(f"{key} = {value}\n" for key, value in keys.items())
         return f"[stencil {self.name}]\n{settings}{block('do', self.lines)}"
 

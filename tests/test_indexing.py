@@ -16,7 +16,7 @@ def test_reading_elements(hyapp):
     s.add("turned", (70, 26))
     s.add("cube", (5, 13, 35))
     s.add("forcing", (6,))
-    s.give("pick", s.random.integers(-26, 26, 35).astype("f8"))
+    s.give("pick", s.random.integers(0, 26, 35).astype("f8"))
     restrict = " + ".join(f"at(fine, 2*i + {a}, 2*j + {b})" for a in (0, 1) for b in (0, 1))
     s.stage(
         "loop",

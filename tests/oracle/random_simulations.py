@@ -1,13 +1,16 @@
 """Seeded random stages that mix offsets on any value, at(), interp(), writes, regions and scans."""
 
+from contextlib import suppress
+
 from .boundaries import MODES
+from .simulation import SkipsEveryCellError
 
 
 class RandomStage:
     """Adds its arrays and itself to a Simulation."""
 
     def __init__(self, random, simulation, name, shape, scan=False):
-        self.random, self.shape, self.locals, self.unread = random, shape, [], []
+        self.random, self.shape = random, shape
         self.scan_axis = random.randrange(len(shape)) if scan else None
         self.fields, self.table, self.sink = [f"{name}_{letter}" for letter in "uv"], f"{name}_t", f"{name}_s"
         self.table_shape = tuple(random.randint(2, 9) for _ in shape)
@@ -15,10 +18,18 @@ class RandomStage:
             simulation.add(field, shape, random.choice(["f4", "f8"]))
         simulation.add(f"{self.table} {self.sink}", self.table_shape, random.choice(["f4", "f8"]))
 
+        for _ in range(50):
+            with suppress(SkipsEveryCellError):
+                self._add_stage(simulation)
+                return
+        raise AssertionError("the shape is too small for a fixed side")
+
+    def _add_stage(self, simulation):
+        random, shape, self.locals, self.unread = self.random, self.shape, [], []
         lines = [line for _ in range(random.randint(4, 7)) for line in self._statement()]
         lines.append(f"{self.fields[0]} = wrap({' + '.join([self._formula(1), *self.unread])})")
         keys = {"outside": 0.3, f"outside__{self.fields[1]}": -0.2}
-        if scan:
+        if self.scan_axis is not None:
             simulation.stage(
                 "scan", shape, lines, axis=self.scan_axis, reverse=random.choice(["yes", "no"]), **keys
             )
@@ -39,6 +50,8 @@ class RandomStage:
                 f"{a} * {x} + clip(3 * {choice(self.fields)}, -2, 2)"
                 for a, x in zip(scales, indices, strict=True)
             ]
+            if self.scan_axis is not None:  # which has no boundary for interp()
+                places = [f"clip({place}, -1, {n})" for place, n in zip(places, shape, strict=True)]
             return f"interp({name}, {', '.join(places)})"
         forms = [
             "({x} + 1) % {n}",

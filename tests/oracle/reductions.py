@@ -57,6 +57,10 @@ def least(values):
     return found if found != 0 else -0.0 if np.signbit(values).any() else 0.0
 
 
+def passing_nan_on(function):
+    return lambda values: math.nan if np.isnan(values).any() else function(values)
+
+
 REDUCTIONS = {
     "sum": exact_sum,
     "mean": mean,
@@ -64,9 +68,9 @@ REDUCTIONS = {
     "std": lambda x: math.sqrt(var(x)),
     "min": least,
     "max": lambda x: -least(-x),
-    "count": np.count_nonzero,
-    "any": np.any,
-    "all": np.all,
+    "count": passing_nan_on(np.count_nonzero),
+    "any": passing_nan_on(np.any),
+    "all": passing_nan_on(np.all),
     "norm1": lambda x: exact_sum(abs(x)),
     "norm2": lambda x: math.sqrt(dot(x, x)),
     "normmax": lambda x: abs(x).max(),

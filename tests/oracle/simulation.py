@@ -9,6 +9,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cache, reduce
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,15 @@ from .reductions import digit_sum
 OPERATORS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.FloorDiv: "//", ast.Mod: "%"}
 OPERATORS |= {ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">=", ast.Eq: "==", ast.NotEq: "!="}
 OPERATORS |= {ast.And: "and", ast.Or: "or", ast.Not: "not", ast.USub: "negate"}
+
+
+class Shift(NamedTuple):
+    by: tuple
+    within: str | None = None  # the array of the at() whose indices are being computed
+
+
+class SkipsEveryCellError(Exception):
+    """hyapp refuses such a statement."""
 
 
 @dataclass
@@ -60,29 +70,51 @@ class Stage:
     keys: dict = field(default_factory=dict)
     scalars: dict = field(default_factory=dict)
     within: np.ndarray | bool = True
+    is_scan: bool = False
 
     def __post_init__(self):
         self.locals, self.own_shape = {}, self.shape
 
     def modes(self, name, axes):
         words = self.keys.get(f"boundary.{name}", self.keys.get("boundary", "fixed")).split(", ")
-        return words * axes if len(words) == 1 else (["fixed"] * axes + words)[-axes:]
+        others = self.modes("", axes) if name else ["fixed"] * axes
+        return words * axes if len(words) == 1 else (others + words)[-axes:]
 
     def outside(self, name):
         return self.keys.get(f"outside.{name}", self.keys.get("outside", 0))
 
     def load(self, name, array, offsets):
-        own = offsets[len(offsets) - array.ndim :] if any(offsets) else ()
-        if not any(own):
+        if not any(offsets.by):
             return Value(array)
-        whole = np.broadcast_to(array, self.shape[-array.ndim :])
-        data, inside = boundaries.read(whole, own, self.modes(name, array.ndim), self.outside(name))
+        whole, modes = np.broadcast_to(array, self.shape), self.modes(name, len(self.shape))
+        data, inside = boundaries.read(whole, offsets.by, modes, self.outside(name))
         return Value(data, False, inside)
 
     def index(self, axis, offsets):
-        moved = np.indices(self.own_shape, sparse=True)[axis] + (offsets[axis] if any(offsets) else 0)
-        wraps = any(offsets) and self.modes("", len(self.shape))[axis] == "periodic"
-        return weak(moved % self.shape[axis] if wraps else moved)
+        moved = np.indices(self.own_shape, sparse=True)[axis]
+        if not any(offsets.by):
+            return weak(moved)
+        moved, sides = moved + offsets.by[axis], self.modes(offsets.within or "", len(self.shape))[axis]
+        takes_boundary = offsets.within or sides == "periodic"
+        return weak(next(image(moved, self.shape[axis], sides)) if takes_boundary else moved)
+
+    def element(self, function, name, array, indices):
+        """Along an axis whose index it follows, a shifted element takes its array's boundary."""
+        parts = [self.formula(index) for index in indices]
+        words = {node.id for index in indices for node in ast.walk(index) if isinstance(node, ast.Name)}
+
+        def value(offsets):
+            inner = Shift(offsets.by, name if function == "at" else None)
+            found = self.gather(function, name, array, [part(inner) for part in parts])
+            by = [cells * (index in words) for cells, index in zip(offsets.by, "ijkl", strict=False)]
+            if not any(by):
+                return found
+            signs, inside = boundaries.read(np.ones(self.shape, array.dtype), by, self.modes(name, len(by)))
+            if function == "at":
+                found.data = np.where(signs == 0, array.dtype.type(self.outside(name)), signs * found.data)
+            return Value(found.data, False, found.inside & inside)
+
+        return value
 
     def name(self, name):
         if name in self.locals:
@@ -101,7 +133,7 @@ class Stage:
         positions = np.broadcast_arrays(*(position.data.astype("f8") for position in positions))
         lower = [np.floor(np.where(np.isfinite(position), position, 0)) for position in positions]
         fractions = [(position - np.floor(position)).astype(array.dtype) for position in positions]
-        modes, cells = self.modes(name, array.ndim), {}
+        modes, cells = ["nearest"] * array.ndim if self.is_scan else self.modes(name, array.ndim), {}
         for sides in itertools.product((0, 1), repeat=array.ndim):
             images = [image(lower[a] + sides[a], array.shape[a], modes[a]) for a in range(array.ndim)]
             index, signs, beyond = zip(*images, strict=True)
@@ -135,10 +167,9 @@ class Stage:
             case ast.Subscript(inner, by):
                 value, by = self.formula(inner), np.atleast_1d(ast.literal_eval(by)).tolist()
                 by = [0] * (len(self.shape) - len(by)) + by
-                return lambda offsets: value(tuple(a + b for a, b in zip(offsets, by, strict=True)))
+                return lambda offsets: value(Shift(tuple(a + b for a, b in zip(offsets.by, by, strict=True))))
             case ast.Call(ast.Name("at" | "interp" as function), [ast.Name(name), *indices]):
-                array, parts = self.arrays[name], [self.formula(index) for index in indices]
-                return lambda offsets: self.gather(function, name, array, [part(offsets) for part in parts])
+                return self.element(function, name, self.arrays[name], indices)
             case ast.Call(ast.Name(operator), operands):
                 pass
             case (
@@ -151,14 +182,20 @@ class Stage:
         return cache(lambda offsets: apply(operator, *(part(offsets) for part in parts)))
 
     def here(self, value):
-        return value((0,) * len(self.shape))
+        return value(Shift((0,) * len(self.shape)))
 
-    def assign(self, name, value):
-        if name not in self.arrays:
-            self.locals[name] = value
-            return
-        value, before = self.here(value), self.arrays[name]
-        self.arrays[name] = np.where(value.inside & self.within, value.data.astype(before.dtype), before)
+    def assign(self, names, values):
+        """A fixed side skips the whole statement."""
+        if any(name in self.arrays for name in names):
+            cells = reduce(np.logical_and, (self.here(value).inside for value in values)) & self.within
+            if np.any(self.within) and not np.any(cells):
+                raise SkipsEveryCellError
+        for name, value in zip(names, values, strict=True):
+            if name in self.arrays:
+                before = self.arrays[name]
+                self.arrays[name] = np.where(cells, self.here(value).data.astype(before.dtype), before)
+            else:
+                self.locals[name] = value
 
     def write(self, call, operator, formula):
         """A statement whose shape is not the stage's must name its arrays itself, and not through locals."""
@@ -179,6 +216,8 @@ class Stage:
         self.own_shape = self.shape
         value = apply("negate", value) if operator == "-" else value
         inside = reduce(np.logical_and, (part.inside for part in (value, *positions)))
+        if not np.any(inside):
+            raise SkipsEveryCellError
         target, writes = self.arrays[name].copy(), []
         if function == "at":
             writes.append(
@@ -221,12 +260,11 @@ class Stage:
             return
         match ast.parse(line.strip()).body[0]:
             case ast.Assign([ast.Tuple(names)], ast.Tuple(values)):
-                for name, value in zip(names, list(map(self.formula, values)), strict=True):
-                    self.assign(name.id, value)
+                self.assign([name.id for name in names], list(map(self.formula, values)))
             case ast.Assign([name], value):
-                self.assign(name.id, self.formula(value))
+                self.assign([name.id], [self.formula(value)])
             case ast.AugAssign(name, op, value):
-                self.assign(name.id, self.formula(ast.BinOp(name, op, value)))
+                self.assign([name.id], [self.formula(ast.BinOp(name, op, value))])
 
 
 def run_stage(arrays, shape, lines, keys=None, **scalars):
@@ -243,10 +281,10 @@ def run_scan(arrays, shape, lines, keys):
     """Runs the statements on everything, once for each index, and keeps what they gave at that index."""
     arrays, axis = dict(arrays), keys["axis"] % len(shape)
     for index in range(shape[axis])[:: -1 if keys.get("reverse") == "yes" else 1]:
-        stage = Stage(dict(arrays), shape, keys)
-        own = Stage(arrays, shape, {**keys, "boundary": "constant"}).load
+        stage = Stage(dict(arrays), shape, {**keys, "boundary": "constant"}, is_scan=True)
+        own = Stage(arrays, shape, stage.keys).load
         stage.load = lambda name, array, offsets, own=own, arrays=arrays: own(
-            name, arrays[name] if any(offsets) else array, offsets
+            name, arrays[name] if any(offsets.by) else array, offsets
         )
         for line in lines:
             stage.run_line(line)
