@@ -12,10 +12,12 @@ int hy_odd_image(hy_code *code, int index, int64_t length) {
     return with_number(code, HY_OP_GREATER_EQUAL, with_number(code, HY_OP_MODULO, index, 2 * length), length);
 }
 
+static bool turns_back(hy_boundary boundary, int64_t length) {
+    return boundary == HY_BOUNDARY_REFLECT || boundary == HY_BOUNDARY_ODD || (boundary == HY_BOUNDARY_MIRROR && length > 1);
+}
+
 static int image_beyond(hy_code *code, int index, bool near, int64_t length, hy_boundary boundary, int side) {
-    bool mirrors = boundary == HY_BOUNDARY_MIRROR && length > 1;
-    if (!mirrors && boundary != HY_BOUNDARY_REFLECT && boundary != HY_BOUNDARY_ODD)
-        return number(code, side == HY_HIGH ? length - 1 : 0);
+    bool mirrors = boundary == HY_BOUNDARY_MIRROR;
     // The image of x is that of 0, less x.
     boundary = mirrors ? boundary : HY_BOUNDARY_REFLECT;
     int turn = number(code, hy_boundary_image(boundary, !near || side == HY_HIGH, 0, length));
@@ -28,11 +30,15 @@ static int image_beyond(hy_code *code, int index, bool near, int64_t length, hy_
 int hy_index_image(hy_code *code, int index, hy_interval interval, int64_t length,
                    const hy_boundary sides[2]) {
     int image = index;
-    if (interval.low < 0)
+    if (interval.low < 0 && !turns_back(sides[HY_LOW], length))
+        image = with_number(code, HY_OP_MAXIMUM, image, 0);
+    else if (interval.low < 0)
         image = hy_code_apply(
             code, HY_OP_SELECT, with_number(code, HY_OP_LESS, index, 0),
             image_beyond(code, index, interval.low > (double)-length, length, sides[HY_LOW], HY_LOW), image);
-    if (interval.high >= (double)length)
+    if (interval.high >= (double)length && !turns_back(sides[HY_HIGH], length))
+        image = with_number(code, HY_OP_MINIMUM, image, length - 1);
+    else if (interval.high >= (double)length)
         image = hy_code_apply(code, HY_OP_SELECT, with_number(code, HY_OP_GREATER_EQUAL, index, length),
                               image_beyond(code, index, interval.high < (double)(2 * length - 1), length,
                                            sides[HY_HIGH], HY_HIGH),
