@@ -285,10 +285,10 @@ typedef struct {
     HY_LIST(const char *) inputs; // paths of the data files
     const char *const *warnings;
     int warning_count;
-    const hy_ini *ini;             // with --set applied
-    const char *text;              // the same, to save
-    const char *meaning;           // what decides the results, however it is typed or lowered
-    const char *meaning_with_libm; // as earlier releases spelt it, or NULL if that is the same
+    const hy_ini *ini;           // with --set applied
+    const char *text;            // the same, to save
+    const char *meaning;         // what decides the results, however it is typed or lowered
+    const char *changed_meaning; // a place where formulas give other values than up to 0.3.0; or NULL
 } hy_program;
 
 const char *hy_stage_kind_name(hy_stage_kind kind);
