@@ -199,9 +199,11 @@ void hy_stage_run(hy_stages *stages, hy_ready_stage *ready) {
     if (ready->joined_reduce) ready->joined_reduce->first_sweep_done = !progress->steps;
     kinds[ready->stage->kind].run(stages, ready);
     if (is_worth_timing(ready->stage)) process->device->finish(process->device, HY_QUEUE_MAIN);
-    hy_faults_report(&stages->engine->faults);
+    // An error stops this rank's device. Within rounds it waits for a pause, so that all ranks stop together.
+    if (!ready->stage->repeated) hy_faults_report(&stages->engine->faults);
     count_time(process, ready);
     process->device->mark(NULL);
+    if (process->ended) return;
     progress->active = false;
     progress->runs++;
 }
