@@ -40,9 +40,12 @@ def test_set_replaces_parameters_and_keys_and_quiet_leaves_only_results(hyapp, c
     assert not (hyapp.folder / "unused.h5").exists()
 
 
-def test_setting_a_key_of_one_array_sets_it_for_its_whole_section(hyapp):
-    run = hyapp.run("[field u, v]\nshape = 2\nsave = yes\n", settings={"u.init": 7})
-    assert run["u"].tolist() == run["v"].tolist() == [7, 7]
+def test_set_reaches_only_the_array_that_it_names_and_the_saved_config_says_so(hyapp):
+    config = "  [field t, u, v, w]  # four\n  shape = 2\n  init =\n     1 # one\n  save = yes"
+    run = hyapp.run(config.encode(), settings={"u.init": 7, "w.shape": 3, "u.type": "float32"})
+    for each in (run, hyapp.run(run["hyapp/config"])):
+        assert [each[name].tolist() for name in "tuvw"] == [[1, 1], [7, 7], [1, 1], [1, 1, 1]]
+        assert [each[name].itemsize for name in "tuvw"] == [8, 4, 8, 8]
 
 
 def test_check_prints_the_plan_and_runs_nothing(hyapp, config):

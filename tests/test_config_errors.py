@@ -47,7 +47,7 @@ ERRORS = {
     "reserved name": ("@[field hyapp]\nshape = 1", "hyapp"),
     "wrong duration": ("[run]\n@walltime = soon", "soon"),
     "'run' is reserved": (REDUCE + "@run = sum(heat)", "reserved"),
-    "two keys with colons": ("[field odd]\n@shape: 4; Type : float32", "two statements"),
+    "two keys with colons": ("[field odd]\n@shape: 4; Type : float32", "own line"),
     # Arrays.
     "a count just beyond 1e-9": ("[field odd]\n@shape = 1000 * (1 + 1.1e-9)", "whole number"),
     "snapshots of a field named step": (

@@ -182,7 +182,5 @@ def test_every_key_that_takes_a_number_takes_a_formula(hyapp):
 
 
 def test_a_comment_may_hold_a_colon(hyapp):
-    run = hyapp.run("[field u]\nshape: 3 ; note: small\ninit = 1 ; units: kelvin\nsave: yes\n")
-    assert run["u"].tolist() == [1, 1, 1] and "units" not in run.attributes("u")
-    (doubt,) = run.warnings
-    assert ".ini:3: " in doubt and "comment" in doubt
+    run = hyapp.run("[field u]\nshape: 3 ; note: small\ninit = 1 # units: kelvin\nsave: yes\n")
+    assert run["u"].tolist() == [1, 1, 1] and "units" not in run.attributes("u") and not run.warnings

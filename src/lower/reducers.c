@@ -30,12 +30,13 @@ static double combine(const hy_code *code, double acc, double x) {
     return words[0].f64;
 }
 
-// Whether the code is acc + x, acc * x, min(acc, x) or max(acc, x), which merge as they update.
+// Whether the code is acc + x, acc * x, min(acc, x), max(acc, x) or just acc, which merge as they update.
 static bool is_plain(const hy_code *code) {
     const hy_op *op = hy_code_op(code, code->ops.at[code->ops.count - 1].operand[0]);
     const hy_op *a = hy_code_op(code, op->operand[0]), *b = hy_code_op(code, op->operand[1]);
     bool combines = op->opcode == HY_OP_ADD || op->opcode == HY_OP_MULTIPLY || op->opcode == HY_OP_MINIMUM ||
                     op->opcode == HY_OP_MAXIMUM;
+    if (op->opcode == HY_OP_SCALAR) return op->id == 0;
     return combines && a->opcode == HY_OP_SCALAR && b->opcode == HY_OP_SCALAR && a != b;
 }
 
