@@ -1,5 +1,6 @@
 #include "lower/order.h"
 
+#include "ir/effects.h"
 #include "lower/formula/symbols.h"
 #include "lower/graph/schedule.h"
 #include "lower/graph/versions.h"
@@ -58,19 +59,16 @@ static void find_tasks(hy_builder *b) {
 }
 
 static void note_array_uses(hy_builder *b, hy_span at, const hy_routine *routine, int top) {
+    const hy_effects effects = hy_effects_of_routine(routine, &b->scratch);
     hy_count_work(b, at, HY_WORK_PER_ITEM * routine->count);
-    for (int n = 0; n < routine->count; n++)
-        for (int s = 0; s < routine->at[n].sweeps.count; s++) {
-            const hy_sweep *sweep = routine->at[n].sweeps.at[s];
-            hy_count_work(b, at, HY_WORK_PER_ITEM * sweep->operands.count);
-            for (int k = 0; k < sweep->operands.count; k++) {
-                const hy_operand *operand = &sweep->operands.at[k];
-                hy_array *array = b->program->arrays.at[operand->array];
-                if (operand->read) array->last_reader = top;
-                if (operand->written) array->last_writer = top;
-                if (operand->written && array->first_writer < 0) array->first_writer = top;
-            }
-        }
+    HY_EACH (effect, effects.arrays) {
+        hy_array *array = b->program->arrays.at[effect->id];
+        hy_count_work(b, at, HY_WORK_PER_ITEM * (effect->reads + effect->writes));
+        if (effect->reads) array->last_reader = top;
+        if (effect->writes) array->last_writer = top;
+        if (effect->writes && array->first_writer < 0) array->first_writer = top;
+    }
+    hy_arena_free(&b->scratch);
 }
 
 static void visit_stage(hy_builder *b, hy_symbol *symbol, int top) {
