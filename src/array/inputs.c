@@ -7,9 +7,8 @@
 
 enum { WARNED = 0x80 }; // among an array's doubts
 
-void hy_darray_read(hy_darray *darray, const hy_box *box, void *values, hy_error *error) {
+static void read_box(hy_darray *darray, const hy_box *box, void *values, hy_error *error) {
     const hy_array *array = darray->array;
-    if (!hy_ok(error)) return;
     if (!darray->input) darray->input = hy_input_open(array->source, 1 + darray->other_readers, error);
     if (!darray->input) return;
     hy_input_use_threads(darray->input, darray->threads);
@@ -18,6 +17,12 @@ void hy_darray_read(hy_darray *darray, const hy_box *box, void *values, hy_error
     else
         hy_fail(error, HY_FAILED, "'%s' changed during the run", array->source->path);
     darray->doubts |= hy_input_doubts(darray->input);
+}
+
+void hy_darray_read(hy_darray *darray, const hy_box *box, void *values, hy_error *error) {
+    if (!hy_ok(error)) return;
+    read_box(darray, box, values, error);
+    error->keeps_work = !hy_ok(error);
 }
 
 void hy_darray_close_input(hy_darray *darray) {

@@ -1,11 +1,13 @@
 // Puts the parts of the output together, and hands each call to the part that does the work.
 #include "io/write/output.h"
 
+#include "io/file/draft.h"
 #include "io/hdf5/datatype.h"
 #include "io/write/arrays.h"
 #include "io/write/compressed.h"
 #include "io/write/dimensions.h"
 #include "io/write/history.h"
+#include "io/write/output_check.h"
 #include "io/write/skeleton.h"
 #include "io/write/tables.h"
 #include "io/write/values.h"
@@ -115,6 +117,14 @@ void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bo
                             &(int8_t){converged ? 1 : 0});
 }
 
+void hy_output_discard(hy_output *output, const char *path) {
+    hy_writer *writer = &output->writer;
+    if (!hy_ok(writer->error) || !hy_writer_has(writer, path)) return;
+    HY_HANDLE dataset = H5Oopen(writer->file, path, H5P_DEFAULT);
+    hy_writer_expect(writer,
+                     H5Oincr_refcount(dataset) >= 0 && H5Ldelete(writer->file, path, H5P_DEFAULT) >= 0);
+}
+
 static bool close_file(hy_output *output) {
     hy_series_close_all(&output->series);
     return H5Fclose(hy_handle_take(&output->writer.file)) >= 0;
@@ -125,11 +135,20 @@ void hy_output_finish(hy_output *output) {
     if (hy_part_confirm(&output->part)) hy_compressed_flush(&output->compressed);
     hy_series_apply_trims(&output->series);
     if (hy_ok(writer->error)) hy_dimensions_attach(writer, &output->origins);
+    if (hy_ok(writer->error) && hy_writer_has(writer, "hyapp"))
+        hy_output_set_text(output, "hyapp", HY_INVENTORY, hy_inventory_of(writer->file).text);
     if (hy_ok(writer->error) && hy_writer_expect(writer, close_file(output)))
         hy_part_expect(&output->part, fsync(output->part.file.descriptor) == 0);
 }
 
 void hy_output_publish(hy_output *output) { hy_part_publish(&output->part); }
+
+void hy_output_publish_as(hy_output *output, const char *path, bool keep_part) {
+    if (!keep_part)
+        hy_part_move(&output->part, path);
+    else if (hy_part_confirm(&output->part))
+        hy_draft_copy(&output->part.file, path);
+}
 
 void hy_output_close(hy_output *output, bool keep_part) {
     if (!output) return;

@@ -83,10 +83,15 @@ void hy_output_set_text(hy_output *output, const char *path, const char *name, c
 void hy_output_set_seconds(hy_output *output, const char *group, double seconds);
 void hy_output_set_steps(hy_output *output, const char *group, int64_t steps, bool converged);
 
+// Takes a dataset out, if it is there. Its bytes stay, since a checkpoint may count on them.
+void hy_output_discard(hy_output *output, const char *path);
+
 // Completes the file and makes it durable. Every rank must have closed it first. It can still be rolled back
 // to a skeleton.
 void hy_output_finish(hy_output *output);
 // Renames the finished file to OUTPUT. If that fails, it stays as OUTPUT.part.
 void hy_output_publish(hy_output *output);
+// The same under another name. With `keep_part` it is copied.
+void hy_output_publish_as(hy_output *output, const char *path, bool keep_part);
 // Releases the lock and the memory. An unfinished OUTPUT.part is removed unless `keep_part`. Takes NULL.
 void hy_output_close(hy_output *output, bool keep_part);
