@@ -29,14 +29,10 @@ static bool needs_root_io(hy_store *store) {
     enum { DOUBTFUL, NFS, VOTES };
     double votes[VOTES] = {!own.coherent, own.caches_pages};
     hy_world_maximum(process->world, votes, VOTES);
-    if (asked == HY_IO_PARALLEL && votes[NFS] > 0)
-        hy_log_warn(
-            process->log,
-            "'%s' is on NFS, where nodes can undo each other's writes with io = parallel; use io = root",
-            store->paths.output);
-    if (asked == HY_IO_PARALLEL || votes[DOUBTFUL] == 0) return false;
+    if (votes[DOUBTFUL] == 0 || (asked == HY_IO_PARALLEL && votes[NFS] == 0)) return false;
     hy_log_note(process->log, "hyapp: using io = root, since '%s' is on %s", store->paths.output,
-                votes[NFS] > 0 ? "NFS" : "a file system that is not known to be coherent between nodes");
+                votes[NFS] > 0 ? "NFS, where nodes could undo each other's writes"
+                               : "a file system that is not known to be coherent between nodes");
     return true;
 }
 
