@@ -24,8 +24,9 @@ srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
 status=$?
 
 # srun may report 143 for hyapp's 75, so the checkpoint decides. Only a new one counts,
-# or a run that always fails would be requeued for ever.
-if ((status != 0)) && after=$(checkpoint_time) && [[ $after != "$before" ]]; then
+# or a run that always fails would be requeued for ever. Nor does one that a failure has followed.
+if ((status != 0)) && after=$(checkpoint_time) && [[ $after != "$before" ]] &&
+    [[ ! ${output%.*}.failed.h5 -nt $output.ckpt ]]; then
     # In an array, the plain job id can mean every task.
     job=${SLURM_ARRAY_JOB_ID:+${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID}
     scontrol requeue "${job:-$SLURM_JOB_ID}"

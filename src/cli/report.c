@@ -44,7 +44,8 @@ static void report_results(const hy_runner *runner) {
         const hy_stage *stage = program->stages.at[n];
         if (!runner->executor.stages.state.progress[n].runs && !stage->only_in_tasks &&
             (stage->kind == HY_STAGE_REDUCE || stage->stepping.monitored.count))
-            hy_log_warn(process->log, "'%s' never ran, so any result that only it assigns is 0", stage->name);
+            hy_log_warn(process->log, "'%s' never ran, so any result that only it assigns is left out",
+                        stage->name);
     }
     if (!hy_process_leads(process) || !program->results.count) return;
     hy_log_drain();

@@ -1,23 +1,67 @@
-// Warns, once, when a stencil leaves NaN or infinity in a field that had none. The fields are looked at only
-// between top-level stages, so the steps cost no more.
+// Fails the run when the steps of a stencil, or the rounds of a repeat, make NaN or infinity from finite
+// values.
+//
+// The steps themselves check nothing. What they assign is looked at when the top-level stage ends, and now
+// and then at a pause. A value that the NaN of a mask can reach may hold NaN too. But once a step has left
+// every NaN where it was, no later step can spread one, and so any more have been made.
 #pragma once
 
 #include "exec/state.h"
 #include "exec/sweep/engine.h"
+#include "exec/taint.h"
+#include "ir/effects.h"
+
+// The value of a result that nothing has assigned yet: a NaN that no arithmetic makes.
+#define HY_UNASSIGNED_BITS UINT64_C(0x7FF8756E73657421)
 
 typedef struct {
+    uint64_t nans, infinities;
+    uint64_t places; // a hash of where they are
+} hy_nonfinite;
+
+// A field or result that the stage assigns.
+typedef struct {
+    const char *name;
+    int array, slot; // a scalar's array is -1
+    bool is_state;   // later steps read it, so a NaN in it will stay
+    hy_nonfinite found;
+} hy_watched;
+
+// What a checkpoint keeps of one.
+typedef struct {
+    int64_t taint;
+    int64_t limit; // of its NaN and infinities, plus 1; 0 if they have not come to rest
+} hy_allowance;
+
+typedef struct hy_finite_watch {
     hy_engine *engine;
     hy_state *state;
     const hy_kernel *kernels[HY_ARRAY_TYPES];
-    char *flags; // pinned; an int for each array
-    bool warned;
-    // Of the top-level stage under way:
-    int round;
-    int *visited;                 // by stage, the last round that met it
-    const hy_stage **stencil_of;  // by array, the first that writes it
-    hy_ints watched, overwritten; // arrays that stencils write, and that other stages do
+    hy_effects *effects;        // by stage, with the stages that it runs
+    const char **result_names;  // by slot
+    char *counts, *host_counts; // a hy_nonfinite for each array
+    bool is_off;                // in the tasks of a farm that runs under `finite = no`
+
+    // Of the top-level stage under way, if it is watched:
+    const hy_stage *top;
+    const hy_progress *progress;
+    HY_LIST(hy_watched) watched;
+    hy_allowance *allowances; // by array, and then by slot
+    bool resumed;             // a checkpoint has given those
+    int trials;               // the steps that are still to be taken singly, to see whether NaN spreads
+    double next_look;
 } hy_finite_watch;
 
 void hy_watch_prepare(hy_finite_watch *watch, hy_engine *engine, hy_state *state); // not collective
 void hy_watch_begin(hy_finite_watch *watch, int stage);
 void hy_watch_end(hy_finite_watch *watch);
+
+bool hy_watch_is_due(const hy_finite_watch *watch);      // as far as this rank knows
+void hy_watch_look(hy_finite_watch *watch, bool at_all); // or only at what cannot mend
+
+static inline bool hy_watch_tries_steps(const hy_finite_watch *watch, const hy_stage *stage) {
+    return watch->trials && stage == watch->top;
+}
+void hy_watch_try_step(hy_finite_watch *watch); // after each of those
+
+hy_allowance *hy_watch_allowance(const hy_finite_watch *watch, int array, int slot);

@@ -87,6 +87,8 @@ static void save_frame(hy_stages *stages, const hy_ready_stage *ready, const hy_
 
 void hy_history_snapshot(hy_stages *stages, const hy_ready_stage *ready) {
     if (stages->writes_nothing) return;
+    hy_faults_report(&stages->engine->faults);
+    if (!hy_process_agree(stages->engine->process)) return; // a failed run keeps only whole frames
     int64_t frame = ready->progress->frames++;
     hy_text path = {0};
     if (hy_process_leads(stages->engine->process))

@@ -38,18 +38,24 @@ static bool wants_checkpoint(const hy_pauses *pauses) {
     return every > 0 && hy_process_leads(pauses->process) && hy_clock() - pauses->checkpoint_time >= every;
 }
 
-bool hy_pause_is_due(const hy_pauses *pauses) { return wants_to_stop(pauses) || wants_checkpoint(pauses); }
+bool hy_pause_is_due(const hy_pauses *pauses) {
+    hy_faults_report(pauses->faults);
+    return !hy_ok(pauses->process->error) || wants_to_stop(pauses) || wants_checkpoint(pauses);
+}
 
 void hy_pause(hy_pauses *pauses) {
     hy_process *process = pauses->process;
     process->device->finish(process->device, HY_QUEUE_MAIN);
     hy_faults_report(pauses->faults);
-    enum { FAILED, STOP, CHECKPOINT, VOTES };
-    double votes[VOTES] = {!hy_ok(process->error), wants_to_stop(pauses), wants_checkpoint(pauses)};
+    enum { FAILED, STOP, CHECKPOINT, LOOK, VOTES };
+    double votes[VOTES] = {!hy_ok(process->error), wants_to_stop(pauses), wants_checkpoint(pauses),
+                           hy_watch_is_due(pauses->watch)};
     hy_world_maximum(process->world, votes, VOTES);
-    if (votes[FAILED] > 0) {
+    if (votes[FAILED] > 0)
         hy_process_agree(process);
-    } else if (votes[STOP] > 0 || votes[CHECKPOINT] > 0) {
+    else if (votes[LOOK] > 0 || votes[CHECKPOINT] > 0) // a blow-up must not replace a sound checkpoint
+        hy_watch_look(pauses->watch, false);
+    if (!process->ended && (votes[STOP] > 0 || votes[CHECKPOINT] > 0)) {
         double start = hy_clock();
         pauses->hooks.checkpoint(pauses->hooks.context, votes[STOP] > 0);
         pauses->checkpoint_time = hy_clock();

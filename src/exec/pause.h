@@ -1,9 +1,7 @@
-// Now and then the ranks confer: on errors, on signals, and on whether a checkpoint is due.
+// Now and then the ranks confer: on errors, on signals, and on whether a look for NaN or a checkpoint is due.
 #pragma once
 
-#include "exec/state.h"
-#include "exec/sweep/faults.h"
-#include "ir/program.h"
+#include "exec/finite.h"
 
 #include <signal.h>
 
@@ -24,6 +22,7 @@ typedef struct {
     int64_t checkpoint_bytes;
     double seconds_apart; // to aim at; 0 for the usual
 
+    hy_finite_watch *watch;
     const hy_faults *faults;
     const hy_stage *top;
     const hy_progress *top_progress;

@@ -17,26 +17,30 @@ static void set_step(hy_engine *engine, const hy_progress *progress, int64_t ste
     engine->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
 }
 
-static const char *result_name(const hy_program *program, int slot) {
-    for (int n = 0; n < program->results.count; n++)
-        if (program->results.at[n].slot == slot) return program->results.at[n].name;
-    return "a result";
+// If a rank has failed, that is the cause, so its message comes first.
+static bool is_first_to_fail(const hy_engine *engine) {
+    engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
+    hy_faults_report(&engine->faults);
+    return hy_process_agree(engine->process);
+}
+
+// Or NULL, if the operation reads none.
+static const char *result_read_by(const hy_stages *stages, const hy_op *op) {
+    return op->opcode == HY_OP_SCALAR ? stages->pauses.watch->result_names[op->id] : NULL;
 }
 
 static void test_until(hy_stages *stages, const hy_ready_stage *ready) {
     const hy_engine *engine = stages->engine;
-    hy_process *process = engine->process;
     const hy_code *until = &ready->stage->stepping.until;
-    hy_faults_report(&engine->faults);
-    for (int n = 1; n < until->ops.count; n++) {
-        const hy_op *op = hy_code_op(until, n);
-        // If a rank has failed, that is the cause, so its message comes first.
-        if (op->opcode != HY_OP_SCALAR || !isnan(engine->slots[op->id].f64) || !hy_process_agree(process))
-            continue;
-        hy_fail(process->error, HY_FAILED,
-                "'%s' blew up at step %" PRId64 ": %s = nan, which its 'until' reads", ready->stage->name,
-                ready->progress->steps, result_name(engine->program, op->id));
-        process->ended = true;
+    HY_EACH (op, until->ops) {
+        const char *name = result_read_by(stages, op);
+        if (!name || !isnan(engine->slots[op->id].f64)) continue;
+        if (is_first_to_fail(engine))
+            hy_fail_keeping_work(engine->process->error,
+                                 "'%s' blew up at step %" PRId64 ": %s = nan, which its 'until' reads",
+                                 ready->stage->name, ready->progress->steps, name);
+        engine->process->ended = true;
+        return;
     }
     hy_word truth = {0};
     if (until->ops.count) hy_code_run(until, engine->slots, &truth);
@@ -72,19 +76,33 @@ void hy_steps_end_one(hy_stages *stages, hy_ready_stage *ready) {
     if (stages->engine->process->ended) return;
     if (stepping->snapshot_every && ready->progress->steps % stepping->snapshot_every == 0)
         hy_history_snapshot(stages, ready);
+    if (hy_watch_tries_steps(stages->pauses.watch, ready->stage)) hy_watch_try_step(stages->pauses.watch);
     if (hy_steps_go_on(stages, ready) || ready->stage->repeated)
         hy_pause_now_and_then(&stages->pauses, &ready->timer);
 }
 
-// Inside a repeat, once is enough.
 void hy_steps_end(hy_stages *stages, hy_ready_stage *ready) {
-    if (stages->engine->process->ended || ready->progress->converged ||
-        !ready->stage->stepping.until.ops.count || ready->warned)
+    const hy_engine *engine = stages->engine;
+    const hy_stepping *stepping = &ready->stage->stepping;
+    hy_process *process = engine->process;
+    if (process->ended || ready->progress->converged || !stepping->until.ops.count ||
+        !is_first_to_fail(engine))
         return;
-    ready->warned = true;
-    hy_log_warn(stages->engine->process->log,
-                "'%s' took all its %" PRId64 " steps, and its 'until' never came true", ready->stage->name,
-                ready->progress->steps);
+    hy_watch_look(stages->pauses.watch, false);
+    if (process->ended) return;
+    hy_fail_keeping_work(process->error,
+                         "'%s' took all its %" PRId64 " steps, and its 'until' never came true",
+                         ready->stage->name, stepping->steps);
+    int shown = 0;
+    HY_EACH (op, stepping->until.ops) {
+        const char *name = result_read_by(stages, op);
+        if (name && shown++ < 3)
+            hy_error_append(process->error, ", with %s = %s", name,
+                            hy_spell_number(engine->slots[op->id].f64).text);
+    }
+    hy_error_append(process->error, "; raise 'steps', or end the 'until' with 'or step == %" PRId64 "'",
+                    stepping->steps);
+    process->ended = true;
 }
 
 // The march has folded every step. If one of them ends the stage, it has gone too far, and the steps up to
@@ -114,6 +132,7 @@ static void take_steps(hy_stages *stages, hy_ready_stage *ready) {
     hy_progress *progress = ready->progress;
     int64_t step = progress->steps,
             end = HY_MIN(stepping->steps, next_multiple(step, stepping->snapshot_every, INT64_MAX));
+    if (hy_watch_tries_steps(stages->pauses.watch, ready->stage)) end = step + 1;
     int64_t unmonitored =
         HY_MIN(end, next_multiple(step, stepping->monitor_every, stepping->steps) - 1) - step;
     const hy_ready_march *march =

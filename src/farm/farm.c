@@ -16,12 +16,12 @@
 
 enum { NO_TASK = -1, IDLE_MICROSECONDS = 50 };
 
-typedef struct hy_ready_farm {
-    hy_group group;
+typedef struct {
+    hy_group *group;
+    hy_effect_list uses;
     hy_farm_sums sums;
     hy_ready_stage *ready;
     hy_process *outer;
-    hy_settings no_clocks; // the groups leave checkpoints and the wall time to rank 0
 
     // While it runs:
     volatile sig_atomic_t wants_meeting; // the group's next pause makes that all its ranks' wish
@@ -42,9 +42,9 @@ static void record(farm *f, const hy_report *report) {
     const hy_column columns[] = {HY_COLUMN_OF(task_row, task, INT64), HY_COLUMN_OF(task_row, group, INT32),
                                  HY_COLUMN_OF(task_row, rank, INT32),
                                  HY_COLUMN_OF(task_row, seconds, FLOAT64)};
-    hy_output *output = f->group.outer->stages.output;
+    hy_output *output = f->group->outer->stages.output;
     task_row row = {report->ticket.tasks.first, report->compute, report->rank,
-                    report->rank * f->group.ranks.size};
+                    report->rank * f->group->ranks.size};
     f->done[row.task] = true;
     f->ready->progress->tasks++;
     if (output)
@@ -56,7 +56,7 @@ static void record(farm *f, const hy_report *report) {
 static bool hear(farm *f, hy_report *report, bool wait) {
     if (!hy_dealer_hear(f->dealer, report, wait)) return false;
     if (report->done) {
-        hy_collect_serve(&f->group, report->rank);
+        hy_collect_serve(f->group, report->rank);
         record(f, report);
     }
     f->wants_meeting |= report->wants_meeting;
@@ -72,38 +72,38 @@ static void take_tickets(farm *f) {
 
 // Not collective.
 static void look_up(farm *f) {
-    const hy_pauses *pauses = &f->group.outer->stages.pauses;
+    const hy_pauses *pauses = &f->group->outer->stages.pauses;
     if (hy_process_leads(f->outer)) {
         for (hy_report report; hear(f, &report, false);) continue;
-        hy_pauses_show_tasks(pauses, f->ready->progress->tasks, f->group.stage->farm.tasks);
-        f->wants_meeting |= f->ready->progress->tasks == f->group.stage->farm.tasks;
+        hy_pauses_show_tasks(pauses, f->ready->progress->tasks, f->group->stage->farm.tasks);
+        f->wants_meeting |= f->ready->progress->tasks == f->group->stage->farm.tasks;
     } else if (f->dealer) {
         take_tickets(f);
     }
-    f->wants_meeting |= f->summoned || hy_pause_is_due(pauses) || !hy_ok(f->outer->error);
+    f->wants_meeting |= f->summoned || hy_pause_is_due(pauses);
 }
 
 // Afterwards no message of the dealer's is under way.
 static void summon_groups(farm *f) {
     hy_dealer_summon(f->dealer);
     hy_report report;
-    for (int present = 1; present < f->group.count && hear(f, &report, true);) present += report.present;
+    for (int present = 1; present < f->group->count && hear(f, &report, true);) present += report.present;
 }
 
 static void answer_summons(farm *f) {
     take_tickets(f);
     if (!f->summoned)
-        hy_dealer_report(f->dealer, &(hy_report){.rank = f->group.number, .wants_meeting = true});
+        hy_dealer_report(f->dealer, &(hy_report){.rank = f->group->number, .wants_meeting = true});
     for (; !f->summoned; take_tickets(f)) usleep(IDLE_MICROSECONDS);
-    hy_dealer_report(f->dealer, &(hy_report){.rank = f->group.number, .present = true});
+    hy_dealer_report(f->dealer, &(hy_report){.rank = f->group->number, .present = true});
     f->summoned = false;
 }
 
 // A checkpoint has a byte for each task, and then the sums of those that are done.
 static void pause_all(farm *f) {
-    hy_stages *stages = &f->group.outer->stages;
+    hy_stages *stages = &f->group->outer->stages;
     hy_text *saved = &stages->state.partial_folds;
-    if (f->done) hy_text_append(saved, f->done, (size_t)f->group.stage->farm.tasks);
+    if (f->done) hy_text_append(saved, f->done, (size_t)f->group->stage->farm.tasks);
     hy_sums_save(&f->sums, saved);
     hy_pause(&stages->pauses);
     hy_text_free(saved);
@@ -111,13 +111,13 @@ static void pause_all(farm *f) {
 
 static void meet(farm *f) {
     hy_progress *progress = f->ready->progress;
-    int64_t tasks = f->group.stage->farm.tasks;
-    if (f->dealer) (f->group.number ? answer_summons : summon_groups)(f);
-    hy_group_pass_on_times(&f->group);
+    int64_t tasks = f->group->stage->farm.tasks;
+    if (f->dealer) (f->group->number ? answer_summons : summon_groups)(f);
+    hy_group_pass_on_times(f->group);
     hy_world_broadcast(f->outer->world, 0, &progress->tasks, sizeof progress->tasks);
     if (hy_process_agree(f->outer) && progress->tasks < tasks) pause_all(f);
     f->wants_meeting = false;
-    f->group.process.ended = f->outer->ended;
+    f->group->process.ended = f->outer->ended;
     f->over = f->outer->ended || progress->tasks == tasks;
     if (!f->over && hy_process_leads(f->outer)) hy_dealer_adjourn(f->dealer);
 }
@@ -143,7 +143,7 @@ static int64_t wait_for_task(farm *f) {
         usleep(IDLE_MICROSECONDS);
     int64_t task = f->next_task;
     f->next_task = NO_TASK;
-    hy_world_broadcast(&f->group.ranks, 0, &task, sizeof task);
+    hy_world_broadcast(&f->group->ranks, 0, &task, sizeof task);
     return task;
 }
 
@@ -151,11 +151,12 @@ static void blame_task(farm *f, int64_t task) {
     hy_error cause = *f->outer->error;
     *f->outer->error = (hy_error){0};
     hy_fail(f->outer->error, cause.status, "task %" PRId64 " of '%s' failed: %.1700s", task,
-            f->group.stage->name, cause.message);
+            f->group->stage->name, cause.message);
+    f->outer->error->keeps_work = cause.keeps_work;
 }
 
 static void run_task(farm *f, int64_t task) {
-    hy_group *group = &f->group;
+    hy_group *group = f->group;
     double start = hy_clock();
     hy_group_begin_task(group, task);
     HY_EACH (id, group->stage->stages) {
@@ -180,9 +181,20 @@ static void run_task(farm *f, int64_t task) {
     hy_collect_task(group, f->ready->farm.offsets, task);
 }
 
+static void take_group(farm *f) {
+    static const hy_settings no_clocks; // the groups leave checkpoints and the wall time to rank 0
+    hy_pauses *pauses = &f->group->executor.stages.pauses;
+    f->group->stage = f->ready->stage;
+    f->group->uses = f->uses;
+    pauses->settings = &no_clocks;
+    pauses->hooks = (hy_hooks){f, meet_in_pause, look_up_in_pause};
+    pauses->stop = &f->wants_meeting;
+    if (f->group->count > 1) pauses->seconds_apart = DEALING_SECONDS;
+}
+
 static void begin(farm *f) {
-    hy_text *saved = &f->group.outer->stages.state.partial_folds;
-    int64_t tasks = f->group.stage->farm.tasks;
+    hy_text *saved = &f->group->outer->stages.state.partial_folds;
+    int64_t tasks = f->group->stage->farm.tasks;
     f->done = hy_process_leads(f->outer) ? hy_allocate((size_t)tasks, sizeof *f->done) : NULL;
     hy_sums_clear(&f->sums);
     if (f->ready->progress->tasks) {
@@ -190,18 +202,19 @@ static void begin(farm *f) {
         hy_sums_restore(&f->sums, f->done ? saved->data + tasks : NULL);
     }
     hy_text_free(saved);
-    hy_group_copy_in(&f->group);
+    hy_group_copy_in(f->group);
     f->next_task = NO_TASK;
     f->over = !hy_process_agree(f->outer);
 }
 
 static void run(void *context) {
     farm *f = context;
-    hy_process *inner = &f->group.process;
+    hy_process *inner = &f->group->process;
     int64_t done_before = f->ready->progress->tasks;
+    take_group(f);
     begin(f);
     if (!f->over && hy_process_leads(inner))
-        f->dealer = hy_dealer_open_singly(&f->group.peers, f->group.stage->farm.tasks, f->done);
+        f->dealer = hy_dealer_open_singly(&f->group->peers, f->group->stage->farm.tasks, f->done);
     while (!f->over) {
         int64_t task = wait_for_task(f);
         if (task == NO_TASK)
@@ -211,56 +224,68 @@ static void run(void *context) {
     }
     if (f->dealer) hy_dealer_close(f->dealer);
     f->dealer = NULL;
+    if (f->done && f->outer->error->keeps_work) // for the file of the failure
+        hy_text_append(&f->group->outer->stages.state.partial_folds, f->done,
+                       (size_t)f->group->stage->farm.tasks);
     free(f->done);
-    hy_group_pass_on_warnings(&f->group);
+    hy_group_pass_on_warnings(f->group);
     f->outer->halo_seconds += inner->halo_seconds;
     f->outer->io_seconds += inner->io_seconds;
     inner->halo_seconds = inner->io_seconds = 0;
     if (f->outer->error->status == HY_STOPPED && f->ready->progress->tasks == done_before)
         hy_log_warn(f->outer->log,
                     "no task of '%s' finished in this run, and a checkpoint keeps only whole tasks",
-                    f->group.stage->name);
+                    f->group->stage->name);
     if (f->outer->ended) return;
     f->ready->progress->tasks = 0;
     hy_sums_assign(&f->sums);
 }
 
+static hy_group *group_of_size(hy_farms *farms, hy_executor *outer, int size) {
+    hy_arena *arena = &outer->engine.process->arena;
+    HY_EACH (group, farms->groups)
+        if ((*group)->ranks.size == size) return *group;
+    hy_group *group = HY_NEW(arena, hy_group, 1);
+    HY_APPEND(arena, farms->groups, group);
+    hy_group_open(group, outer, size);
+    return group;
+}
+
 void hy_farms_prepare(hy_farms *farms, hy_executor *outer) {
     hy_arena *arena = &outer->engine.process->arena;
+    HY_LIST(farm *) all = {0};
     HY_EACH (ready, outer->stages) {
         const hy_stage *stage = ready->stage;
         if (stage->kind != HY_STAGE_FARM) continue;
         farm *f = HY_NEW(arena, farm, 1);
-        HY_APPEND(arena, *farms, f);
-        f->ready = ready;
-        f->outer = outer->engine.process;
-        hy_group_open(
-            &f->group, outer, stage,
-            (hy_pauses){NULL, &f->no_clocks, {f, meet_in_pause, look_up_in_pause}, &f->wants_meeting});
-        hy_sums_prepare(&f->sums, &f->group);
-        hy_stages *inner = &f->group.executor.stages;
-        if (f->group.count > 1) inner->pauses.seconds_apart = DEALING_SECONDS;
+        HY_APPEND(arena, all, f);
+        *f = (farm){
+            .uses = hy_farm_uses(outer->engine.program, stage, arena), .ready = ready, outer->engine.process};
+        f->group = group_of_size(farms, outer, hy_group_choose_size(outer, stage, &f->uses));
+        hy_group_add_farm(f->group, stage, &f->uses);
         ready->farm = (hy_farm_link){run,
                                      f,
-                                     inner,
-                                     f->group.count,
+                                     &f->group->executor.stages,
+                                     f->group->count,
                                      HY_NEW(arena, int64_t, stage->farm.items.count),
                                      hy_arena_print(arena, "%s/" HY_TASKS, stage->name)};
     }
+    HY_EACH (group, farms->groups) hy_group_prepare(*group);
+    HY_EACH (f, all) hy_sums_prepare(&(*f)->sums, (*f)->group, &(*f)->ready->stage->farm);
 }
 
 bool hy_farms_build(const hy_farms *farms) {
-    HY_EACH (f, *farms) {
-        hy_executor_build(&(*f)->group.executor);
-        if ((*f)->outer->ended) return false;
+    HY_EACH (group, farms->groups) {
+        hy_executor_build(&(*group)->executor);
+        if ((*group)->outer->engine.process->ended) return false;
     }
     return true;
 }
 
 void hy_farms_allocate(const hy_farms *farms) {
-    HY_EACH (f, *farms) hy_memory_allocate(&(*f)->group.arrays, false);
+    HY_EACH (group, farms->groups) hy_memory_allocate(&(*group)->arrays, false);
 }
 
 void hy_farms_close(const hy_farms *farms) {
-    HY_EACH (f, *farms) hy_group_close(&(*f)->group);
+    HY_EACH (group, farms->groups) hy_group_close(*group);
 }

@@ -6,7 +6,9 @@
 
 #include "exec/executor.h"
 
-typedef HY_LIST(struct hy_ready_farm *) hy_farms;
+typedef struct {
+    HY_LIST(struct hy_group *) groups; // one of each size
+} hy_farms;
 
 // Each follows the same step of the run's executor, to which the first attaches them.
 void hy_farms_prepare(hy_farms *farms, hy_executor *outer);

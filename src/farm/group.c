@@ -4,40 +4,25 @@
 #include "array/memory.h"
 #include "array/stream.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-static void use_array(hy_group *group, bool *used, int id, bool written) {
-    const hy_array *array = group->outer->engine.program->arrays.at[id];
-    const hy_sweep *init = array->is_stream && !used[id] ? hy_init_sweep(array) : NULL;
-    used[id] = true;
-    group->uses[id].written |= written;
-    for (int n = 0; init && n < init->operands.count; n++)
-        use_array(group, used, init->operands.at[n].array, false);
-}
-
-static void use_routine(hy_group *group, bool *used, const hy_routine *routine) {
-    HY_EACH (action, *routine) {
-        if (action->kind == HY_ACTION_COLLECT || action->kind == HY_ACTION_FETCH)
-            use_array(group, used, action->array, false);
-        if (action->kind == HY_ACTION_COLLECT) use_array(group, used, action->target, true);
-        HY_EACH (sweep, action->sweeps) {
-            HY_EACH (operand, (*sweep)->operands) use_array(group, used, operand->array, operand->written);
-            HY_EACH (fold, (*sweep)->folds)
-                if ((*sweep)->reduced_axes) use_array(group, used, fold->result, true);
+// With what the inits of its streams read.
+hy_effect_list hy_farm_uses(const hy_program *program, const hy_stage *farm, hy_arena *arena) {
+    hy_effect_list uses = hy_effects_of_stage(program, farm, true, arena).arrays;
+    bool *used = hy_allocate((size_t)program->arrays.count + 1, sizeof *used);
+    HY_EACH (use, uses) used[use->id] = true;
+    for (int n = 0; n < uses.count; n++) {
+        const hy_array *array = program->arrays.at[uses.at[n].id];
+        if (!array->is_stream) continue;
+        const hy_effects init = hy_effects_of_routine(&array->init, arena);
+        HY_EACH (effect, init.arrays) {
+            if (!used[effect->id]) HY_APPEND(arena, uses, *effect);
+            used[effect->id] = true;
         }
     }
-}
-
-static void use_stages(hy_group *group, bool *used, bool *runs, const hy_stage *outer) {
-    HY_EACH (id, outer->stages) {
-        const hy_stage *stage = group->outer->engine.program->stages.at[*id];
-        if (runs[*id]) continue;
-        runs[*id] = true;
-        use_routine(group, used, &stage->body);
-        use_routine(group, used, &stage->stepping.before);
-        use_routine(group, used, &stage->stepping.monitor);
-        use_stages(group, used, runs, stage);
-    }
+    free(used);
+    return uses;
 }
 
 // Groups of one size plan alike, and so share their kernels. A larger one than was asked for is sure to have
@@ -48,12 +33,15 @@ int hy_group_size(const hy_farm *farm, int ranks) {
     return size;
 }
 
-static int choose_size(const hy_group *group, bool needs_rank_0) {
-    const hy_process *process = group->outer->engine.process;
-    int all = process->world->size, asked = (int)HY_MIN(group->stage->farm.ranks, all);
-    int size = needs_rank_0 ? all : hy_group_size(&group->stage->farm, all);
+int hy_group_choose_size(const hy_executor *outer, const hy_stage *farm, const hy_effect_list *uses) {
+    const hy_engine *engine = &outer->engine;
+    bool needs_rank_0 = false;
+    HY_EACH (use, *uses)
+        needs_rank_0 |= engine->program->arrays.at[use->id]->is_stream && engine->arrays->files.through_root;
+    int all = engine->process->world->size, asked = (int)HY_MIN(farm->farm.ranks, all);
+    int size = needs_rank_0 ? all : hy_group_size(&farm->farm, all);
     if (size > asked)
-        hy_log_warn(process->log, "the tasks of '%s' get %d ranks each, not %d, since %s", group->stage->name,
+        hy_log_warn(engine->process->log, "the tasks of '%s' get %d ranks each, not %d, since %s", farm->name,
                     size, asked,
                     needs_rank_0 ? "they use streams, and only rank 0 has the files"
                                  : "groups must share the ranks evenly");
@@ -68,12 +56,11 @@ static void form_groups(hy_group *group, int size) {
     group->ranks.size = size; // a check may plan for more ranks than it has
     group->peers = hy_world_split(outer->world, group->ranks.rank);
     group->log = (hy_log){.trace = outer->log->trace, .kept = &group->warnings};
-    hy_arena own = group->process.arena;
     group->process = *outer;
     group->process.world = &group->ranks;
     group->process.nodes += (ptrdiff_t)group->number * size;
     group->process.log = &group->log;
-    group->process.arena = own;
+    group->process.arena = (hy_arena){0};
 }
 
 static int64_t block_bytes(const hy_darray *field) {
@@ -86,53 +73,58 @@ static char *block_of(const hy_darray *field) {
 }
 
 // A temporary has no key, and is written before it is read.
-static bool has_start_values(const hy_group *group, int id) {
-    const hy_darray *darray = &group->arrays.at[id];
-    return !darray->absent && !darray->array->is_stream && (darray->array->key || !group->uses[id].written);
+static bool has_start_values(const hy_group *group, const hy_effect *use) {
+    const hy_array *array = group->arrays.at[use->id].array;
+    return !array->is_stream && (array->key || !use->writes);
 }
 
-// Whether a field starts as zeros is known only later, so this guesses.
-static double memory_needed(const hy_group *group) {
-    double bytes = (double)hy_memory_needed(&group->arrays);
-    for (int n = 0; n < group->arrays.count; n++) {
-        const hy_darray *field = &group->arrays.at[n];
-        const hy_array *array = field->array;
-        if (has_start_values(group, n) && group->uses[n].written &&
-            (array->source || array->init.count || array->first_writer < group->stage->top))
-            bytes += (double)block_bytes(field);
-    }
-    return bytes;
-}
-
-void hy_group_open(hy_group *group, hy_executor *outer, const hy_stage *farm, hy_pauses pauses) {
+void hy_group_open(hy_group *group, hy_executor *outer, int size) {
     hy_engine *engine = &outer->engine;
     const hy_program *program = engine->program;
-    *group = (hy_group){outer, farm};
+    *group = (hy_group){outer};
+    form_groups(group, size);
     hy_arena *arena = &group->process.arena;
-    bool *used = HY_NEW(arena, bool, program->arrays.count),
-         *runs = HY_NEW(arena, bool, program->stages.count);
-    group->uses = HY_NEW(arena, hy_task_array, program->arrays.count);
-    use_stages(group, used, runs, farm);
-    HY_EACH (item, farm->farm.items)
-        if (item->array >= 0) use_array(group, used, item->array, false);
-    bool uses_streams = false, writes_streams = false;
-    for (int n = 0; n < program->arrays.count; n++) {
-        uses_streams |= program->arrays.at[n]->is_stream && used[n];
-        writes_streams |= program->arrays.at[n]->is_stream && group->uses[n].written;
-    }
-    bool through_root = engine->arrays->files.through_root;
-    form_groups(group, choose_size(group, uses_streams && through_root));
-
+    group->runs = HY_NEW(arena, bool, program->stages.count);
+    group->starts = HY_NEW(arena, hy_task_start, program->arrays.count);
     group->pool = (hy_pool){&group->process};
     group->arrays = (hy_arrays){&group->process, &group->pool, engine->arrays->inputs,
-                                .files.through_root = through_root || writes_streams};
+                                .files.through_root = engine->arrays->files.through_root};
     group->executor.engine = (hy_engine){&group->process, program, &group->arrays, engine->kernels};
-    pauses.process = &group->process;
-    group->executor.stages = (hy_stages){.pauses = pauses, .writes_nothing = true, .of_tasks = runs};
+    group->executor.stages = (hy_stages){.pauses = {&group->process, .watch = &group->executor.watch},
+                                         .writes_nothing = true,
+                                         .of_tasks = group->runs};
+}
+
+static void add_stages(hy_group *group, const hy_stage *outer) {
+    HY_EACH (id, outer->stages) {
+        if (group->runs[*id]) continue;
+        group->runs[*id] = true;
+        add_stages(group, group->outer->engine.program->stages.at[*id]);
+    }
+}
+
+void hy_group_add_farm(hy_group *group, const hy_stage *farm, const hy_effect_list *uses) {
+    add_stages(group, farm);
+    HY_EACH (use, *uses) {
+        const hy_array *array = group->outer->engine.program->arrays.at[use->id];
+        hy_task_start *start = &group->starts[use->id];
+        start->is_used = true;
+        // Whether a field starts as zeros is known only later, so this guesses.
+        start->may_be_copied |= use->writes && array->key &&
+                                (array->source || array->init.count || array->first_writer < farm->top);
+        group->arrays.files.through_root |= array->is_stream && use->writes;
+    }
+}
+
+void hy_group_prepare(hy_group *group) {
     hy_executor_open(&group->executor);
-    for (int n = 0; n < program->arrays.count; n++) group->arrays.at[n].absent = !used[n];
+    for (int n = 0; n < group->arrays.count; n++) group->arrays.at[n].absent = !group->starts[n].is_used;
     hy_executor_prepare(&group->executor);
-    engine->arrays->farm_bytes += memory_needed(group);
+    double bytes = (double)hy_memory_needed(&group->arrays);
+    for (int n = 0; n < group->arrays.count; n++)
+        if (group->starts[n].may_be_copied && !group->arrays.at[n].array->is_stream)
+            bytes += (double)block_bytes(&group->arrays.at[n]);
+    group->outer->engine.arrays->farm_bytes += bytes;
 }
 
 void hy_group_close(hy_group *group) {
@@ -180,15 +172,19 @@ void hy_group_copy_in(hy_group *group) {
     if (files->needs_scratch && !files->scratch.is_open && hy_process_leads(process))
         files->scratch = hy_file_open_unnamed(&process->arena, group->outer->engine.program->settings.output,
                                               process->error);
-    for (int n = 0; n < group->arrays.count; n++) {
-        if (!has_start_values(group, n)) continue;
-        hy_darray *field = &group->arrays.at[n];
-        hy_task_array *use = &group->uses[n];
-        use->starts_as_zeros = copy_field(outer, &outer->at[n], field);
-        if (!use->written || use->starts_as_zeros || !block_bytes(field)) continue;
-        if (!use->start) use->start = device->allocate(device, block_bytes(field), HY_MEMORY_PLAIN);
-        hy_device_copy(device, HY_QUEUE_MAIN, use->start, block_of(field), block_bytes(field));
+    HY_EACH (use, group->uses) {
+        if (!has_start_values(group, use)) continue;
+        hy_darray *field = &group->arrays.at[use->id];
+        hy_task_start *start = &group->starts[use->id];
+        start->is_zeros = copy_field(outer, &outer->at[use->id], field);
+        group->executor.stages.state.finite[use->id] = HY_FINITE_UNKNOWN;
+        if (!use->writes || start->is_zeros || !block_bytes(field)) continue;
+        if (!start->block) start->block = device->allocate(device, block_bytes(field), HY_MEMORY_PLAIN);
+        hy_device_copy(device, HY_QUEUE_MAIN, start->block, block_of(field), block_bytes(field));
     }
+    group->executor.watch.is_off = false;
+    HY_EACH (ready, group->outer->stages)
+        group->executor.watch.is_off |= ready->progress->active && ready->stage->stepping.allows_nonfinite;
 }
 
 void hy_group_copy_out(hy_group *group, int array) {
@@ -196,19 +192,19 @@ void hy_group_copy_out(hy_group *group, int array) {
     group->outer->stages.state.finite[array] = HY_FINITE_UNKNOWN;
 }
 
-static void reset_array(hy_group *group, int id) {
+static void reset_array(hy_group *group, const hy_effect *use) {
     hy_arrays *outer = group->outer->engine.arrays;
     hy_device *device = group->process.device;
-    hy_darray *darray = &group->arrays.at[id];
-    const hy_task_array *use = &group->uses[id];
-    if (darray->array->is_stream) hy_stream_borrow(darray, outer, &outer->at[id]);
-    if (!use->written || !has_start_values(group, id)) return;
-    if (block_bytes(darray) && use->starts_as_zeros)
+    hy_darray *darray = &group->arrays.at[use->id];
+    const hy_task_start *start = &group->starts[use->id];
+    if (darray->array->is_stream) hy_stream_borrow(darray, outer, &outer->at[use->id]);
+    if (!use->writes || !has_start_values(group, use)) return;
+    if (block_bytes(darray) && start->is_zeros)
         device->clear(device, HY_QUEUE_MAIN, block_of(darray), block_bytes(darray));
     else if (block_bytes(darray))
-        hy_device_copy(device, HY_QUEUE_MAIN, block_of(darray), use->start, block_bytes(darray));
+        hy_device_copy(device, HY_QUEUE_MAIN, block_of(darray), start->block, block_bytes(darray));
     hy_darray_changed(darray, false);
-    group->executor.stages.state.finite[id] = use->starts_as_zeros ? HY_FINITE_ALL : HY_FINITE_UNKNOWN;
+    group->executor.stages.state.finite[use->id] = start->is_zeros ? HY_FINITE_ALL : HY_FINITE_UNKNOWN;
 }
 
 // Counts the tasks of all farms from 1, so no two share their random numbers.
@@ -219,7 +215,7 @@ static int64_t serial_number(const hy_group *group, int64_t task) {
 
 void hy_group_begin_task(hy_group *group, int64_t task) {
     hy_engine *engine = &group->executor.engine;
-    for (int n = 0; n < group->arrays.count; n++) reset_array(group, n);
+    HY_EACH (use, group->uses) reset_array(group, use);
     HY_EACH (ready, group->executor.stages) ready->progress->runs = 0;
     memcpy(engine->slots, group->outer->engine.slots, (size_t)engine->program->slot_count * sizeof(hy_word));
     engine->slots[group->stage->round_slot].f64 = (double)task;

@@ -5,18 +5,17 @@
 
 #include "exec/executor.h"
 
-// What the tasks do with an array.
+// How each task finds an array.
 typedef struct {
-    bool written;
-    bool starts_as_zeros;
-    char *start; // else a written field's block as each task finds it
-} hy_task_array;
+    bool is_used, may_be_copied; // by any of the farms
+    bool is_zeros;
+    char *block; // else a copy of it, if tasks write it
+} hy_task_start;
 
-// Its parts point at each other, so it must not move.
-typedef struct {
+// The farms whose groups have one size share them. Its parts point at each other, so it must not move.
+typedef struct hy_group {
     hy_executor *outer;
-    const hy_stage *stage; // the farm
-    int number, count;     // of the groups
+    int number, count; // of the groups
     hy_world ranks;
     hy_world peers; // the ranks that have this one's place in their groups
     hy_log log;
@@ -25,14 +24,23 @@ typedef struct {
     hy_pool pool;
     hy_arrays arrays;
     hy_executor executor;
-    hy_task_array *uses; // by array
+    bool *runs;            // by stage
+    hy_task_start *starts; // by array
+    // The farm under way:
+    const hy_stage *stage;
+    hy_effect_list uses;
 } hy_group;
 
 int hy_group_size(const hy_farm *farm, int ranks); // unless its tasks need the files of rank 0
 
-// Forms the groups, requests the kernels and reserves memory. The group's pauses get its process.
-void hy_group_open(hy_group *group, hy_executor *outer, const hy_stage *farm, hy_pauses pauses);
-void hy_group_close(hy_group *group); // not collective
+// These two are not collective. The first gives what a farm's tasks do with each array.
+hy_effect_list hy_farm_uses(const hy_program *program, const hy_stage *farm, hy_arena *arena);
+int hy_group_choose_size(const hy_executor *outer, const hy_stage *farm, const hy_effect_list *uses);
+
+void hy_group_open(hy_group *group, hy_executor *outer, int size);
+void hy_group_add_farm(hy_group *group, const hy_stage *farm, const hy_effect_list *uses); // not collective
+void hy_group_prepare(hy_group *group); // once it has its farms: requests the kernels and reserves memory
+void hy_group_close(hy_group *group);   // not collective
 
 // Over all ranks: as the farm begins, and as it ends.
 void hy_group_copy_in(hy_group *group);

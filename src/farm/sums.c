@@ -47,9 +47,9 @@ static cell_sum *cells_of(const hy_farm_sum *sum) { return (cell_sum *)sum->memo
 
 static int64_t bytes_of(const hy_box *box) { return hy_box_cells(box) * (int64_t)sizeof(cell_sum); }
 
-void hy_sums_prepare(hy_farm_sums *sums, hy_group *group) {
+void hy_sums_prepare(hy_farm_sums *sums, hy_group *group, const hy_farm *farm) {
     *sums = (hy_farm_sums){group};
-    HY_EACH (item, group->stage->farm.items) {
+    HY_EACH (item, farm->items) {
         if (!item->summed) continue;
         hy_shape shape = item->array >= 0 ? group->arrays.at[item->array].array->shape : (hy_shape){1, {1}};
         hy_partition partition = hy_partition_in_slabs(&shape, group->ranks.size);

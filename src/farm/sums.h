@@ -17,7 +17,7 @@ typedef struct {
 } hy_farm_sums;
 
 // These are not collective. The first reserves memory.
-void hy_sums_prepare(hy_farm_sums *sums, hy_group *group);
+void hy_sums_prepare(hy_farm_sums *sums, hy_group *group, const hy_farm *farm);
 void hy_sums_clear(const hy_farm_sums *sums);
 void hy_sums_add_task(const hy_farm_sums *sums);
 

@@ -48,17 +48,17 @@ void hy_lower_stepping(hy_scope *s, const hy_symbol *symbol) {
     hy_stepping *stepping = &s->stage->stepping;
     const hy_entry *monitor = hy_ini_entry(section, "monitor"),
                    *every = hy_ini_entry(section, "monitor_every");
-    const hy_entry *until = hy_ini_entry(section, "until");
+    const hy_entry *until = hy_ini_entry(section, "until"), *steps = hy_ini_entry(section, "steps");
     bool is_repeat = s->stage->kind == HY_STAGE_REPEAT;
-    stepping->steps = hy_key_count(b, hy_ini_entry(section, "steps"), 0, 1);
-    if (stepping->steps == 1 && symbol->repeat && s->step_read.document)
-        hy_caution(&b->reader, s->step_read,
-                   "'step' is always 0 here, since this stencil takes one step; for the rounds of its "
-                   "repeat, write '%s'",
-                   symbol->repeat);
+    stepping->steps = hy_key_count(b, steps, 0, 1);
+    if (!steps && symbol->repeat && s->step_read.document)
+        hy_reject_in(s, s->step_read,
+                     "'step' is always 0 here, since this stencil takes one step; for the rounds of its "
+                     "repeat, write '%s', or if 0 is meant, add 'steps = 1'",
+                     symbol->repeat);
+    stepping->allows_nonfinite = !hy_key_flag(b, hy_ini_entry(section, "finite"), true);
     stepping->snapshot_every = period(b, hy_ini_entry(section, "snapshot_every"), 0);
-    if (until && !hy_ini_entry(section, "steps"))
-        hy_reject_in(s, until->key_at, "'until' needs 'steps', the most to take");
+    if (until && !steps) hy_reject_in(s, until->key_at, "'until' needs 'steps', the most to take");
     if (until && !monitor && !is_repeat)
         hy_reject_in(s, until->key_at, "'until' needs a 'monitor' whose results it reads");
     if (every && !monitor && !until) hy_reject_in(s, every->key_at, "'monitor_every' needs a 'monitor'");

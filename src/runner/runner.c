@@ -1,35 +1,86 @@
 #include "runner/runner.h"
 
 #include "array/memory.h"
+#include "base/clock.h"
+#include "io/file/kind.h"
 #include "runner/devices.h"
 #include "runner/load.h"
 #include "runner/ranks.h"
+#include "runner/replay.h"
 #include "runner/transports.h"
 #include "store/checkpoint.h"
+#include "store/failure.h"
 #include "store/files.h"
 #include "store/save.h"
 #include "store/targets.h"
 
 #include <stdlib.h>
 
+static bool can_resume(const hy_runner *runner) {
+    return runner->program->settings.output && runner->runs_in_order;
+}
+
+// A checkpoint stands for the inputs as they are now, so those that streams will read must not have changed.
+static bool check_streams_to_come(hy_runner *runner) {
+    HY_EACH (each, runner->program->arrays) {
+        const hy_array *array = *each;
+        if (array->is_stream && array->source &&
+            (array->last_reader < 0 || array->last_reader >= runner->executor.stages.state.position))
+            hy_manifest_check(&runner->inputs, array->source->path, runner->process.error);
+    }
+    return hy_process_agree(&runner->process);
+}
+
+static void note_resumed_farm(hy_runner *runner) {
+    HY_EACH (ready, runner->executor.stages) {
+        if (ready->stage->kind != HY_STAGE_FARM || !ready->progress->active) continue;
+        runner->resumed_farm = ready;
+        runner->resumed_progress = *ready->progress;
+    }
+}
+
+// A checkpoint keeps only whole tasks, so a new one would be the same as the last.
+static bool has_done_nothing(const hy_runner *runner) {
+    const hy_ready_stage *farm = runner->resumed_farm;
+    return farm && farm->progress->runs == runner->resumed_progress.runs &&
+           farm->progress->tasks == runner->resumed_progress.tasks;
+}
+
 static void write_checkpoint(void *context, bool to_stop) {
     hy_runner *runner = context;
     hy_process *process = &runner->process;
-    bool can_resume = runner->program->settings.output && runner->runs_in_order;
-    if (can_resume) hy_checkpoint_write(&runner->store);
+    if (can_resume(runner) && !has_done_nothing(runner) && check_streams_to_come(runner))
+        hy_checkpoint_write(&runner->store);
     if (!to_stop || process->ended) return;
-    if (can_resume)
-        hy_fail(process->error, HY_STOPPED, "stopped, with a checkpoint in '%s'; add --resume to go on",
-                runner->store.paths.checkpoint);
-    else
+    if (!can_resume(runner))
         hy_fail(process->error, HY_STOPPED, "stopped in '%s'",
                 hy_stage_label(runner->executor.stages.pauses.top));
+    else if (has_done_nothing(runner))
+        hy_fail(process->error, HY_FAILED,
+                "no task of '%s' has finished since the checkpoint, which keeps only whole tasks; --resume "
+                "with more time, or more 'ranks' for each task",
+                runner->resumed_farm->stage->name);
+    else
+        hy_fail(process->error, HY_STOPPED, "stopped, with a checkpoint in '%s'; add --resume to go on",
+                runner->store.paths.checkpoint);
     process->ended = true;
 }
 
+// The fingerprint must be of the inputs that the fields were read from. But it reads them again, so a run
+// that plans no checkpoint takes it only once that hardly counts.
+static void take_fingerprint_in_time(hy_runner *runner) {
+    const double short_run_seconds = 10;
+    const hy_settings *settings = &runner->program->settings;
+    if (settings->output && hy_process_leads(&runner->process) &&
+        (settings->checkpoint_every > 0 || settings->walltime > 0 ||
+         hy_clock() - runner->request.start_time > short_run_seconds))
+        hy_checkpoint_fingerprint(&runner->store);
+}
+
 static void show_progress(void *context, const hy_stage *stage, int64_t done, int64_t all, const char *unit) {
-    const hy_runner_request *request = &((hy_runner *)context)->request;
-    request->progress(request->context, stage, done, all, unit);
+    hy_runner *runner = context;
+    take_fingerprint_in_time(runner);
+    runner->request.progress(runner->request.context, stage, done, all, unit);
 }
 
 static void connect_parts(hy_runner *runner) {
@@ -41,9 +92,13 @@ static void connect_parts(hy_runner *runner) {
     runner->kernels = (hy_kernels){process};
     runner->arrays = (hy_arrays){process, &runner->pool, &runner->inputs};
     runner->executor.engine = (hy_engine){process, program, &runner->arrays, &runner->kernels};
-    stages->pauses =
-        (hy_pauses){process,       &program->settings,  {runner, write_checkpoint, show_progress},
-                    request->stop, request->start_time, hy_checkpoint_bytes(program)};
+    stages->pauses = (hy_pauses){process,
+                                 &program->settings,
+                                 {runner, write_checkpoint, show_progress},
+                                 request->stop,
+                                 request->start_time,
+                                 hy_checkpoint_bytes(program),
+                                 .watch = &runner->executor.watch};
     runner->store = (hy_store){process, program, &runner->arrays, stages, .force = request->options->force};
     stages->writes_nothing = !program->settings.output;
     if (program->settings.output)
@@ -57,12 +112,29 @@ static bool plan(hy_runner *runner) {
     bool only_checks = runner->request.options->check;
     hy_dump_open(&runner->dump, !only_checks);
     hy_executor_open(&runner->executor);
+    HY_EACH (result, runner->program->results)
+        runner->executor.engine.slots[result->slot].bits = HY_UNASSIGNED_BITS;
     hy_executor_prepare(&runner->executor);
     hy_farms_prepare(&runner->farms, &runner->executor);
     // The machine that checks a job is often not the one that runs it.
     hy_error doubt = {0};
     if (!hy_memory_fits(&runner->arrays, only_checks ? &doubt : process->error) && only_checks)
         hy_log_warn(process->log, "%s", doubt.message);
+    return hy_process_agree(process);
+}
+
+// What is wrong only with starting afresh. A run that does so learns of a checkpoint as it claims the output.
+static bool check_fresh_start(hy_runner *runner) {
+    const hy_options *options = runner->request.options;
+    hy_process *process = &runner->process;
+    bool has_checkpoint =
+        runner->program->settings.output && hy_file_holds_data(runner->store.paths.checkpoint);
+    if (hy_process_leads(process) && !(has_checkpoint && options->resume)) {
+        hy_error doubt = {0};
+        if (has_checkpoint && options->check && !hy_files_may_start_afresh(&runner->store, &doubt))
+            hy_log_warn(process->log, "%s", doubt.message);
+        hy_replay_check(runner->program, &runner->inputs, process->error);
+    }
     return hy_process_agree(process);
 }
 
@@ -78,6 +150,7 @@ bool hy_runner_open(hy_runner *runner, const hy_runner_request *request) {
     connect_parts(runner);
     hy_files_choose_io(&runner->store);
     bool ready = hy_targets_check(&runner->store, &runner->dump, options->config) &&
+                 check_fresh_start(runner) &&
                  hy_transports_choose(process, runner->program->settings.transport) &&
                  hy_ranks_settle(process, runner->program, options, &runner->planned) && plan(runner) &&
                  ((options->check && !process->can_compile) ||
@@ -104,38 +177,56 @@ bool hy_runner_start(hy_runner *runner) {
     if (!hy_runner_allocate(runner) || !hy_files_open(&runner->store, runner->request.options->resume))
         return false;
     if (!runner->store.has_checkpoint) hy_executor_start_fields(&runner->executor);
+    note_resumed_farm(runner);
+    take_fingerprint_in_time(runner);
+    hy_manifest_check(&runner->inputs, NULL, runner->process.error);
     return hy_process_agree(&runner->process);
 }
 
-static void run_stage(hy_runner *runner, int id) {
+static bool run_stage(hy_runner *runner, int id) {
+    hy_process *process = &runner->process;
     hy_executor_run(&runner->executor, id);
     hy_dump_stage(&runner->dump, &runner->arrays, &runner->executor.stages.at[id]);
+    if (process->ended) return false;
+    hy_manifest_end_reading(&runner->inputs, process->error);
+    return hy_process_agree(process);
+}
+
+// Keeps the work of a run that has failed.
+static bool conclude(hy_runner *runner) {
+    hy_log_clear_bar(runner->process.log);
+    if (hy_process_agree(&runner->process)) return true;
+    hy_failure_save(&runner->store);
+    return false;
 }
 
 bool hy_runner_run_stage(hy_runner *runner, int id) {
     if (!hy_runner_start(runner)) return false;
     runner->runs_in_order = false;
     run_stage(runner, id);
-    return hy_process_agree(&runner->process);
+    return conclude(runner);
 }
 
 bool hy_runner_run(hy_runner *runner) {
-    hy_process *process = &runner->process;
     hy_state *state = &runner->executor.stages.state;
     const hy_ints *order = &runner->program->order;
     if (!hy_runner_start(runner)) return false;
     runner->runs_in_order = true;
     if (state->position == order->count) state->position = 0;
-    while (state->position < order->count && !process->ended) {
-        run_stage(runner, order->at[state->position]);
-        if (++state->position < order->count && !process->ended) hy_pause(&runner->executor.stages.pauses);
-    }
-    hy_log_clear_bar(process->log);
-    return hy_process_agree(process);
+    while (state->position < order->count && !runner->process.ended &&
+           run_stage(runner, order->at[state->position]))
+        if (++state->position < order->count) hy_pause(&runner->executor.stages.pauses);
+    return conclude(runner);
 }
 
 bool hy_runner_save(hy_runner *runner) {
-    return hy_runner_start(runner) && hy_save_all(&runner->store) && hy_files_publish(&runner->store);
+    hy_store *store = &runner->store;
+    if (!hy_runner_start(runner)) return false;
+    if (store->has_checkpoint && !runner->runs_in_order && runner->request.options->resume)
+        return hy_fail(runner->process.error, HY_REFUSED,
+                       "saving would drop the checkpoint '%s'; run the rest first", store->paths.checkpoint);
+    if (!hy_targets_check_again(store)) return conclude(runner);
+    return hy_save_all(store) && hy_files_publish(store);
 }
 
 bool hy_runner_inspect_checkpoint(hy_runner *runner, hy_error *fault) {

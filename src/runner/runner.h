@@ -32,7 +32,9 @@ typedef struct {
     hy_store store;
     hy_dump dump;
     bool allocated, started;
-    bool runs_in_order; // so a checkpoint can say what is left
+    bool runs_in_order;                 // so a checkpoint can say what is left
+    const hy_ready_stage *resumed_farm; // if the checkpoint fell within one; with its progress then
+    hy_progress resumed_progress;
 } hy_runner;
 
 // Checks the config, opens the devices, plans and compiles. It touches no output yet. Close it in any case.

@@ -109,11 +109,13 @@ static uint64_t transfer_fields(checkpoint *c, bool writing) {
     return hy_world_sum(arrays->process->world, t.checksum);
 }
 
+hy_hash hy_checkpoint_fingerprint(hy_store *store) { return hy_fingerprint(store, FORMAT_VERSION); }
+
 static void write_sections(checkpoint *c) {
     hy_store *store = c->store;
     header *head = &c->head;
     hy_output_save_skeleton(store->output, &c->sections[SKELETON]);
-    *head = (header){.version = FORMAT_VERSION, hy_fingerprint(store, FORMAT_VERSION)};
+    *head = (header){.version = FORMAT_VERSION, hy_checkpoint_fingerprint(store)};
     memcpy(head->magic, magic, sizeof magic);
     for (int n = 0; n < SECTIONS; n++) {
         const hy_text *section = n == PARTIAL_FOLDS ? &store->stages->state.partial_folds : &c->sections[n];
@@ -180,7 +182,6 @@ static bool read_sections(checkpoint *c) {
     // A later header may have its checksum elsewhere.
     if (head->version > FORMAT_VERSION) return refuse(c, "is from a later version of hyapp, or is damaged");
     if (!hy_hash_equal(head->checksum, checksum_of(head))) return refuse(c, "is damaged");
-    if (!hy_fingerprint_matches(c->store, head->version, head->fingerprint)) return refuse(c, foreign);
     if (hy_file_size(&c->file) < fields_offset(head)) return refuse(c, "is damaged: its size is wrong");
     for (int64_t n = 0, offset = sizeof *head; n < SECTIONS; offset += head->section_bytes[n++]) {
         hy_text *section = &c->sections[n];
@@ -189,6 +190,11 @@ static bool read_sections(checkpoint *c) {
         if (!hy_hash_equal(head->section_checksum[n], hy_hash_of(section->data, section->length)))
             return refuse(c, "is damaged");
     }
+    // Format 3 has this record since the releases after 0.3.0, whose configs mean what they do today.
+    bool is_recent = head->version == FORMAT_VERSION &&
+                     !strncmp(c->sections[RECORDS].data, "release ", strlen("release "));
+    const char *fault = hy_fingerprint_fault(c->store, head->version + is_recent, head->fingerprint);
+    if (fault) return refuse(c, fault);
     return head->version == FORMAT_VERSION ||
            hy_migrate_state(c->store, head->version, &c->sections[RECORDS], &c->arena) || refuse(c, foreign);
 }

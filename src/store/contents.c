@@ -1,6 +1,7 @@
 #include "store/contents.h"
 
 #include "exec/stepping.h"
+#include "ir/effects.h"
 #include "ir/print.h"
 
 #include <string.h>
@@ -27,44 +28,23 @@ static hy_hash lowering_of(const hy_store *store, const hy_stage *reduce) {
     return hash;
 }
 
-static void count_store(void *stores, const hy_operand *operand) {
-    ((int64_t *)stores)[operand->array] += operand->written;
-}
-
-// How often each array is written by these actions of a routine.
+// Adds how often each array is written by the first actions of a routine.
 static void count_writes(const hy_routine *routine, int64_t actions, int64_t *writes) {
-    hy_routine done = {routine->at, (int)actions};
-    hy_routine_visit(&done, count_store, writes);
-    HY_EACH (action, done) {
-        if (action->kind == HY_ACTION_COLLECT) writes[action->target]++;
-        if (action->selection)
-            HY_EACH (quantile, action->selection->quantiles) writes[quantile->result]++;
-        HY_EACH (sweep, action->sweeps)
-            HY_EACH (fold, (*sweep)->folds)
-                if ((*sweep)->reduced_axes) writes[fold->result]++;
-    }
-}
-
-typedef struct {
-    const hy_program *program;
-    const int64_t *writes;
-    bool found;
-} overwritten_search;
-
-static void find_overwritten(void *context, const hy_operand *operand) {
-    overwritten_search *search = context;
-    search->found |=
-        operand->read && search->writes[operand->array] && search->program->arrays.at[operand->array]->key;
+    hy_arena arena = {0};
+    const hy_effects effects = hy_effects_of_routine(&(hy_routine){routine->at, (int)actions}, &arena);
+    HY_EACH (effect, effects.arrays) writes[effect->id] += effect->writes;
+    hy_arena_free(&arena);
 }
 
 // Scalar results are assigned last, so they may need values that a store has replaced by now.
 static bool must_go_on(const hy_program *program, const hy_routine *body, const int64_t *writes) {
-    overwritten_search search = {program, writes};
-    hy_routine_visit(body, find_overwritten, &search);
-    HY_EACH (action, *body)
-        search.found |= hy_action_reads(action, action->array) && writes[action->array] &&
-                        program->arrays.at[action->array]->key;
-    return search.found && body->at[body->count - 1].kind == HY_ACTION_SCALARS;
+    hy_arena arena = {0};
+    const hy_effects effects = hy_effects_of_routine(body, &arena);
+    bool overwritten = false;
+    HY_EACH (effect, effects.arrays)
+        overwritten |= effect->reads && writes[effect->id] && program->arrays.at[effect->id]->key;
+    hy_arena_free(&arena);
+    return overwritten && body->at[body->count - 1].kind == HY_ACTION_SCALARS;
 }
 
 // Counts in `writes` what it has written so far.
@@ -89,13 +69,38 @@ static void find_dead_copies(const hy_store *store, int64_t *dead) {
     HY_EACH (ready, *store->stages)
         if (!ready->progress->active || !ready->progress->part ||
             !hy_step_is_monitored(&ready->stage->stepping, ready->progress->steps))
-            hy_routine_visit(&ready->stage->stepping.before, count_store, dead);
+            count_writes(&ready->stage->stepping.before, ready->stage->stepping.before.count, dead);
+}
+
+static void write_allowances(const hy_finite_watch *watch, hy_text *text) {
+    if (watch->top) hy_record_write(text, "watch", watch->top->key, NULL, 0);
+    HY_EACH (value, watch->watched)
+        hy_record_write(text, "allowance", value->name, hy_watch_allowance(watch, value->array, value->slot),
+                        sizeof(hy_allowance));
+}
+
+static void read_allowance(hy_finite_watch *watch, const hy_records *records, const char *name, int array,
+                           int slot) {
+    hy_allowance *allowance = hy_watch_allowance(watch, array, slot);
+    *allowance = (hy_allowance){HY_TAINT_NONFINITE | HY_TAINT_LATE};
+    hy_record_read(records, "allowance", name, allowance, sizeof *allowance);
+}
+
+static void read_allowances(const hy_store *store, const hy_records *records) {
+    const hy_program *program = store->program;
+    hy_finite_watch *watch = store->stages->pauses.watch;
+    HY_EACH (stage, program->stages)
+        watch->resumed |= hy_record_read(records, "watch", (*stage)->key, NULL, 0);
+    for (int n = 0; n < program->arrays.count; n++)
+        read_allowance(watch, records, program->arrays.at[n]->name, n, 0);
+    HY_EACH (result, program->results) read_allowance(watch, records, result->name, -1, result->slot);
 }
 
 hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
     const hy_program *program = store->program;
     const hy_state *state = &store->stages->state;
     hy_scratch_record scratch = {store->arrays->files.scratch_bytes, store->scratch_untagged};
+    hy_record_write(text, "release", HYAPP_VERSION, NULL, 0);
     hy_record_write(text, "next", program->stages.at[program->order.at[state->position]]->key, NULL, 0);
     hy_record_write(text, "scratch", "file", &scratch, sizeof scratch);
     hy_record_write(text, "given", "values", &store->given, sizeof store->given);
@@ -104,6 +109,7 @@ hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
                         sizeof(hy_word));
     HY_EACH (ready, *store->stages)
         hy_record_write(text, "stage", ready->stage->key, ready->progress, sizeof *ready->progress);
+    write_allowances(store->stages->pauses.watch, text);
 
     int64_t *writes = HY_NEW(arena, int64_t, program->arrays.count),
             *dead = HY_NEW(arena, int64_t, program->arrays.count);
@@ -204,6 +210,7 @@ const char *hy_contents_read(hy_store *store, const char *text, hy_extents *exte
                        sizeof(hy_word));
     HY_EACH (ready, *store->stages)
         hy_record_read(&records, "stage", ready->stage->key, ready->progress, sizeof *ready->progress);
+    read_allowances(store, &records);
 
     const hy_ready_stage *reduce = stopped_reduce(store);
     bool stuck = false, with_temporaries = reduce && read_reduce(store, &records, reduce, &stuck);

@@ -188,17 +188,32 @@ static void publish(hy_store *store) {
     if (hy_ok(store->process->error)) describe_for_paraview(store);
 }
 
-bool hy_files_publish(hy_store *store) {
-    hy_process *process = store->process;
+static bool close_work_files(hy_store *store) {
     hy_work_files *files = &store->arrays->files;
     hy_file_sync(&files->part);
     hy_file_close(&files->part);
     hy_file_close(&files->scratch);
-    if (hy_process_agree(process) && hy_process_leads(process)) publish(store);
+    return hy_process_agree(store->process);
+}
+
+bool hy_files_publish(hy_store *store) {
+    hy_process *process = store->process;
+    if (close_work_files(store) && hy_process_leads(process)) publish(store);
     if (!hy_process_agree(process)) return false;
+    hy_error lost = {0};
     HY_EACH (darray, *store->arrays)
-        if (darray->array->picture && hy_picture_supported()) hy_picture_save(store, darray);
-    return true;
+        if (darray->array->picture && hy_picture_supported()) hy_picture_save(store, darray, &lost);
+    if (!hy_ok(&lost)) hy_fail(process->error, HY_FAILED, "%s; the output is whole", lost.message);
+    return hy_process_agree(process);
+}
+
+bool hy_files_publish_failed(hy_store *store, const char *path) {
+    if (close_work_files(store) && hy_process_leads(store->process)) {
+        hy_output_finish(store->output);
+        if (!store->has_checkpoint) hy_store_remove(store, store->paths.scratch);
+        hy_output_publish_as(store->output, path, store->has_checkpoint);
+    }
+    return hy_process_agree(store->process);
 }
 
 void hy_files_close(hy_store *store) {

@@ -30,7 +30,7 @@ static void sample(void *context, const hy_array *array, const hy_box *piece, vo
         }
 }
 
-void hy_picture_save(hy_store *store, const hy_darray *field) {
+void hy_picture_save(hy_store *store, const hy_darray *field, hy_error *lost) {
     hy_process *process = store->process;
     hy_box plane = hy_box_of(&field->array->shape);
     for (int axis = 0; axis < plane.axes - 2; axis++)
@@ -44,11 +44,11 @@ void hy_picture_save(hy_store *store, const hy_darray *field) {
         hy_process_leads(process) ? hy_allocate((size_t)s.height * (size_t)s.width, sizeof(double)) : NULL;
     hy_field_drain(store->arrays, field, &plane, (hy_pieces){sample, &s, true});
 
-    // The output is whole by now, and a picture is no reason to call the run failed.
     hy_error error = {0};
     const char *path = field->array->picture; // another file may have taken the name during the run
     if (s.pixels && hy_ok(process->error) && (store->force || hy_kind_check(path, HY_KIND_PICTURE, &error)))
         hy_picture_write(path, s.pixels, s.height, s.width, s.least, s.greatest, &error);
-    if (!hy_ok(&error)) hy_log_warn(process->log, "%s", error.message);
+    if (!hy_ok(&error) && field->array->save) hy_log_warn(process->log, "%s", error.message);
+    if (!hy_ok(&error) && !field->array->save) hy_fail(lost, HY_FAILED, "%s", error.message);
     free(s.pixels);
 }

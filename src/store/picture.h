@@ -3,4 +3,5 @@
 
 #include "store/store.h"
 
-void hy_picture_save(hy_store *store, const hy_darray *field);
+// If it cannot be written, that is a warning where the output has the field, and otherwise goes to `lost`.
+void hy_picture_save(hy_store *store, const hy_darray *field, hy_error *lost);

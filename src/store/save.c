@@ -3,6 +3,7 @@
 #include "array/compressing.h"
 #include "array/saving.h"
 #include "exec/history.h"
+#include "ir/effects.h"
 
 #include <stdlib.h>
 
@@ -57,6 +58,72 @@ static void save_array(hy_store *store, const hy_darray *darray) {
         hy_field_save(store->arrays, darray, &(hy_range){darray->output_offset, INT64_MAX});
 }
 
+// A field has values from the start. A result has them once a stage that assigns it has ended, and a stream
+// once its last such stage has.
+static bool *find_computed(const hy_store *store, hy_arena *arena) {
+    bool *computed = HY_NEW(arena, bool, store->arrays->count);
+    for (int n = 0; n < store->arrays->count; n++) {
+        const hy_darray *darray = &store->arrays->at[n];
+        computed[n] = darray->array->is_stream ? store->stages->state.position > darray->array->last_writer
+                                               : !darray->array->is_result || darray->given;
+    }
+    HY_EACH (ready, *store->stages) {
+        if (!ready->progress->runs) continue;
+        const hy_effects effects = hy_effects_of_stage(store->program, ready->stage, false, arena);
+        HY_EACH (effect, effects.arrays)
+            computed[effect->id] |= effect->writes && store->program->arrays.at[effect->id]->is_result;
+    }
+    return computed;
+}
+
+static void save_arrays(hy_store *store) {
+    hy_arena arena = {0};
+    const bool *computed = find_computed(store, &arena);
+    HY_EACH (darray, *store->arrays) {
+        if (darray->array->save && computed[darray - store->arrays->at])
+            save_array(store, darray);
+        else if (hy_process_leads(store->process) && !darray->array->hidden)
+            hy_output_discard(store->output, darray->array->name);
+    }
+    hy_arena_free(&arena);
+}
+
+// A farm that has failed leaves a byte for each task, which says whether it is done.
+static void blank_open_tasks(hy_store *store, const hy_ready_stage *ready, int item) {
+    enum { BLOCK_BYTES = 1 << 20 };
+    const hy_farm *farm = &ready->stage->farm;
+    const hy_text *done = &store->stages->state.partial_folds;
+    const int array = farm->items.at[item].array;
+    const hy_type type = array >= 0 ? store->program->arrays.at[array]->type : HY_F64;
+    const int64_t bytes = hy_farm_item_bytes(store->program, &farm->items.at[item]),
+                  offset = ready->farm.offsets[item];
+    void *nans = hy_allocate(BLOCK_BYTES, 1);
+    for (int64_t n = 0; n < BLOCK_BYTES / hy_type_size(type); n++) hy_type_write(type, nans, n, NAN);
+    for (int64_t first = 0, end; first < (int64_t)done->length; first = end + 1) {
+        for (end = first; end < (int64_t)done->length && !done->data[end];) end++;
+        for (int64_t at = first * bytes; at < end * bytes; at += BLOCK_BYTES)
+            hy_file_write(&store->arrays->files.part, offset + at, nans,
+                          HY_MIN(BLOCK_BYTES, end * bytes - at));
+    }
+    free(nans);
+}
+
+// On rank 0. Leaves out the tasks of a map or a farm that has not come to its end.
+static void drop_open_tasks(hy_store *store, const hy_ready_stage *ready) {
+    const hy_progress *progress = ready->progress;
+    const char *table = ready->farm.table ? ready->farm.table : ready->task_table;
+    if (progress->runs && !progress->active) return;
+    if (table) hy_output_discard(store->output, table);
+    for (int n = 0; n < ready->stage->farm.items.count; n++) {
+        const hy_farm_item *item = &ready->stage->farm.items.at[n];
+        if (item->summed) continue;
+        if (progress->active && progress->tasks)
+            blank_open_tasks(store, ready, n);
+        else
+            hy_output_discard(store->output, item->path);
+    }
+}
+
 static void save_ranks(hy_store *store) {
     hy_process *process = store->process;
     const hy_column columns[] = {
@@ -83,6 +150,7 @@ static void save_stage(hy_store *store, hy_ready_stage *ready) {
     if (!hy_process_leads(process) || !stage->name) return;
     hy_history_close(store->stages, ready);
     hy_output_set_seconds(store->output, stage->name, seconds);
+    drop_open_tasks(store, ready);
     if (hy_stage_takes_steps(stage) && !stage->only_in_tasks)
         hy_output_set_steps(store->output, stage->name, ready->progress->steps, ready->progress->converged);
 }
@@ -90,14 +158,13 @@ static void save_stage(hy_store *store, hy_ready_stage *ready) {
 bool hy_save_all(hy_store *store) {
     hy_process *process = store->process;
     const hy_program *program = store->program;
-    HY_EACH (darray, *store->arrays)
-        if (darray->array->save) save_array(store, darray);
+    save_arrays(store);
     HY_EACH (ready, *store->stages) save_stage(store, ready);
     save_ranks(store);
     if (hy_process_leads(process)) {
         hy_attributes_save(store->output, "/", &program->settings.attributes);
         HY_EACH (result, program->results)
-            if (result->save)
+            if (result->save && store->stages->engine->slots[result->slot].bits != HY_UNASSIGNED_BITS)
                 hy_output_write_scalar(store->output, result->name,
                                        hy_canonical(store->stages->engine->slots[result->slot].f64));
         hy_output_write_text(store->output, "hyapp/config", program->text);

@@ -4,4 +4,4 @@
 #include "store/store.h"
 
 bool hy_save_places(hy_store *store); // reserves the disk space of every saved array that is not compressed
-bool hy_save_all(hy_store *store);    // the fields, the results, and the record of the run
+bool hy_save_all(hy_store *store);    // the fields, the results that have values, and the record of the run

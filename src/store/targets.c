@@ -3,6 +3,7 @@
 #include "exec/probe.h"
 #include "io/file/kind.h"
 #include "io/view/picture.h"
+#include "io/write/output_check.h"
 
 #include <dirent.h>
 
@@ -82,9 +83,14 @@ static void check_texts(hy_store *store, known_files *known, const hy_probe *pro
     if (shared) hy_path_check_folder(hy_path_follow(&process->arena, probe->text), process->error);
 }
 
-static void check_picture(hy_store *store, known_files *known, const char *path) {
+static void check_picture(hy_store *store, known_files *known, const hy_array *field) {
     hy_process *process = store->process;
-    if (!hy_picture_supported()) {
+    const char *path = field->picture;
+    if (!hy_picture_supported() && !field->save) {
+        hy_fail(process->error, HY_REFUSED,
+                "hyapp was built without libpng, so it cannot draw '%s'; give '%s' the key 'save = yes'",
+                path, field->name);
+    } else if (!hy_picture_supported()) {
         hy_log_warn(process->log, "hyapp was built without libpng, so it will not draw '%s'", path);
     } else if (hy_path_check_folder(hy_path_follow(&process->arena, path), process->error)) {
         check_side_file(store, known, path);
@@ -101,7 +107,7 @@ static void check_targets(hy_store *store, const hy_dump *dump, const char *conf
     if (program->settings.output) {
         check_output(store, &known);
         for (int n = 0; n < program->arrays.count; n++)
-            if (program->arrays.at[n]->picture) check_picture(store, &known, program->arrays.at[n]->picture);
+            if (program->arrays.at[n]->picture) check_picture(store, &known, program->arrays.at[n]);
         for (int n = 0; n < program->stages.count; n++)
             if (program->stages.at[n]->probe.text) check_texts(store, &known, &program->stages.at[n]->probe);
     }
@@ -126,5 +132,17 @@ bool hy_targets_check(hy_store *store, const hy_dump *dump, const char *config) 
     hy_process *process = store->process;
     if (hy_process_leads(process)) check_targets(store, dump, config);
     check_own_files(store, dump);
+    return hy_process_agree(process);
+}
+
+bool hy_targets_check_again(hy_store *store) {
+    hy_process *process = store->process;
+    const char *output = store->paths.output;
+    const char *obstacle = hy_process_leads(process) && !store->force && hy_file_holds_data(output)
+                               ? hy_output_obstacle(output)
+                               : NULL;
+    if (obstacle)
+        hy_fail_keeping_work(process->error, "'%s' is not replaced, since by now it exists and %s", output,
+                             obstacle);
     return hy_process_agree(process);
 }

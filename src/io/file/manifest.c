@@ -37,17 +37,6 @@ void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_t
         if (!hy_identity_equal(own, hy_identity_of(path))) add_file(manifest, path, named, true);
 }
 
-void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *log) {
-    for (int n = 0; n < manifest->paths.count; n++) {
-        hy_manifest_entry *entry = &manifest->entries.at[n];
-        if (named && strcmp(entry->named, named) != 0) continue;
-        hy_stamp now = stamp_of(manifest->paths.at[n]);
-        if (memcmp(&now, &entry->stamp, sizeof now) != 0)
-            hy_log_warn(log, "'%s' changed during the run, so the results may mix its old and new values",
-                        manifest->paths.at[n]);
-    }
-}
-
 static bool check_file(const hy_manifest *manifest, int number, hy_error *error) {
     hy_stamp now = stamp_of(manifest->paths.at[number]);
     return !memcmp(&now, &manifest->entries.at[number].stamp, sizeof now) ||

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/hash.h"
-#include "base/log.h"
 #include "base/names.h"
 #include "grid/source.h"
 
@@ -30,10 +29,6 @@ void hy_manifest_add_named(hy_manifest *manifest, const char *path); // by the c
 void hy_manifest_add_archive(hy_manifest *manifest, const char *named, const hy_archive *archive);
 // Adds those that hy_input_files gives for a named file.
 void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_text *files);
-
-// Warns once of each change in the files behind `named`, or in all files if that is NULL. It only warns,
-// since a mere `touch` looks like a change too.
-void hy_manifest_look_again(hy_manifest *manifest, const char *named, hy_log *log);
 
 // Fails if a file behind `named` has changed, or any file if that is NULL.
 bool hy_manifest_check(const hy_manifest *manifest, const char *named, hy_error *error);

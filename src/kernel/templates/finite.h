@@ -1,22 +1,27 @@
-// Looks for NaN and infinity in a block, for both back ends. Word 0 is the address of its first cell, and its
-// strides follow. The box holds its lengths, and `partials` is the flag to raise.
+// Counts NaN and infinity in a block, for both back ends. Word 0 is the address of its first cell, and its
+// strides follow. The box holds its lengths, and `partials` the three counts to add to.
 #pragma once
 
 #include "kernel/launch.h"
 
-HY_INLINE bool hy_is_finite(const hy_arguments *arguments, int64_t cell) {
-    hy_real value = ((const hy_real *)arguments->word[0].bits)[cell];
-    return value - value == 0;
+// Those of exec/finite.h.
+enum { HY_NANS, HY_INFINITIES, HY_PLACES, HY_COUNTS };
+
+HY_INLINE hy_real hy_value_at(const hy_arguments *arguments, int64_t cell) {
+    return ((const hy_real *)arguments->word[0].bits)[cell];
 }
 
-// True if it raised the flag.
-HY_INLINE bool hy_report_unless_finite(const hy_arguments *arguments, int64_t cell) {
-    if (hy_is_finite(arguments, cell)) return false;
+HY_INLINE bool hy_is_finite(hy_real value) { return value - value == 0; }
+
+HY_INLINE void hy_count_cell(const hy_arguments *arguments, int64_t cell, uint64_t *counts) {
+    hy_real value = hy_value_at(arguments, cell);
+    if (hy_is_finite(value)) return;
     // Padding and ghost cells do not count.
-    for (int axis = 0; axis < 4 && arguments->word[1 + axis].bits; axis++) {
-        if (cell / (int64_t)arguments->word[1 + axis].bits >= arguments->box[axis].end) return false;
-        cell %= (int64_t)arguments->word[1 + axis].bits;
+    for (int64_t axis = 0, rest = cell; axis < 4 && arguments->word[1 + axis].bits; axis++) {
+        if (rest / (int64_t)arguments->word[1 + axis].bits >= arguments->box[axis].end) return;
+        rest %= (int64_t)arguments->word[1 + axis].bits;
     }
-    *(int *)arguments->partials = 1;
-    return true;
+    counts[HY_NANS] += value != value;
+    counts[HY_INFINITIES] += value == value;
+    counts[HY_PLACES] += hy_mix(0, (uint64_t)cell);
 }

@@ -2,6 +2,7 @@
 
 #include "lower/formula/symbols.h"
 #include "lower/keys/keys.h"
+#include "lower/keys/lifetimes.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -92,9 +93,11 @@ static void choose_snapshots(hy_builder *b, const hy_symbol *stage) {
     if (list && !hy_ini_entry(stage->section, "snapshot_every"))
         hy_reject(&b->reader, list->key_at, "'snapshot' needs 'snapshot_every'");
     if (!stepping->snapshot_every) return;
-    if (b->program->stages.at[stage->id]->in_tasks)
-        hy_caution(&b->reader, hy_ini_entry(stage->section, "snapshot_every")->key_at,
-                   "a farm's tasks save no snapshots; gather what you need in a field, and 'collect' that");
+    if (!stepping->snapshots.count)
+        hy_reject(
+            &b->reader, hy_ini_entry(stage->section, "snapshot_every")->key_at,
+            "'%s' assigns no saved field, so its snapshots would be empty; name their fields in 'snapshot'",
+            stage->name);
     HY_EACH (id, stepping->snapshots) {
         hy_array *field = b->program->arrays.at[*id];
         field->in_snapshots = true;
@@ -130,6 +133,7 @@ void hy_choose_saved(hy_builder *b) {
         }
         if (!program->settings.output) array->compress = 0;
     }
+    hy_check_lifetimes(b);
     HY_EACH (stage, b->stages) {
         drop_unsaved(program, &program->stages.at[(*stage)->id]->stepping.snapshots);
         choose_snapshots(b, *stage);

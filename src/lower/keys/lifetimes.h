@@ -1,0 +1,9 @@
+// Which values outlast the stages that compute them. Those of a farm's tasks do not, those of a round only
+// until the next, and a repeat of no steps computes none.
+#pragma once
+
+#include "lower/graph/builder.h"
+
+// Refuses the reading of a result that has no value, and snapshots that would be dropped. Takes back `save`
+// from what would be saved without having been computed.
+void hy_check_lifetimes(hy_builder *b);

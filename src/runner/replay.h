@@ -1,0 +1,9 @@
+// Random numbers depend on the seed, the section's name and the step. So a run that goes on from an output
+// would draw that run's numbers again.
+#pragma once
+
+#include "io/file/manifest.h"
+#include "ir/program.h"
+
+// On rank 0. Refuses such a run.
+bool hy_replay_check(const hy_program *program, const hy_manifest *inputs, hy_error *error);
