@@ -8,4 +8,3 @@ void hy_darray_read(hy_darray *darray, const hy_box *box, void *values, hy_error
 void hy_darray_close_input(hy_darray *darray);
 
 void hy_field_read(hy_arrays *arrays, hy_darray *field); // all of it
-void hy_inputs_warn(hy_arrays *arrays);                  // of what any rank has met since the last call

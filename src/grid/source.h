@@ -1,6 +1,7 @@
 // Where in a file an array comes from.
 #pragma once
 
+#include "grid/axis.h"
 #include "grid/box.h"
 #include "grid/groups.h"
 
@@ -11,20 +12,21 @@ typedef struct {
     int64_t start, stop, step; // an index is in `start`; `step` is never 0
 } hy_slice_part;
 
+// Checkpoints' fingerprints hold these numbers.
 typedef enum {
     HY_DECODE_NO,
-    HY_DECODE_YES,    // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
-    HY_DECODE_STRICT, // also mask what would be a doubt
+    HY_DECODE_LENIENT, // apply _FillValue, missing_value, _Unsigned, scale_factor and add_offset
+    HY_DECODE_STRICT,  // also mask what is outside the valid range, and the default fill value of integers
+    HY_DECODE_YES,     // the same, but refuse that fill value, since it may be data
 } hy_decoding;
-
-// Values that are read as they are, though the file suggests that they are missing. A bit each.
-enum { HY_DOUBT_OUT_OF_RANGE = 1, HY_DOUBT_DEFAULT_FILL = 2 };
 
 // What a file says of an axis.
 typedef struct {
     char name[240];       // may be empty
     bool has_coordinates; // that are numbers
-    bool is_time;         // their units are "X since Y"
+    hy_type type;         // that those are read as
+    bool is_time;         // they have the units of a time
+    char time[64];        // otherwise, the name of an auxiliary time along the axis; or empty
 } hy_dimension;
 
 // An axis of an input, or the groups of a `by`.
@@ -33,14 +35,6 @@ typedef struct {
     int axis;
     const hy_groups *groups;
 } hy_axis_origin;
-
-// The coordinates along an axis, decoded.
-typedef struct {
-    double *values;
-    int64_t count;
-    char units[128], calendar[32]; // their attributes, or empty
-    double epsilon, quantum;       // the precision of stored floats; the step of packed integers; or 0
-} hy_axis_values;
 
 enum { HY_MOST_SELECTORS = 8 };
 
@@ -52,17 +46,26 @@ typedef struct {
     const char *date[2]; // in place of the number, where it is spelt as a date
 } hy_selector;
 
+// A selection of longitudes that goes round the globe. Its indices from `period` on start again at 0.
+typedef struct {
+    int axis;
+    int64_t period; // 0 for a selection that does not
+    double west;    // its coordinates lie in the 360 degrees from here
+} hy_seam;
+
 // What a selector keeps of an axis of the dataset.
 typedef struct {
     int axis;
     hy_range indices;
     bool drops_axis;
+    hy_range asked; // the indices, and a neighbour at each end where the bound lies well beyond them
 } hy_selected;
 
 // Files whose datasets are joined along axis 0.
 typedef struct {
     bool stacked; // that axis is a new one
     hy_type type; // the widest of their default types
+    enum { HY_ORDER_LISTED, HY_ORDER_NAMES, HY_ORDER_COORDINATES, HY_ORDER_AUXILIARY_TIME } order;
     uint64_t identity;
     int64_t count;
     struct hy_archive_file {
@@ -87,17 +90,28 @@ typedef struct hy_source {
     const char *folder, *const *patterns; // paths or globs, and where relative ones start
     int pattern_count;
     bool stack;
+    bool has_type, has_units; // as keys: so values may be rounded, and the files' units may differ
+    bool allows_gaps, aligns_by_position;
     const hy_selector *selectors;
     int selector_count;
     // As in hy_source_info, once that is known:
     const hy_archive *archive;
     hy_selected selected[HY_MOST_SELECTORS];
+    hy_seam seam;
     uint64_t identity;
+    bool has_missing;
+    const char *reads_otherwise; // or NULL
     hy_dimension dimensions[HY_MAX_AXES];
     // The origin of a result along axes has no file, but only its dimensions and these:
     bool is_derived;
     hy_axis_origin derived[HY_MAX_AXES];
 } hy_source;
+
+// All of the dataset in one file of several.
+static inline hy_source hy_source_of_file(const hy_source *source, const char *path) {
+    return (hy_source){path, source->dataset, .decode = source->decode, .has_type = source->has_type,
+                       .has_units = source->has_units};
+}
 
 // Where an axis of a source has its coordinates. Both pointers are NULL if it has no dimension.
 static inline hy_axis_origin hy_axis_origin_of(const hy_source *source, int axis) {
@@ -112,14 +126,21 @@ typedef struct {
     char units[128];    // its units attribute, or empty
     char note[256];     // something to tell the user once, or empty
     uint64_t identity;  // the same for one dataset, however it and its file are spelt
+    bool has_missing;   // decoding can give NaN
+    char
+        reads_otherwise[400]; // why 0.3.0 read other values, and the way back, for its stopped runs; or empty
     hy_dimension dimensions[HY_MAX_AXES];
     char warnings[6][500];
     int warning_count;
     const hy_archive *archive;               // NULL for one plain file
     hy_selected selected[HY_MOST_SELECTORS]; // by each selector
-    int faulty_selector;                     // counted from 1, if one is the cause of a refusal
+    hy_seam seam;
+    int faulty_selector; // counted from 1, if one is the cause of a refusal
 } hy_source_info;
 
-// Reads the coordinates along an axis of the sliced array, for the caller to keep and to change.
-typedef bool hy_read_axis(void *context, const hy_source *source, int axis, hy_axis_values *read,
-                          hy_error *error);
+void hy_source_reads_otherwise(hy_source_info *info, const char *reason); // after any earlier reasons
+
+// Reads the coordinates along an axis of the sliced array, or its auxiliary time, for the caller to keep and
+// to change.
+typedef bool hy_read_axis(void *context, const hy_source *source, int axis, bool auxiliary,
+                          hy_axis_values *read, hy_error *error);

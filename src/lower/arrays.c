@@ -43,7 +43,7 @@ static void refuse_together(hy_builder *b, const hy_section *section, const char
 }
 
 static void check_keys(hy_builder *b, const hy_section *section) {
-    static const char *const file_keys[] = {"dataset", "slice", "decode", "stack"};
+    static const char *const file_keys[] = {"dataset", "slice", "decode", "stack", "gaps"};
     refuse_together(b, section, "like", "shape");
     refuse_together(b, section, "init", "file");
     const hy_entry *picture = hy_ini_entry(section, "picture");
@@ -62,6 +62,14 @@ static void check_keys(hy_builder *b, const hy_section *section) {
         hy_reject(&b->reader, section->header, "this section needs 'shape', 'like' or 'file'");
 }
 
+// The array keeps the coordinates of its model, if it has one, but they need not agree with what it meets.
+static void align_by_position(hy_builder *b, hy_array *array) {
+    hy_source *own = HY_NEW(b->arena, hy_source, 1);
+    *own = array->origin ? *array->origin : (hy_source){.is_derived = true};
+    own->aligns_by_position = true;
+    array->origin = own;
+}
+
 static void read_keys(hy_builder *b, const hy_symbol *symbol, hy_array *array) {
     const hy_section *section = symbol->section;
     // Each name of a section reads all of its keys again.
@@ -69,7 +77,10 @@ static void read_keys(hy_builder *b, const hy_symbol *symbol, hy_array *array) {
         hy_count_work(b, symbol->at, 10 + hy_span_length(section->entries.at[n]->value) / 2.0);
     const hy_entry *shape = hy_ini_entry(section, "shape"), *like = hy_ini_entry(section, "like");
     if (shape) array->shape.axes = hy_key_counts(b, shape, 1, array->shape.length, HY_MAX_AXES);
-    if (hy_ini_entry(section, "file")) hy_take_from_file(b, symbol, array, like ? like : shape);
+    if (hy_ini_entry(section, "file"))
+        hy_take_from_file(b, symbol, array, like ? like : shape);
+    else if (hy_aligns_by_position(b, section))
+        align_by_position(b, array);
 
     if (hy_exceeds_cell_limit(&array->shape))
         hy_reject(&b->reader, shape ? shape->value : section->header,

@@ -15,14 +15,14 @@
 #define MONTH "(0[1-9]|1[0-2])"
 
 // 1961-10-10 is arithmetic, and -30.0 counts from the end, so both are valid indices by accident.
-static const char *slice_warning(hy_builder *b, const hy_entry *slice) {
+static void refuse_lookalikes(hy_builder *b, const hy_entry *slice) {
     static const struct {
         const char *what, *pattern;
     } lookalikes[] = {
         {"date", "[0-9]{4}-(0?[1-9]|1[0-2])-[0-3]?[0-9]|" YEAR "(-" MONTH "|" MONTH "[0-3][0-9])"},
         {"coordinate", "[-+]?([0-9]+[.][0-9]*|[.][0-9]+)"},
     };
-    for (int n = 0; slice && n < HY_COUNT(lookalikes); n++) {
+    for (int n = 0; n < HY_COUNT(lookalikes); n++) {
         const char *text = hy_span_string(&b->reader, slice->value);
         regex_t bound;
         regmatch_t found[3];
@@ -31,11 +31,27 @@ static const char *slice_warning(hy_builder *b, const hy_entry *slice) {
         bool matches = !regexec(&bound, text, HY_COUNT(found), found, 0);
         regfree(&bound);
         if (matches)
-            return hy_arena_print(b->arena, "'%.*s' looks like a %s, but a slice counts indices",
-                                  (int)(found[2].rm_eo - found[2].rm_so), text + found[2].rm_so,
-                                  lookalikes[n].what);
+            hy_reject(&b->reader, slice->value,
+                      "'%.*s' looks like a %s, but a slice counts indices; write 'select.DIMENSION = FIRST "
+                      "to LAST', "
+                      "or the index as a whole number",
+                      (int)(found[2].rm_eo - found[2].rm_so), text + found[2].rm_so, lookalikes[n].what);
     }
-    return NULL;
+}
+
+// NumPy would take the rows 0 and 2 for [0, 2], and one cell for a[0, 2].
+static void refuse_lists(hy_builder *b, const hy_entry *slice) {
+    const char *text = hy_span_string(&b->reader, slice->value);
+    for (const char *open = text; (open = strchr(open, '[')); open++) {
+        const char *inside = hy_arena_string(b->arena, open + 1, strcspn(open + 1, "[]"));
+        bool is_all = open == text && strlen(inside) + 2 == strlen(text);
+        if (!is_all || (strchr(inside, ',') && !strchr(inside, ':') && !strstr(inside, "...") &&
+                        !strstr(inside, "None")))
+            hy_reject(
+                &b->reader, slice->value,
+                "a slice takes no list of indices; write a range such as '0:3:2', or for one index along "
+                "each axis, leave out the brackets");
+    }
 }
 
 static const char SELECT[] = "select";
@@ -105,7 +121,16 @@ static void read_selectors(hy_builder *b, const hy_section *section, hy_source *
 }
 
 static hy_decoding read_decoding(hy_builder *b, const hy_entry *entry) {
-    return (hy_decoding)hy_key_flag_or(b, entry, "strict", HY_DECODE_YES);
+    if (entry && hy_span_is_word(entry->value, "lenient")) return HY_DECODE_LENIENT;
+    if (entry && hy_span_length(entry->value) > (int)strlen("false")) // no spelling of yes or no
+        hy_key_choice(b, entry, (const char *const[]){"yes", "no", "strict", "lenient", NULL}, 0);
+    return (hy_decoding[]){HY_DECODE_NO, HY_DECODE_YES,
+                           HY_DECODE_STRICT}[hy_key_flag_or(b, entry, "strict", true)];
+}
+
+bool hy_aligns_by_position(hy_builder *b, const hy_section *section) {
+    return hy_key_choice(b, hy_ini_entry(section, "align"),
+                         (const char *const[]){"coordinates", "position", NULL}, 0);
 }
 
 static void read_patterns(hy_builder *b, const hy_entry *file, hy_source *source) {
@@ -131,10 +156,8 @@ static void read_patterns(hy_builder *b, const hy_entry *file, hy_source *source
     source->pattern_count = patterns.count;
 }
 
-// False if no path is relative, so that the folder makes no difference.
-static bool start_in(hy_builder *b, const char *folder, hy_source *source) {
+static void start_in(hy_builder *b, const char *folder, hy_source *source) {
     hy_text path = {0};
-    bool matters = false;
     for (int n = 0; n < source->pattern_count; n++) {
         bool is_relative = source->patterns[n][0] != '/';
         if (n < 2 || n + 1 == source->pattern_count)
@@ -143,82 +166,66 @@ static bool start_in(hy_builder *b, const char *folder, hy_source *source) {
                           : n < 3 ? ", "
                                   : ", ..., ",
                           is_relative ? folder : "", source->patterns[n]);
-        matters |= is_relative && folder[0];
     }
     source->folder = folder;
     source->path = hy_arena_string(b->arena, path.data, path.length);
     hy_text_free(&path);
-    return matters;
 }
 
 static hy_source *read_source(hy_builder *b, const hy_symbol *symbol) {
     const hy_section *section = symbol->section;
     const hy_entry *slice = hy_ini_entry(section, "slice");
+    if (slice) refuse_lookalikes(b, slice);
+    if (slice) refuse_lists(b, slice);
     HY_LIST(hy_slice_part) parts = {0};
     for (const hy_slice_formula *part = slice ? hy_parse_slice(&b->reader, slice->value) : NULL; part;
          part = part->next)
         HY_APPEND(b->arena, parts, hy_evaluate_slice(b, part));
-    bool only_indices = parts.count > 1;
-    HY_EACH (part, parts) only_indices &= part->kind == HY_SLICE_INDEX;
-    if (slice && only_indices && *hy_span_text(slice->value) == '[')
-        hy_caution(&b->reader, slice->value,
-                   "this slice is taken as one index for each axis, not as a list of rows; "
-                   "if that is meant, leave out the brackets");
     const char *dataset = hy_key_text(b, hy_ini_entry(section, "dataset"));
     hy_source *source = HY_NEW(b->arena, hy_source, 1);
     *source = (hy_source){.dataset = dataset ? dataset : symbol->name,
                           parts.at,
                           parts.count,
                           read_decoding(b, hy_ini_entry(section, "decode")),
-                          .stack = hy_key_flag(b, hy_ini_entry(section, "stack"), false)};
+                          .stack = hy_key_flag(b, hy_ini_entry(section, "stack"), false),
+                          .has_type = hy_ini_entry(section, "type"),
+                          .has_units = hy_ini_entry(section, "units"),
+                          .allows_gaps = hy_key_flag(b, hy_ini_entry(section, "gaps"), false),
+                          .aligns_by_position = hy_aligns_by_position(b, section)};
     read_patterns(b, hy_ini_entry(section, "file"), source);
     return source;
 }
 
-// A path from the command line starts in the working folder, and only failing that beside the config.
-// If both are the same file, the path beside the config is kept, since inputs are told apart by their paths.
-static hy_source_info locate(hy_builder *b, const hy_section *section, hy_source *source,
-                             const char *warning) {
+// A path from the command line starts in the working folder, and any other beside the config.
+static hy_source_info locate(hy_builder *b, const hy_section *section, hy_source *source) {
     const hy_program_request *request = b->request;
     const hy_entry *file = hy_ini_entry(section, "file"), *selectors[HY_MOST_SELECTORS];
     read_selectors(b, section, source, selectors);
-    hy_source given = *source;
-    const char *config = request->options->config;
-    start_in(b, "", &given);
-    bool has_two_readings =
-        start_in(b, hy_arena_string(b->arena, config, (size_t)hy_path_folder_length(config)), source) &&
-        file->override.document;
-    hy_source_info beside = {0}, here = {0};
-    hy_error not_beside = {0}, not_here = {0};
-    bool is_beside = request->describe(request->context, source, &beside, &not_beside);
-    if (has_two_readings && request->describe(request->context, &given, &here, &not_here)) {
-        if (is_beside && here.identity == beside.identity) return beside;
-        if (is_beside)
-            hy_caution(&b->reader, file->value, "reading '%s' in the working folder, not '%s'", given.path,
-                       source->path);
-        *source = given;
-        return here;
-    }
-    int faulty = has_two_readings ? here.faulty_selector : beside.faulty_selector;
-    if (!is_beside)
-        hy_reject(&b->reader, (faulty ? selectors[faulty - 1] : file)->value, "%s%s%s",
-                  has_two_readings ? not_here.message : not_beside.message, warning ? "; " : "",
-                  warning ? warning : "");
-    if (has_two_readings)
-        hy_caution(&b->reader, file->value, "reading '%s' instead: %s", source->path, not_here.message);
-    return beside;
+    const char *config = file->override.document ? "" : request->options->config;
+    start_in(b, hy_arena_string(b->arena, config, (size_t)hy_path_folder_length(config)), source);
+    hy_source_info info = {0};
+    hy_error error = {0};
+    if (!request->describe(request->context, source, &info, &error))
+        hy_reject(&b->reader, (info.faulty_selector ? selectors[info.faulty_selector - 1] : file)->value,
+                  "%s", error.message);
+    return info;
+}
+
+// A model's type may widen that of the file, but only the key `type` narrows it.
+static hy_type choose_type(const hy_section *section, const hy_array *array, hy_source_info *info) {
+    if (!hy_ini_entry(section, "like")) return info->type;
+    hy_type type = hy_type_promote(array->type, info->type);
+    if (type != array->type && !hy_ini_entry(section, "type"))
+        hy_source_reads_otherwise(
+            info, "is wider than the array that it is like; to narrow it, add 'type = float32'");
+    return type;
 }
 
 void hy_take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *array, const hy_entry *sized_by) {
     hy_source *source = read_source(b, symbol);
     array->source = array->origin = source;
     const hy_entry *file = hy_ini_entry(symbol->section, "file");
-    const hy_entry *slice = hy_ini_entry(symbol->section, "slice");
-    const char *warning = slice_warning(b, slice);
-    hy_source_info info = locate(b, symbol->section, source, warning);
-    if (warning)
-        hy_caution(&b->reader, slice->value, "%s; it gives '%s' the shape %s", warning, array->name,
-                   hy_shape_spell(&info.shape).text);
+    hy_source_info info = locate(b, symbol->section, source);
     for (int n = 0; n < info.warning_count; n++) hy_caution(&b->reader, file->value, "%s", info.warnings[n]);
     if (sized_by && !hy_shape_equal(&array->shape, &info.shape))
         hy_reject(&b->reader, sized_by->value, "this gives the shape %s, but '%s' in %s has the shape %s",
@@ -226,12 +233,16 @@ void hy_take_from_file(hy_builder *b, const hy_symbol *symbol, hy_array *array, 
                   hy_shape_spell(&info.shape).text);
     source->identity = info.identity;
     source->archive = info.archive;
+    source->seam = info.seam;
+    source->has_missing = info.has_missing;
     memcpy(source->selected, info.selected, sizeof info.selected);
     memcpy(source->dimensions, info.dimensions, sizeof info.dimensions);
     array->shape = info.shape;
     array->chunk_rows = info.chunk_rows;
-    if (!hy_ini_entry(symbol->section, "like")) array->type = info.type;
-    if (info.units[0]) array->units = hy_arena_print(b->arena, "%s", info.units);
+    array->type = choose_type(symbol->section, array, &info);
+    if (info.reads_otherwise[0])
+        source->reads_otherwise = hy_arena_print(b->arena, "%s", info.reads_otherwise);
+    if (info.units[0] && !array->assigned) array->units = hy_arena_print(b->arena, "%s", info.units);
     hy_count_work(b, file->value, b->program->inputs.count);
     bool known = false;
     for (int n = 0; n < b->program->inputs.count; n++)

@@ -2,16 +2,16 @@
 #include "runner/alignment.h"
 
 #include "base/names.h"
-#include "io/read/axes.h"
+#include "io/survey/comparison.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-// An axis of an array that comes from a file, or is `like` one that does.
+// An axis of an input, or the groups of a `by`, and an array that has it.
 typedef struct {
     const hy_array *array; // NULL for an axis that nothing is known of
-    int axis;
+    hy_axis_origin origin;
 } label;
 
 typedef struct {
@@ -20,13 +20,14 @@ typedef struct {
 
 typedef struct {
     const hy_program *program;
-    hy_log *log;
+    const hy_source *const *given;
+    hy_error *error;
     hy_arena arena;
     labels *current; // by array
     bool *started;   // by array
     int *last_round; // by stage
     int round;
-    hy_names comparisons, warned;
+    hy_names comparisons;
     const char *section;
 } tracer;
 
@@ -34,44 +35,54 @@ static const hy_source *origin_of(const hy_array *array) {
     return array->origin ? array->origin : array->source;
 }
 
-static const char *describe(tracer *t, const hy_array *array) {
-    for (int n = 0; !array->source && n < t->program->arrays.count; n++)
-        if (t->program->arrays.at[n]->source == array->origin)
-            return hy_arena_print(&t->arena, "'%s' (like '%s')", array->name, t->program->arrays.at[n]->name);
-    return hy_arena_print(&t->arena, "'%s'", array->name);
+static const char *describe(tracer *t, label own) {
+    const char *name = own.array->name;
+    for (int n = 0; !own.array->source && own.origin.source && n < t->program->arrays.count; n++) {
+        const hy_array *input = t->program->arrays.at[n];
+        if (input->source == own.origin.source && strcmp(input->name, name) != 0)
+            return hy_arena_print(&t->arena, "'%s' (like '%s')", name, input->name);
+    }
+    return hy_arena_print(&t->arena, "'%s'", name);
 }
 
-static void warn_once(tracer *t, label a, label b, const hy_axes_comparison *found) {
-    uintptr_t x = (uintptr_t)origin_of(a.array), y = (uintptr_t)origin_of(b.array);
-    char *pair = hy_arena_print(&t->arena, "%jx %jx", (uintmax_t)HY_MIN(x, y), (uintmax_t)HY_MAX(x, y));
-    if (hy_names_find(&t->warned, pair)) return;
-    hy_names_put(&t->arena, &t->warned, pair, pair);
-    const char *first = describe(t, a.array), *second = describe(t, b.array);
+static void refuse(tracer *t, label a, label b, const hy_axes_comparison *found) {
+    const char *first = describe(t, a), *second = describe(t, b);
+    const char *advice = "To pair cells by position, as for a lag or a staggered grid, give one of the "
+                         "inputs 'align = position'";
     if (found->verdict == HY_AXES_DIFFER_IN_NAME)
-        hy_log_warn(t->log,
-                    "in '%s', the dimension '%s' of %s meets the dimension '%s' of %s; cells are paired by "
-                    "position, from the last axis back, and a slice such as ':, None' moves an axis",
-                    t->section, found->names[0], first, found->names[1], second);
+        hy_fail(t->error, HY_REFUSED,
+                "in '%s', the dimension '%s' of %s meets the dimension '%s' of %s; axes line up from the "
+                "last one back, "
+                "and a slice such as ':, None' moves one. %s",
+                t->section, found->names[0], first, found->names[1], second, advice);
     else
-        hy_log_warn(t->log,
-                    "in '%s', %s and %s meet with different coordinates along '%s': %s; cells are paired by "
-                    "position, and a slice such as '::-1' reverses an axis",
-                    t->section, first, second, found->names[0], found->how);
+        hy_fail(t->error, HY_REFUSED,
+                "in '%s', %s and %s meet with different coordinates along '%s'%s: %s; 'select' takes the "
+                "same part of "
+                "each, and a slice such as '::-1' reverses an axis. %s",
+                t->section, first, second, found->names[0],
+                strcmp(found->names[0], found->names[1])
+                    ? hy_arena_print(&t->arena, " and '%s'", found->names[1])
+                    : "",
+                found->how, advice);
+}
+
+static const void *identity(label own) {
+    return own.origin.groups ? (const void *)own.origin.groups : own.origin.source;
 }
 
 // Gives the one that says more about the axis.
 static label meet(tracer *t, label a, label b) {
     if (!a.array || !b.array) return a.array ? a : b;
-    const hy_source *x = origin_of(a.array), *y = origin_of(b.array);
-    if (x == y && a.axis == b.axis) return a;
+    if (!hy_ok(t->error) || (identity(a) == identity(b) && a.origin.axis == b.origin.axis)) return a;
     char key[64];
-    snprintf(key, sizeof key, "%p %d %p %d", (const void *)x, a.axis, (const void *)y, b.axis);
+    snprintf(key, sizeof key, "%p %d %p %d", identity(a), a.origin.axis, identity(b), b.origin.axis);
     hy_axes_comparison *found = hy_names_find(&t->comparisons, key);
     if (!found) {
         found = HY_NEW(&t->arena, hy_axes_comparison, 1);
-        *found = hy_axes_compare(x, a.axis, y, b.axis);
+        *found = hy_axes_compare(a.origin, b.origin);
         hy_names_put(&t->arena, &t->comparisons, hy_arena_string(&t->arena, key, strlen(key)), found);
-        if (found->verdict != HY_AXES_AGREE) warn_once(t, a, b, found);
+        if (found->verdict != HY_AXES_AGREE) refuse(t, a, b, found);
     }
     return found->second_says_more ? b : a;
 }
@@ -81,17 +92,26 @@ static void absorb(tracer *t, labels *into, const labels *other) {
         into->along[axis] = meet(t, into->along[axis], other->along[axis]);
 }
 
-// An axis of length 1 broadcasts, so it agrees with any other. A result gets its labels from its reduction.
-static labels declared(const hy_array *array) {
+static bool aligns_by_position(const hy_source *source) { return source && source->aligns_by_position; }
+
+// An axis of length 1 broadcasts, so it agrees with any other. So do groups that are no part of a date, since
+// their numbers may count anything.
+static labels labels_of(const hy_array *array, const hy_source *source) {
     labels own = {0};
-    for (int axis = 0; origin_of(array) && !origin_of(array)->is_derived && axis < array->shape.axes; axis++)
-        if (array->shape.length[axis] > 1) own.along[axis] = (label){array, axis};
+    for (int axis = 0; source && !source->aligns_by_position && axis < array->shape.axes; axis++) {
+        hy_axis_origin origin = hy_axis_origin_of(source, axis);
+        bool is_known = origin.groups ? strcmp(origin.groups->name, "group") != 0
+                                      : origin.source && !aligns_by_position(origin.source);
+        if (is_known && array->shape.length[axis] > 1) own.along[axis] = (label){array, origin};
+    }
     return own;
 }
 
+static labels declared(const hy_array *array) { return labels_of(array, origin_of(array)); }
+
 static void assign(tracer *t, int array, const labels *value) {
     labels own = declared(t->program->arrays.at[array]);
-    absorb(t, &own, value);
+    if (!aligns_by_position(origin_of(t->program->arrays.at[array]))) absorb(t, &own, value);
     t->current[array] = own;
 }
 
@@ -118,6 +138,18 @@ static void fold(tracer *t, hy_lines lines, int result, const labels *value) {
     assign(t, result, &kept);
 }
 
+// at(b, j, i) lays the axes of b along those of the sweep. Any other index says by itself which cell it
+// means.
+static labels place(const tracer *t, const hy_sweep *sweep, const hy_op *op) {
+    const hy_op *index = hy_code_op(&sweep->code, op->operand[0]);
+    while (index->opcode == HY_OP_CHECK || index->opcode == HY_OP_CAST)
+        index = hy_code_op(&sweep->code, index->operand[0]);
+    labels value = {0};
+    if (index->opcode == HY_OP_INDEX && sweep->shape.length[index->id] > 1)
+        value.along[index->id] = t->current[sweep->operands.at[op->id].array].along[op->subscript.axis];
+    return value;
+}
+
 // A loop's effects are chained for their order alone, so its variables do not meet through that chain.
 static void trace_op(tracer *t, const hy_sweep *sweep, int node, labels *values) {
     const hy_op *op = hy_code_op(&sweep->code, node);
@@ -125,6 +157,7 @@ static void trace_op(tracer *t, const hy_sweep *sweep, int node, labels *values)
     case HY_OP_LOAD: values[node] = load(t, sweep, &sweep->operands.at[op->id]); break;
     case HY_OP_ASSIGN: absorb(t, &values[op->operand[0]], &values[op->operand[1]]); break;
     case HY_OP_WHILE: break;
+    case HY_OP_PLACE: values[node] = place(t, sweep, op); // fall through
     default:
         for (int k = 0; k < HY_COUNT(op->operand); k++) absorb(t, &values[node], &values[op->operand[k]]);
     }
@@ -161,9 +194,11 @@ static void start_array(tracer *t, int id) {
     const hy_array *array = t->program->arrays.at[id];
     const hy_sweep *init = hy_init_sweep(array);
     for (int n = 0; init && n < init->operands.count; n++) start_array(t, init->operands.at[n].array);
-    t->current[id] = declared(array);
     t->section = array->name;
-    trace_routine(t, &array->init);
+    const hy_source *given = t->given ? t->given[id] : NULL;
+    labels first = labels_of(array, given);
+    assign(t, id, &first);
+    if (!given) trace_routine(t, &array->init);
 }
 
 // Once a round, since nested repeats may name a stage exponentially often.
@@ -180,9 +215,9 @@ static void trace_stage(tracer *t, int id) {
     trace_routine(t, &stage->stepping.monitor);
 }
 
-void hy_alignment_check(const hy_program *program, hy_log *log) {
-    if (!program->inputs.count) return;
-    tracer t = {program, log};
+bool hy_alignment_check(const hy_program *program, const hy_source *const *given, hy_error *error) {
+    if (!program->inputs.count && !given) return true;
+    tracer t = {program, given, error};
     t.current = HY_NEW(&t.arena, labels, program->arrays.count);
     t.started = HY_NEW(&t.arena, bool, program->arrays.count);
     t.last_round = HY_NEW(&t.arena, int, program->stages.count);
@@ -194,4 +229,5 @@ void hy_alignment_check(const hy_program *program, hy_log *log) {
             trace_stage(&t, *id);
         }
     hy_arena_free(&t.arena);
+    return hy_ok(error);
 }

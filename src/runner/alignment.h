@@ -1,9 +1,9 @@
 // Formulas pair cells by position. This finds where the files mean another pairing.
 #pragma once
 
-#include "base/log.h"
 #include "ir/program.h"
 
-// Warns, once for each pair of inputs, if their values meet on an axis where their dimension names or
-// coordinates disagree. It opens the inputs, and is not collective.
-void hy_alignment_check(const hy_program *program, hy_log *log);
+// Refuses values that meet on an axis where their coordinates or dimensions disagree. `given` is NULL, or has
+// for each array the description of the values that it is given in place of its own, or NULL. This opens the
+// inputs, and is not collective.
+bool hy_alignment_check(const hy_program *program, const hy_source *const *given, hy_error *error);

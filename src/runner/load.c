@@ -44,13 +44,15 @@ static bool describe(void *context, const hy_source *source, hy_source_info *inf
     return true;
 }
 
-static bool read_axis(void *context, const hy_source *source, int axis, hy_axis_values *read,
+static bool read_axis(void *context, const hy_source *source, int axis, bool auxiliary, hy_axis_values *read,
                       hy_error *error) {
     const describer *self = context;
-    if (self->world->rank == 0) hy_axes_read(source, axis, self->arena, read, error);
+    if (self->world->rank == 0) hy_axes_read(source, axis, auxiliary, self->arena, read, error);
     if (!hy_world_agree(self->world, error)) return false;
     hy_world_broadcast(self->world, 0, read, sizeof *read);
     read->values = share(self, read->values, (size_t)read->count * sizeof *read->values);
+    if (read->bounds)
+        read->bounds = share(self, read->bounds, (size_t)read->count * 2 * sizeof *read->bounds);
     return true;
 }
 
@@ -84,7 +86,6 @@ const hy_program *hy_program_load(const hy_world *world, const hy_options *optio
     hy_text_free(&config);
     if (!program) return NULL;
     for (int n = 0; n < program->warning_count; n++) hy_log_warn(log, "%s", program->warnings[n]);
-    if (world->rank == 0) hy_alignment_check(program, log);
-    if (world->rank == 0) list_inputs(program, inputs, error);
+    if (world->rank == 0 && hy_alignment_check(program, NULL, error)) list_inputs(program, inputs, error);
     return hy_world_agree(world, error) ? program : NULL;
 }

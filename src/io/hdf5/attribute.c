@@ -65,6 +65,24 @@ int hy_attribute_read_numbers(hid_t object, const char *name, long double *numbe
     return count <= most && H5Aread(attribute, H5T_NATIVE_LDOUBLE, numbers) >= 0 ? (int)count : -1;
 }
 
+int hy_attribute_parse_numbers(hid_t object, const char *name, long double *numbers, int most) {
+    char text[512];
+    if (!hy_attribute_read_text(object, name, text, sizeof text))
+        return hy_attribute_read_numbers(object, name, numbers, most);
+    for (char *at = text; (at = strpbrk(at, "dD")); at++) // Fortran's exponent
+        if (at[1] && strchr("+-0123456789", at[1])) *at = 'e';
+    static const char separators[] = " \t\n,;[]()";
+    int count = 0;
+    for (char *at = text + strspn(text, separators), *end; *at; at = end + strspn(end, separators)) {
+        if (count == most) return -1;
+        numbers[count++] = strtold(at, &end);
+        if (end == at) return -1;
+        end += *end && strchr("fFdDsSbBlL", *end); // ncdump's suffix
+        if (*end && !strchr(separators, *end)) return -1;
+    }
+    return count;
+}
+
 bool hy_attribute_holds_numbers(hid_t object, const char *name) {
     HY_HANDLE attribute = H5Aopen(object, name, H5P_DEFAULT);
     HY_HANDLE type = H5Aget_type(attribute);
@@ -79,20 +97,30 @@ bool hy_attribute_write(hid_t object, const char *name, hid_t type, const void *
     return H5Awrite(attribute, type, value) >= 0;
 }
 
+static bool is_followed(const char *name) {
+    static const char *const names[] = {"Conventions",   "coordinates",        "grid_mapping",
+                                        "bounds",        "climatology",        "cell_measures",
+                                        "formula_terms", "ancillary_variables"};
+    for (int n = 0; n < HY_COUNT(names); n++)
+        if (!strcmp(name, names[n])) return true;
+    return false;
+}
+
+// Bytes that are not UTF-8, as in an old file's units, are kept as characters too.
 bool hy_attribute_write_text(hid_t object, const char *name, const char *text) {
-    HY_HANDLE type = hy_datatype_text();
-    hy_text valid = {0};
-    hy_text_append_utf8(&valid, text, strlen(text));
-    bool written = hy_attribute_write(object, name, type, &valid.data);
-    hy_text_free(&valid);
-    return written;
+    size_t length = strlen(text);
+    bool as_characters = is_followed(name) || hy_utf8_length(text, length) < length;
+    HY_HANDLE type = as_characters ? H5Tcopy(H5T_C_S1) : hy_datatype_text();
+    if (as_characters) H5Tset_size(type, length + 1);
+    if (hy_attribute_exists(object, name) && H5Adelete(object, name) < 0) return false;
+    return hy_attribute_write(object, name, type, as_characters ? (const void *)text : (const void *)&text);
 }
 
 bool hy_attribute_copy(hid_t from, const char *name, hid_t to) {
     contents loaded = load(from, name);
     const char *text = single_string(&loaded);
     bool copied = true;
-    if (text && hy_utf8_length(text, strlen(text)) < strlen(text)) {
+    if (text && is_followed(name)) {
         copied = hy_attribute_write_text(to, name, text);
     } else if (loaded.values) {
         HY_HANDLE type = H5Tcopy(loaded.type); // a committed type cannot be used in another file

@@ -12,9 +12,13 @@ bool hy_attribute_read_text(hid_t object, const char *name, char *text, size_t s
 // something other than numbers. A long double holds every 64-bit integer.
 int hy_attribute_read_numbers(hid_t object, const char *name, long double *numbers, int most);
 
+// The same, but the numbers may also be spelt in a string, as in "-999.f, -888".
+int hy_attribute_parse_numbers(hid_t object, const char *name, long double *numbers, int most);
+
 bool hy_attribute_holds_numbers(hid_t object, const char *name);
 
-// These create or overwrite a scalar.
+// These create or overwrite a scalar. Text has a variable length, which h5py reads as str, unless it is of
+// the attributes that NCO follows only as characters.
 bool hy_attribute_write(hid_t object, const char *name, hid_t type, const void *value);
 bool hy_attribute_write_text(hid_t object, const char *name, const char *text);
 

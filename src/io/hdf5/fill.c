@@ -26,6 +26,17 @@ bool hy_fill_is_skipped(hid_t dataset, long double *fill) {
     return true;
 }
 
+bool hy_fill_is_needless(hid_t dataset) {
+    HY_HANDLE creation = H5Dget_create_plist(dataset);
+    HY_HANDLE space = H5Dget_space(dataset);
+    hsize_t extent[H5S_MAX_RANK], chunk[H5S_MAX_RANK], all = 1, written = 0;
+    if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, H5S_MAX_RANK, chunk) < 0)
+        return false;
+    for (int axis = hy_dataset_extent(dataset, extent) - 1; axis >= 0; axis--)
+        all *= (extent[axis] + chunk[axis] - 1) / chunk[axis];
+    return H5Dget_num_chunks(dataset, space, &written) >= 0 && written == all;
+}
+
 void hy_fill_memory(long double fill, hid_t type, hid_t selected, void *values) {
     if (H5Dfill(&fill, H5T_NATIVE_LDOUBLE, values, type, selected) < 0)
         H5Dfill(NULL, type, values, type, selected);

@@ -10,5 +10,7 @@ bool hy_fill_declared(hid_t dataset, long double *fill);
 // If so, `fill` gets the value that such cells should have: the declared value, or 0.
 bool hy_fill_is_skipped(hid_t dataset, long double *fill);
 
+bool hy_fill_is_needless(hid_t dataset); // it has chunks, and all are written
+
 // Sets the selected elements of `values` to `fill`, or to zero bytes if `type` is not numeric.
 void hy_fill_memory(long double fill, hid_t type, hid_t selected, void *values);

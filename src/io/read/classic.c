@@ -142,6 +142,28 @@ static void add_named_variables(describer *d, hid_t dataset, const char *attribu
     }
 }
 
+// Of the coordinates that the description has.
+static void add_bounds(describer *d) {
+    variable v;
+    int count = 0;
+    expect(d, nc_inq_nvars(d->file, &count));
+    for (int id = 0; id < count && !nc_inq_varname(d->file, id, v.name); id++) {
+        if (H5Lexists(d->description, v.name, H5P_DEFAULT) <= 0) continue;
+        HY_HANDLE coordinates = H5Dopen2(d->description, v.name, H5P_DEFAULT);
+        add_named_variables(d, coordinates, "bounds");
+        add_named_variables(d, coordinates, "climatology");
+    }
+}
+
+static void add_companions(describer *d, hid_t dataset) {
+    add_named_variables(d, dataset, "coordinates");
+    add_named_variables(d, dataset, "grid_mapping");
+    add_bounds(d);
+    int number;
+    if (!nc_inq_attid(d->file, NC_GLOBAL, "Conventions", &number))
+        copy_attribute(d, &(variable){NC_GLOBAL}, number, d->description);
+}
+
 // For the refusal of a dataset that is not among them.
 static void list_variables(describer *d) {
     variable v;
@@ -159,8 +181,7 @@ static void describe(describer *d, hy_classic *classic, const char *name, bool w
     } else if (inquire(d, classic->variable, &v) &&
                expect(d, nc_inq_type(d->file, v.type, NULL, &classic->size))) {
         HY_HANDLE dataset = with_coordinates ? add_with_dimensions(d, &v, false) : add_variable(d, &v, false);
-        if (with_coordinates) add_named_variables(d, dataset, "coordinates");
-        if (with_coordinates) add_named_variables(d, dataset, "grid_mapping");
+        if (with_coordinates) add_companions(d, dataset);
     }
 }
 

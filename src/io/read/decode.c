@@ -21,22 +21,20 @@ static inline float widen_half(uint16_t half) {
 
 typedef unsigned converter(const hy_decoder *decoder, const void *stored, int64_t cells, void *values);
 
-// A value that is NaN already raises no doubt: a _FillValue usually lies outside the valid range.
-#define SCREEN(is_doubtful, doubt)                                                                           \
-    for (int64_t i = 0; i < cells; i++) {                                                                    \
-        bool found = (is_doubtful) & !isnan(out[i]);                                                         \
-        doubts |= found ? (doubt) : 0;                                                                       \
-        out[i] = (found & strict) ? NAN : out[i];                                                            \
-    }
-
-// The product is a statement of its own, since ISO C lets a compiler fuse within an expression.
+// A value that is NaN already raises no doubt. Each product is a statement of its own, since ISO C lets a
+// compiler fuse within an expression.
 #define CONVERTER(name, Stored, Number, load, Value)                                                         \
     static unsigned name(const hy_decoder *decoder, const void *stored, int64_t cells, void *values) {       \
         const Stored *restrict in = stored;                                                                  \
         typedef Value value;                                                                                 \
         value *restrict out = values;                                                                        \
         double scale = decoder->scale, offset = decoder->offset;                                             \
-        if (decoder->packed)                                                                                 \
+        if (sizeof(Stored) <= 2 && decoder->unpacks_in_float32)                                              \
+            for (int64_t i = 0; i < cells; i++) {                                                            \
+                float scaled = (float)load(in[i]) * (float)scale;                                            \
+                out[i] = scaled + (float)offset;                                                             \
+            }                                                                                                \
+        else if (decoder->packed)                                                                            \
             for (int64_t i = 0; i < cells; i++) {                                                            \
                 double scaled = (double)load(in[i]) * scale;                                                 \
                 out[i] = (value)(scaled + offset);                                                           \
@@ -47,14 +45,20 @@ typedef unsigned converter(const hy_decoder *decoder, const void *stored, int64_
             Number marker = (Number)decoder->markers[m];                                                     \
             for (int64_t i = 0; i < cells; i++) out[i] = load(in[i]) == marker ? NAN : out[i];               \
         }                                                                                                    \
-        unsigned doubts = 0;                                                                                 \
         Number least = (Number)decoder->least, most = (Number)decoder->most;                                 \
-        Number fill = (Number)decoder->default_fill;                                                         \
-        bool strict = decoder->strict;                                                                       \
-        if (decoder->has_default_fill) SCREEN(load(in[i]) == fill, HY_DOUBT_DEFAULT_FILL)                    \
         if (decoder->has_range)                                                                              \
-            SCREEN((int)(load(in[i]) < least) | (load(in[i]) > most), HY_DOUBT_OUT_OF_RANGE)                 \
-        return strict ? 0 : doubts;                                                                          \
+            for (int64_t i = 0; i < cells; i++)                                                              \
+                out[i] = (int)(load(in[i]) < least) | (load(in[i]) > most) ? NAN : out[i];                   \
+        unsigned doubts = 0;                                                                                 \
+        Number fill = (Number)decoder->default_fill;                                                         \
+        if (decoder->doubts & HY_DOUBT_DEFAULT_FILL)                                                         \
+            for (int64_t i = 0; i < cells; i++)                                                              \
+                doubts |= (int)(load(in[i]) == fill) & !isnan(out[i]) ? HY_DOUBT_DEFAULT_FILL : 0;           \
+        if (sizeof(Stored) == 8 && (decoder->doubts & HY_DOUBT_ROUNDED))                                     \
+            for (int64_t i = 0; i < cells; i++)                                                              \
+                if (fabs(out[i]) >= 0x1p53 && (long double)load(in[i]) != out[i])                            \
+                    doubts |= HY_DOUBT_ROUNDED;                                                              \
+        return doubts;                                                                                       \
     }
 
 typedef enum { SIGNED, UNSIGNED, REAL } family;
@@ -187,18 +191,54 @@ static void fit_range(hy_decoder *decoder, hy_valid_range range) {
 
 // For floats the default fill value, 9.97e36, always means missing. For integers it may be real data, so it
 // only raises a doubt. For bytes NetCDF ignores it, so it counts only if missing records are padded with it.
-static void take_default_fill(hy_decoder *decoder, hid_t dataset, bool other_sign) {
+static void take_default_fill(hy_decoder *decoder, hy_decoding decode, hid_t dataset, bool other_sign) {
     long double fill;
     if (!hy_netcdf_default_fill(dataset, &fill) || !hy_netcdf_is_variable(dataset) ||
         (decoder->format->size == 1 && !hy_netcdf_is_short(dataset)) ||
         !fit_marker(&fill, decoder->format, other_sign))
         return;
-    if (decoder->format->family == REAL) {
+    if (decoder->format->family == REAL || decode == HY_DECODE_STRICT) {
         decoder->markers[decoder->marker_count++] = fill;
-    } else {
-        decoder->has_default_fill = true;
+    } else if (decode == HY_DECODE_YES) {
+        decoder->doubts |= HY_DOUBT_DEFAULT_FILL;
         decoder->default_fill = fill;
     }
+}
+
+// Gives their number, or -1. Text without a digit, such as "none", marks no value.
+static int read_missing_values(const hy_source *source, hid_t dataset, long double *markers,
+                               hy_source_info *info) {
+    const char *name = "missing_value";
+    if (!hy_attribute_exists(dataset, name) || hy_attribute_holds_numbers(dataset, name))
+        return hy_attribute_read_numbers(dataset, name, markers, HY_MOST_MARKERS - 1);
+    if (source->decode == HY_DECODE_LENIENT) return 0;
+    int count = hy_attribute_parse_numbers(dataset, name, markers, HY_MOST_MARKERS - 1);
+    if (count > 0)
+        hy_source_reads_otherwise(info, "has a missing_value in text; to ignore it, add 'decode = lenient'");
+    char text[512];
+    if (count >= 0 || !hy_attribute_read_text(dataset, name, text, sizeof text) ||
+        strpbrk(text, "0123456789"))
+        return count;
+    hy_source_warn(source, info, "has a missing_value that is not a number, so it is ignored");
+    return 0;
+}
+
+static bool is_float32_or_absent(hid_t dataset, const char *name) {
+    if (!hy_attribute_exists(dataset, name)) return true;
+    HY_HANDLE attribute = H5Aopen(dataset, name, H5P_DEFAULT);
+    HY_HANDLE type = H5Aget_type(attribute);
+    return H5Tget_class(type) == H5T_FLOAT && H5Tget_size(type) <= 4;
+}
+
+// As CF says, unless a float32 would lose digits of the stored integers.
+static void choose_unpacking(hy_decoder *decoder, const hy_source *source, hid_t dataset,
+                             hy_source_info *info) {
+    decoder->unpacks_in_float32 = decoder->packed && !source->has_type && decoder->format->family != REAL &&
+                                  decoder->format->size <= 2 &&
+                                  is_float32_or_absent(dataset, "scale_factor") &&
+                                  is_float32_or_absent(dataset, "add_offset");
+    if (decoder->unpacks_in_float32)
+        hy_source_reads_otherwise(info, "unpacks to float32; to unpack it to float64, add 'type = float64'");
 }
 
 static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t dataset,
@@ -214,12 +254,7 @@ static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t
     int scales = hy_attribute_read_numbers(dataset, "scale_factor", &scale, 1);
     int offsets = hy_attribute_read_numbers(dataset, "add_offset", &offset, 1);
     int fills = hy_attribute_read_numbers(dataset, "_FillValue", markers, 1);
-    int missing =
-        hy_attribute_read_numbers(dataset, "missing_value", markers + (fills > 0), HY_MOST_MARKERS - 1);
-    if (missing < 0 && !hy_attribute_holds_numbers(dataset, "missing_value")) {
-        hy_source_warn(source, info, "has a missing_value that is not a number, so it is ignored");
-        missing = 0;
-    }
+    int missing = read_missing_values(source, dataset, markers + (fills > 0), info);
     const char *unusable = scales < 0    ? "a scale_factor that is not one number"
                            : offsets < 0 ? "an add_offset that is not one number"
                            : fills < 0   ? "a _FillValue that is not one number"
@@ -234,14 +269,14 @@ static bool read_conventions(hy_decoder *decoder, const hy_source *source, hid_t
     for (int m = 0; m < fills + missing; m++)
         if (fit_marker(&markers[m], decoder->format, other_sign))
             decoder->markers[decoder->marker_count++] = markers[m];
-    if (!fills) take_default_fill(decoder, dataset, other_sign);
-
-    decoder->strict = source->decode == HY_DECODE_STRICT;
-    hy_valid_range range = hy_valid_range_of(dataset, decoder, other_sign);
-    fit_range(decoder, range);
-    if (range.unusable && decoder->strict)
-        hy_source_warn(source, info, "has a %s that gives no range of numbers, so it is ignored",
-                       range.unusable);
+    if (!fills) take_default_fill(decoder, source->decode, dataset, other_sign);
+    if (source->decode != HY_DECODE_LENIENT)
+        fit_range(decoder, hy_valid_range_of(dataset, decoder, other_sign));
+    if (decoder->has_range && source->decode == HY_DECODE_YES)
+        hy_source_reads_otherwise(
+            info, "has a valid range; to keep the numbers outside it, add 'decode = lenient'");
+    choose_unpacking(decoder, source, dataset, info);
+    info->has_missing |= decoder->marker_count || decoder->has_range;
     return true;
 }
 
@@ -251,9 +286,23 @@ bool hy_decoder_open(hy_decoder *decoder, const hy_source *source, hid_t dataset
     if (!choose_format(decoder, source, dataset, error)) return false;
     if (source->decode && !read_conventions(decoder, source, dataset, info, error)) return false;
     size_t size = decoder->format->size;
-    bool narrow = decoder->format->family == REAL ? size <= 4 : size <= 2 && !decoder->packed;
+    bool narrow = decoder->format->family == REAL
+                      ? size <= 4
+                      : size <= 2 && (!decoder->packed || decoder->unpacks_in_float32);
     decoder->default_type = narrow ? HY_F32 : HY_F64;
+    if (decoder->format->family != REAL && size == 8 && !decoder->packed && !source->has_type)
+        decoder->doubts |= HY_DOUBT_ROUNDED;
     return true;
+}
+
+bool hy_decoder_open_coordinates(hy_decoder *decoder, hid_t dataset) {
+    bool opened = hy_decoder_open(decoder, &(hy_source){"", "", .decode = HY_DECODE_STRICT}, dataset,
+                                  &(hy_source_info){0}, &(hy_error){0});
+    decoder->has_range = false;
+    decoder->doubts = 0;
+    if (opened && decoder->format == find_format(SIGNED, 8) && decoder->marker_count < HY_MOST_MARKERS)
+        decoder->markers[decoder->marker_count++] = INT64_MIN; // NumPy's "not a time"
+    return opened;
 }
 
 void hy_decoder_close(hy_decoder *decoder) { hy_handle_close(&decoder->stored_type); }

@@ -7,6 +7,9 @@
 
 enum { HY_MOST_MARKERS = 64 };
 
+// Values that a reader refuses, unless a key says what they mean. A bit each.
+enum { HY_DOUBT_DEFAULT_FILL = 1, HY_DOUBT_ROUNDED = 2 };
+
 typedef struct {
     hid_t stored_type; // in memory: what to ask H5Dread for
     const struct hy_number_format *format;
@@ -14,9 +17,11 @@ typedef struct {
     int marker_count;
     bool packed;
     double scale, offset;
-    bool has_range, has_default_fill; // values that these catch raise a doubt, or with `strict` become NaN
-    long double least, most, default_fill; // stored values
-    bool strict;
+    bool unpacks_in_float32;
+    bool has_range;
+    long double least, most; // stored values
+    unsigned doubts;         // those to look for
+    long double default_fill;
     hy_type default_type;
 } hy_decoder;
 
@@ -24,6 +29,8 @@ typedef struct {
 // Close the decoder either way.
 bool hy_decoder_open(hy_decoder *decoder, const hy_source *source, hid_t dataset, hy_source_info *info,
                      hy_error *error);
+// The same for coordinates. A default fill value is missing there, but their valid range is often stale.
+bool hy_decoder_open_coordinates(hy_decoder *decoder, hid_t dataset);
 void hy_decoder_close(hy_decoder *decoder);
 
 // Whether decoding to `type` would change nothing.

@@ -17,9 +17,8 @@ const hy_source_info *hy_input_info(const hy_input *input);
 const hy_text *hy_input_files(const hy_input *input);
 
 // Reads a box of the sliced array, in C order, decoded and rounded once to `type`.
+// Refuses values that may be missing, or would be rounded, unless a key allows them.
 // Ascending boxes of rows decompress each chunk once. Its own memory is bounded, however large the box.
 bool hy_input_read(hy_input *input, const hy_box *box, hy_type type, void *values, hy_error *error);
-
-unsigned hy_input_doubts(const hy_input *input); // the HY_DOUBT bits of all that it has read
 
 void hy_input_close(hy_input *input); // takes NULL

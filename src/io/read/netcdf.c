@@ -8,7 +8,9 @@
 #include "io/hdf5/scale.h"
 
 #include <hdf5_hl.h>
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 hy_text hy_netcdf_dataset_path(hid_t file, const char *path) {
@@ -28,9 +30,10 @@ bool hy_netcdf_is_bare_dimension(hid_t dataset) {
 }
 
 hid_t hy_netcdf_add_bare_dimension(hid_t file, const char *name, hsize_t length) {
-    hid_t scale = hy_memory_file_add(file, name, H5T_NATIVE_FLOAT, 1, &length);
-    H5DSset_scale(scale, HY_BARE_DIMENSION);
-    return scale;
+    char text[sizeof HY_BARE_DIMENSION + 20];
+    snprintf(text, sizeof text, "%s%10" PRIu64, HY_BARE_DIMENSION, (uint64_t)length);
+    HY_HANDLE scale = hy_memory_file_add(file, name, H5T_IEEE_F32BE, 1, &length);
+    return H5DSset_scale(scale, text) >= 0 ? hy_handle_take(&scale) : H5I_INVALID_HID;
 }
 
 void hy_netcdf_mark_file(hid_t file) { hy_attribute_write(file, "_nc3_strict", H5T_NATIVE_INT, &(int){1}); }

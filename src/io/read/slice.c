@@ -5,6 +5,7 @@
 #include "io/read/source.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 static int count_parts(const hy_source *source, unsigned kind) {
     int count = 0;
@@ -86,7 +87,9 @@ bool hy_slice_narrow(hy_hyperslab *hyperslab, const hy_source *source, hy_error 
     bool dropped[H5S_MAX_RANK] = {0};
     for (const hy_selected *kept = source->selected; kept < source->selected + source->selector_count;
          kept++) {
-        if (kept->axis >= hyperslab->rank || kept->indices.end > hyperslab->along[kept->axis].count)
+        bool wraps = source->seam.period && source->seam.axis == kept->axis;
+        if (kept->axis >= hyperslab->rank ||
+            (wraps ? source->seam.period : kept->indices.end) > hyperslab->along[kept->axis].count)
             return hy_fail(error, HY_FAILED, "'%s' changed during the run", source->path);
         hyperslab->along[kept->axis] = (hy_stride){kept->indices.first, 1, hy_range_length(kept->indices)};
         dropped[kept->axis] = kept->drops_axis;
@@ -96,4 +99,27 @@ bool hy_slice_narrow(hy_hyperslab *hyperslab, const hy_source *source, hy_error 
         if (!dropped[axis]) axes[rank++] = axis;
     return check_axis_counts(source, rank, rank < hyperslab->rank, error) &&
            apply_parts(hyperslab, source, axes, rank, error);
+}
+
+hy_range hy_stride_indices_on(hy_stride along, hy_range rows) {
+    hy_range ahead = along.step > 0 ? (hy_range){rows.first - along.start, rows.end - along.start}
+                                    : (hy_range){along.start - rows.end + 1, along.start - rows.first + 1};
+    return (hy_range){hy_divide_up(HY_MAX(ahead.first, 0), llabs(along.step)),
+                      HY_MIN(hy_divide_up(ahead.end, llabs(along.step)), along.count)};
+}
+
+hy_box hy_slice_take_side(hy_hyperslab *hyperslab, hy_seam seam, int side) {
+    hy_box box = hy_box_of(&hyperslab->shape), none = {1};
+    if (!seam.period) return side ? none : box;
+    hy_stride *along = &hyperslab->along[seam.axis];
+    int64_t first = (along->step > 0 ? side : !side) * seam.period;
+    hy_range own = hy_stride_indices_on(*along, (hy_range){first, first + seam.period});
+    if (!hy_range_length(own)) return none;
+    *along = (hy_stride){along->start + own.first * along->step - first, along->step, hy_range_length(own)};
+    for (int axis = 0; axis < box.axes; axis++) {
+        if (hyperslab->dataset_axis[axis] != seam.axis) continue;
+        box.along[axis] = own;
+        hyperslab->shape.length[axis] = along->count;
+    }
+    return box;
 }

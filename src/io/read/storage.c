@@ -1,11 +1,12 @@
 #include "io/read/storage.h"
 
 #include "base/memory.h"
-#include "base/path.h"
+#include "grid/units.h"
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/fill.h"
 #include "io/hdf5/filters.h"
 #include "io/hdf5/mapping.h"
+#include "io/read/decode.h"
 #include "io/read/netcdf.h"
 #include "io/read/source.h"
 
@@ -22,10 +23,11 @@ typedef struct {
     hid_t named; // the source's dataset
     hy_hyperslab *hyperslab;
     hy_text *files;
-    hy_source_info *info;
     hy_error *error;
-    int level; // of virtual datasets followed
-    bool warned_of_decoding, warned_of_holes;
+    int level;       // of virtual datasets followed
+    int sources;     // that were compared so far
+    bool is_packed;  // the first of those
+    char units[128]; // of the first that has any
 } search;
 
 static bool check_dataset(search *s, hid_t dataset, const hy_bounds *wanted);
@@ -100,27 +102,45 @@ static bool same_number(long double a, long double b) { return a == b || (isnan(
 
 static long double number_or(hid_t dataset, const char *name, long double otherwise) {
     long double number;
-    return hy_attribute_read_numbers(dataset, name, &number, 1) == 1 ? number : otherwise;
+    return hy_attribute_parse_numbers(dataset, name, &number, 1) == 1 ? number : otherwise;
+}
+
+static int read_markers(hid_t dataset, long double markers[HY_MOST_MARKERS]) {
+    markers[0] = number_or(dataset, "_FillValue", NAN);
+    int more = hy_attribute_parse_numbers(dataset, "missing_value", markers + 1, HY_MOST_MARKERS - 1);
+    return 1 + HY_MAX(more, 0);
 }
 
 // Numbers are compared as float32, since an attribute may be copied with another type.
 static bool masks(hid_t dataset, long double marker) {
-    return isnan(marker) || (float)marker == (float)number_or(dataset, "_FillValue", NAN) ||
-           (float)marker == (float)number_or(dataset, "missing_value", NAN);
+    long double own[HY_MOST_MARKERS];
+    for (int n = read_markers(dataset, own) - 1; n >= 0; n--)
+        if ((float)marker == (float)own[n]) return true;
+    return isnan(marker);
+}
+
+// Bound 0 is the lower one.
+static float valid_bound(hid_t dataset, int bound) {
+    long double range[2];
+    if (hy_attribute_parse_numbers(dataset, "valid_range", range, 2) == 2) return (float)range[bound];
+    return (float)number_or(dataset, bound ? "valid_max" : "valid_min", NAN);
 }
 
 // An attribute that decodes the source but not the virtual dataset, or NULL.
 static const char *lost_attribute(hid_t virtual, hid_t source) {
-    static const char *const packing[] = {"add_offset", "scale_factor"}, *const markers[] = {"_FillValue",
-                                                                                             "missing_value"};
+    static const char *const packing[] = {"add_offset", "scale_factor"};
     for (int neutral = 1; neutral >= 0; neutral--) {
         const char *name = packing[neutral];
         if (hy_attribute_exists(source, name) &&
             (float)number_or(source, name, neutral) != (float)number_or(virtual, name, neutral))
             return name;
     }
-    for (int n = 0; n < HY_COUNT(markers); n++)
-        if (!masks(virtual, number_or(source, markers[n], NAN))) return markers[n];
+    long double markers[HY_MOST_MARKERS];
+    for (int n = 0, count = read_markers(source, markers); n < count; n++)
+        if (!masks(virtual, markers[n])) return n ? "missing_value" : "_FillValue";
+    for (int bound = 0; bound < 2; bound++)
+        if (!isnan(valid_bound(source, bound)) && valid_bound(source, bound) != valid_bound(virtual, bound))
+            return "valid_range";
     char flag[8];
     bool is_unsigned =
         hy_attribute_read_text(source, "_Unsigned", flag, sizeof flag) && !strcasecmp(flag, "true");
@@ -130,29 +150,52 @@ static const char *lost_attribute(hid_t virtual, hid_t source) {
                : NULL;
 }
 
-// A virtual dataset gives its sources' numbers as they are stored, so their attributes are not applied.
-static void check_decoding(search *s, hid_t mapped, const hy_mapped_names *names) {
-    const char *lost = s->source->decode && !s->warned_of_decoding ? lost_attribute(s->named, mapped) : NULL;
-    if (!lost) return;
-    s->warned_of_decoding = true;
-    hy_source_warn(s->source, s->info,
-                   "is virtual, and does not have the %s of its source '%.40s' in '%.40s', so that is not "
-                   "applied; give it the attribute, or read the source itself",
-                   lost, names->dataset, hy_path_name(names->file));
+static bool check_units(search *s, hid_t mapped, const hy_mapped_names *names) {
+    char units[sizeof s->units];
+    hy_attribute_read_text(mapped, "units", units, sizeof units);
+    if (!s->units[0]) memcpy(s->units, units, sizeof units);
+    return !units[0] || s->source->has_units || hy_units_agree(units, s->units) ||
+           hy_source_refuse(
+               s->source, s->error,
+               "is virtual, and its source '%s' in '%s' has the units '%s', not '%s'; convert it, or if "
+               "they mean the same, give the array a 'units' key",
+               names->dataset, names->file, units, s->units);
 }
 
-static void note_holes(search *s, hid_t mapped) {
+// A virtual dataset gives its sources' numbers as they are stored, so their attributes are not applied.
+static bool check_decoding(search *s, hid_t mapped, const hy_mapped_names *names) {
+    if (s->source->decode == HY_DECODE_NO || s->source->decode == HY_DECODE_LENIENT) return true;
+    const char *lost = lost_attribute(s->named, mapped);
+    if (lost)
+        return hy_source_refuse(
+            s->source, s->error,
+            "is virtual, and does not have the %s of its source '%s' in '%s'; name the sources in "
+            "'file', which decodes each by itself, or add 'decode = lenient' to do without",
+            lost, names->dataset, names->file);
+    HY_HANDLE creation = H5Dget_create_plist(mapped);
+    if (H5Pget_layout(creation) == H5D_VIRTUAL) return true;
+    bool is_packed = number_or(mapped, "scale_factor", 1) != 1 || number_or(mapped, "add_offset", 0) != 0;
+    if (!s->sources++) s->is_packed = is_packed;
+    return is_packed == s->is_packed ||
+           hy_source_refuse(
+               s->source, s->error,
+               "is virtual, and only some of its sources have a scale_factor or add_offset; name them in "
+               "'file', which decodes each by itself, or add 'decode = lenient' to treat all alike");
+}
+
+// The reader has one value for all that was never written.
+static bool note_holes(const search *s, hid_t mapped) {
     hy_hyperslab *hyperslab = s->hyperslab;
     long double fill;
-    if (!hy_fill_is_skipped(mapped, &fill)) return;
+    if (!hy_fill_is_skipped(mapped, &fill) || hy_fill_is_needless(mapped)) return true;
     if (!hyperslab->has_holes) hyperslab->unwritten = fill;
     hyperslab->has_holes = true;
-    if (same_number(fill, hyperslab->unwritten) || s->warned_of_holes) return;
-    s->warned_of_holes = true;
-    hy_source_warn(s->source, s->info,
-                   "is virtual, and its sources have different fill values; what was never written in any of "
-                   "them reads as %Lg",
-                   hyperslab->unwritten);
+    return same_number(fill, hyperslab->unwritten) || s->source->decode == HY_DECODE_LENIENT ||
+           hy_source_refuse(
+               s->source, s->error,
+               "is virtual, and its sources have unwritten parts with different fill values; name the "
+               "sources in 'file', or add 'decode = lenient' to read all those parts as %Lg",
+               hyperslab->unwritten);
 }
 
 // HDF5 reads a missing source as fill values, without a word, and follows a circle until it crashes.
@@ -174,8 +217,9 @@ static bool check_mapping(search *s, const hy_mapping *mapping, const hy_bounds 
                        names.dataset, names.file);
         hy_bounds behind;
         if (hy_mapping_project(mapping, wanted, mapped, &behind)) {
-            check_decoding(s, mapped, &names);
-            note_holes(s, mapped);
+            if (!check_units(s, mapped, &names) || !check_decoding(s, mapped, &names) ||
+                !note_holes(s, mapped))
+                return false;
             s->level++;
             if (!check_dataset(s, mapped, &behind)) return false;
             s->level--;
@@ -197,8 +241,8 @@ static bool check_dataset(search *s, hid_t dataset, const hy_bounds *wanted) {
 }
 
 bool hy_storage_check(const hy_source *source, hid_t file, hy_hyperslab *hyperslab, hy_text *files,
-                      hy_source_info *info, hy_error *error) {
-    search s = {source, .hyperslab = hyperslab, files, info, error};
+                      hy_error *error) {
+    search s = {source, .hyperslab = hyperslab, files, error};
     hy_bounds wanted = {hyperslab->rank};
     for (int axis = 0; axis < hyperslab->rank; axis++) {
         hy_stride along = hyperslab->along[axis];

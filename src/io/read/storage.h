@@ -7,6 +7,6 @@
 
 // Refuses a dataset that needs a missing filter, or a file that is missing or too short. Appends to `files`
 // the path of each file on the way to the selected values, with its NUL. For a virtual dataset, it also notes
-// in `hyperslab` whether the sources have holes, and warns if they would be decoded differently.
+// in `hyperslab` whether the sources have holes, and refuses sources that would be decoded differently.
 bool hy_storage_check(const hy_source *source, hid_t file, hy_hyperslab *hyperslab, hy_text *files,
-                      hy_source_info *info, hy_error *error);
+                      hy_error *error);

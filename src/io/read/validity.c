@@ -24,7 +24,7 @@ static void take_bound(reading *r, const char *name, long double bound, bool is_
     HY_HANDLE attribute = H5Aopen(r->dataset, name, H5P_DEFAULT);
     HY_HANDLE own = H5Aget_type(attribute);
     hid_t stored = r->decoder->stored_type;
-    bool is_float = H5Tget_class(own) == H5T_FLOAT;
+    bool is_float = H5Tget_class(own) == H5T_FLOAT || bound != rintl(bound); // text has no type
     if (r->decoder->packed && is_float && H5Tget_class(stored) != H5T_FLOAT) {
         bound = pack(r->decoder, bound);
         is_lower ^= r->decoder->scale < 0;
@@ -36,10 +36,8 @@ static void take_bound(reading *r, const char *name, long double bound, bool is_
     if (!isnan(bound)) *(is_lower ? &r->range.least : &r->range.most) = bound;
 }
 
-static bool read_bounds(reading *r, const char *name, long double *bounds, int count) {
-    int found = hy_attribute_read_numbers(r->dataset, name, bounds, count);
-    if (found && found != count) r->range.unusable = name;
-    return found == count;
+static bool read_bounds(const reading *r, const char *name, long double *bounds, int count) {
+    return hy_attribute_parse_numbers(r->dataset, name, bounds, count) == count;
 }
 
 hy_valid_range hy_valid_range_of(hid_t dataset, const hy_decoder *decoder, bool other_sign) {
@@ -52,5 +50,5 @@ hy_valid_range hy_valid_range_of(hid_t dataset, const hy_decoder *decoder, bool 
         if (read_bounds(&r, "valid_min", bounds, 1)) take_bound(&r, "valid_min", bounds[0], true);
         if (read_bounds(&r, "valid_max", bounds, 1)) take_bound(&r, "valid_max", bounds[0], false);
     }
-    return r.range.least <= r.range.most ? r.range : (hy_valid_range){-INFINITY, INFINITY, "valid_range"};
+    return r.range.least <= r.range.most ? r.range : (hy_valid_range){-INFINITY, INFINITY};
 }

@@ -5,8 +5,8 @@
 
 typedef struct {
     long double least, most; // infinite where there is no bound
-    const char *unusable;    // an attribute that was ignored, or NULL
 } hy_valid_range;
 
+// Bounds that are no numbers, or are upside down, are ignored.
 // The decoder must know its packing. `other_sign` says that _Unsigned overrides the dataset's type.
 hy_valid_range hy_valid_range_of(hid_t dataset, const hy_decoder *decoder, bool other_sign);

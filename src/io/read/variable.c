@@ -43,10 +43,9 @@ static void reopen_with_cache(hy_variable *v) {
 }
 
 bool hy_variable_prepare(hy_variable *v, int readers, hy_text *files, hy_source_info *info, hy_error *error) {
-    if (!v->classic.is_open && !hy_storage_check(v->source, v->file, &v->hyperslab, files, info, error))
+    if (!v->classic.is_open && !hy_storage_check(v->source, v->file, &v->hyperslab, files, error))
         return false;
     v->cache = hy_chunk_cache_of(v->dataset, &v->hyperslab, readers);
-    info->shape = v->hyperslab.shape;
     info->type = v->decoder.default_type;
     info->identity = identity_of(v);
     info->chunk_rows = v->cache.chunk_rows;
@@ -77,8 +76,8 @@ static bool read_stored(hy_variable *v, const hy_box *box, void *stored, hy_erro
                             reason.text);
 }
 
-static void decode(const hy_decoder *decoder, hy_reading *reading, int64_t cells, hy_type type,
-                   char *values) {
+static unsigned decode(const hy_decoder *decoder, const hy_reading *reading, int64_t cells, hy_type type,
+                       char *values) {
     int64_t size = (int64_t)H5Tget_size(decoder->stored_type);
     unsigned doubts = 0;
 #pragma omp parallel for num_threads(reading->threads) reduction(| : doubts) if (cells >= LEAST_SHARED_CELLS)
@@ -86,7 +85,19 @@ static void decode(const hy_decoder *decoder, hy_reading *reading, int64_t cells
         doubts |=
             hy_decoder_apply(decoder, (const char *)reading->staging + first * size,
                              HY_MIN(DECODED_CELLS, cells - first), type, values + first * hy_type_size(type));
-    reading->doubts |= doubts;
+    return doubts;
+}
+
+static bool refuse_doubts(const hy_variable *v, unsigned doubts, hy_error *error) {
+    if (doubts & HY_DOUBT_DEFAULT_FILL)
+        return hy_source_refuse(
+            v->source, error,
+            "has no _FillValue, but holds %.0Lf, NetCDF's default fill value; 'decode = strict' "
+            "takes that for missing, and 'decode = lenient' for a number",
+            v->decoder.default_fill);
+    return hy_source_refuse(
+        v->source, error,
+        "has integers beyond 2^53, which float64 would round; 'type = float64' allows that");
 }
 
 bool hy_variable_read(hy_variable *v, hy_reading *reading, const hy_box *box, hy_type type, void *values,
@@ -101,7 +112,8 @@ bool hy_variable_read(hy_variable *v, hy_reading *reading, const hy_box *box, hy
     char *next = values;
     for (hy_box piece = {0}; hy_box_next_piece(box, most, &piece);) {
         if (!read_stored(v, &piece, reading->staging, error)) return false;
-        decode(&v->decoder, reading, hy_box_cells(&piece), type, next);
+        unsigned doubts = decode(&v->decoder, reading, hy_box_cells(&piece), type, next);
+        if (doubts) return refuse_doubts(v, doubts, error);
         next += hy_box_cells(&piece) * hy_type_size(type);
     }
     return true;

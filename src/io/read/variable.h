@@ -21,17 +21,16 @@ typedef struct {
 // Selects every cell. Narrow the hyperslab, then prepare it. Close it even if this fails.
 bool hy_variable_open(hy_variable *variable, const hy_source *source, bool with_coordinates,
                       hy_source_info *info, hy_error *error);
-// Checks that the selected values can be reached, and fills in `info`. Appends to `files` the paths on the
-// way to them, each with its NUL. `readers` is how many will have this dataset open at once, or 0 if
-// this one will not read.
+// Checks that the selected values can be reached, and fills in `info`, but for the shape. Appends to `files`
+// the paths on the way to them, each with its NUL. `readers` is how many will have this dataset open at once,
+// or 0 if this one will not read.
 bool hy_variable_prepare(hy_variable *variable, int readers, hy_text *files, hy_source_info *info,
                          hy_error *error);
 
-// What reading uses and finds, from one variable to the next.
+// What reading uses, from one variable to the next.
 typedef struct {
     int threads;
-    unsigned doubts; // HY_DOUBT bits
-    void *staging;   // stored values on their way to the decoder; allocated when first needed, for free()
+    void *staging; // stored values on their way to the decoder; allocated when first needed, for free()
 } hy_reading;
 
 bool hy_variable_read(hy_variable *variable, hy_reading *reading, const hy_box *box, hy_type type,

@@ -1,8 +1,11 @@
-// Notices that a file is missing from the middle of an archive.
+// Notices where the files of an archive do not follow each other. Only the part that is read counts.
 #pragma once
 
+#include "base/error.h"
 #include "grid/source.h"
 
-// Goes by the coordinates of the joined axis, or else by a number in the names. Gaps outside the part that is
-// read do not count.
-void hy_archive_warn_of_gaps(const hy_source *source, hy_source_info *info);
+// Refuses files that overlap, and a gap unless the source allows it. That goes by the coordinates which order
+// the files, or else by a number in their names.
+bool hy_archive_check_sequence(const hy_source *source, hy_error *error);
+// Only the first of those, for any rows.
+bool hy_archive_check_overlaps(const hy_source *source, hy_range rows, hy_error *error);

@@ -14,8 +14,12 @@ static void move_into(hy_arena *arena, hy_text *text) {
 
 static const hy_archive *archive_of(hy_scan *s, hy_arena *arena) {
     hy_archive *archive = HY_NEW(arena, hy_archive, 1);
-    *archive = (hy_archive){s->source->stack, s->type, s->identity, s->members.count,
+    *archive = (hy_archive){s->source->stack, s->type, .identity = s->identity, s->members.count,
                             HY_NEW(arena, struct hy_archive_file, s->members.count)};
+    if (s->leader)
+        archive->order = s->leader == s->time ? HY_ORDER_AUXILIARY_TIME : HY_ORDER_COORDINATES;
+    else if (hy_files_are_globbed(s->source))
+        archive->order = HY_ORDER_NAMES;
     if (!hy_scan_describe(s, &archive->image)) {
         hy_text_free(&archive->image);
         hy_source_refuse(&s->model_source, s->error, "has axes or coordinates that cannot be joined");

@@ -1,7 +1,5 @@
 #include "io/survey/order.h"
 
-#include "io/read/axis_values.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -32,18 +30,8 @@ static bool measure(const hy_track *track, span *own, hy_error *error) {
     return true;
 }
 
-static bool refuse_overlap(const hy_track *track, const span *a, const span *b, hy_error *error) {
-    const hy_axis_values *units = &track->numbers;
-    bool are_alike = a->least == b->least && a->most == b->most;
-    return hy_fail(error, HY_REFUSED,
-                   "'%s' and '%s' overlap along '%s': one has %s to %s, the other %s to %s%s", a->member.path,
-                   b->member.path, track->own.name, hy_coordinate_spell(units, a->least).text,
-                   hy_coordinate_spell(units, a->most).text, hy_coordinate_spell(units, b->least).text,
-                   hy_coordinate_spell(units, b->most).text,
-                   are_alike ? "; 'stack = yes' gives each file an index of a new axis" : "");
-}
-
-static bool sort_by(hy_scan *s, hy_track *track, hy_error *error) {
+// Does nothing if the files overlap and may not.
+static bool sort_by(hy_scan *s, hy_track *track, bool may_overlap, hy_error *error) {
     int count = s->members.count;
     span *spans = HY_NEW(&s->arena, span, count);
     const char *rising = NULL, *falling = NULL;
@@ -60,27 +48,51 @@ static bool sort_by(hy_scan *s, hy_track *track, hy_error *error) {
                        track->own.name, rising, falling);
     qsort(spans, (size_t)count, sizeof *spans, by_least);
     for (int n = 1; n < count; n++)
-        if (spans[n].least <= spans[n - 1].most)
-            return refuse_overlap(track, &spans[n - 1], &spans[n], error);
+        if (spans[n].least <= spans[n - 1].most && !may_overlap) return false;
     for (int n = 0; n < count; n++) s->members.at[n] = spans[falling ? count - 1 - n : n].member;
     s->leader = track;
     return true;
 }
 
 // Stacked files may each have a time, as a scalar coordinate. Of several, the one that is named so counts.
-static void sort_stack(hy_scan *s) {
+static bool sort_stack(hy_scan *s) {
     for (int named = 1; named >= 0; named--)
         HY_EACH (track, s->tracks)
             if (track->is_joined && track->is_time && !track->is_left_out &&
-                (strcmp(track->own.name, "time") == 0) == named && sort_by(s, track, &(hy_error){0}))
-                return;
+                (strcmp(track->own.name, "time") == 0) == named && sort_by(s, track, false, &(hy_error){0}))
+                return true;
+    return false;
+}
+
+// The times of stations, or of the pixels of a swath, are in no order.
+static bool rises_in_each_file(const hy_scan *s, const hy_track *track) {
+    HY_EACH (member, s->members)
+        for (int64_t row = member->rows.first + 1; row < member->rows.end; row++)
+            if (track->joined.at[row] <= track->joined.at[row - 1]) return false;
+    return true;
+}
+
+static int by_listing(const void *a, const void *b) {
+    return ((const hy_member *)a)->listed - ((const hy_member *)b)->listed;
+}
+
+static bool keep_listed_order(hy_scan *s) {
+    for (int n = 0; n < s->members.count; n++)
+        if (s->members.at[n].listed != n)
+            hy_source_reads_otherwise(
+                s->info, "is joined in the order of its list; to join it by name, list the files so");
+    qsort(s->members.at, (size_t)s->members.count, sizeof *s->members.at, by_listing);
+    return true;
 }
 
 bool hy_scan_order(hy_scan *s) {
-    if (s->source->stack) {
-        sort_stack(s);
-        return true;
-    }
+    if (s->source->stack) return sort_stack(s) || keep_listed_order(s);
     hy_track *first = &s->tracks.at[0];
-    return !first->is_joined || !first->numbers.values || sort_by(s, first, s->error);
+    bool has_numbers = first->is_joined && first->numbers.values;
+    // The dimension may only count the steps of each file, or be 0 in all, as in NEMO's.
+    if (s->time && !s->time->is_left_out && !(first->is_time && hy_track_varies(first)) &&
+        rises_in_each_file(s, s->time))
+        return (has_numbers && !first->is_time && sort_by(s, first, false, &(hy_error){0})) ||
+               sort_by(s, s->time, true, s->error);
+    return has_numbers ? sort_by(s, first, true, s->error) : keep_listed_order(s);
 }

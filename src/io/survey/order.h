@@ -3,6 +3,6 @@
 
 #include "io/survey/scan.h"
 
-// Sorts the members by the coordinates of the joined axis, if it has any, and makes those the leader.
-// Refuses files that overlap.
+// Sorts the members by the coordinates of the joined axis or by its auxiliary time, and makes that the
+// leader. Without either they go as they were listed.
 bool hy_scan_order(hy_scan *scan);

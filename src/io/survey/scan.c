@@ -1,9 +1,12 @@
 #include "io/survey/scan.h"
 
+#include "base/names.h"
+#include "grid/units.h"
 #include "io/hdf5/attribute.h"
 #include "io/read/axis_values.h"
 #include "io/read/netcdf.h"
 #include "io/read/source.h"
+#include "io/survey/names.h"
 #include "numeric/arithmetic.h"
 
 #include <float.h>
@@ -11,6 +14,8 @@
 #include <limits.h>
 #include <math.h>
 #include <string.h>
+
+enum { MOST_GRID_CELLS = 1 << 24 }; // of one that changes along the joined axis, which every rank then holds
 
 // Auxiliary coordinates are found through an array's axes, and a dataset may have more than an array. This
 // keeps the first axis and the last three.
@@ -20,46 +25,58 @@ static hy_hyperslab as_array(hy_hyperslab all) {
     return all;
 }
 
+static bool read_row(const hy_coordinates *grid, int64_t row, hy_arena *arena, hy_axis_values *read) {
+    hy_coordinates own = *grid;
+    own.taken.along[0] = (hy_stride){row, 1, 1};
+    own.taken.shape.length[0] = 1;
+    return hy_axis_values_read(&own, arena, read);
+}
+
 // Opens in any file what the track is in the model.
-static hy_track open_track(const hy_variable *v, const char *word, int axis, hy_arena *arena) {
+static hy_track open_track(const hy_scan *s, const hy_variable *v, const char *word, int axis,
+                           hy_arena *arena) {
     hy_track track = {.word = word, .axes = {axis}};
-    if (word) {
-        hy_hyperslab array = as_array(v->hyperslab);
-        track.own = hy_coordinates_named(v->dataset, &array, word, track.axes);
-        for (int own = 0; own < track.own.taken.shape.axes; own++)
-            track.axes[own] = array.dataset_axis[track.axes[own]];
-        if (track.own.taken.shape.axes != track.own.taken.rank) hy_handle_close(&track.own.values);
-    } else {
-        track.own = hy_coordinates_of_dataset_axis(v->dataset, &v->hyperslab, axis);
-    }
-    if (!hy_axis_values_read(&track.own, arena, &track.numbers)) {
+    hy_subset array = {v->dataset, as_array(v->hyperslab)};
+    track.own = word ? hy_coordinates_named(&array, word) : hy_coordinates_of_dataset_axis(&array, axis);
+    int rank = word ? track.own.taken.shape.axes : 1;
+    for (int own = 0; word && own < rank; own++)
+        track.axes[own] = array.cells.dataset_axis[track.own.array_axes[own]];
+    if (word && rank != track.own.taken.rank) hy_handle_close(&track.own.values);
+    for (int own = 0; own < rank && !s->source->stack && s->file_count > 1; own++)
+        track.is_joined |= track.axes[own] == 0;
+    if (!(hy_track_is_grid(&track) ? read_row(&track.own, 0, arena, &track.numbers)
+                                   : hy_axis_values_read(&track.own, arena, &track.numbers))) {
         track.numbers.values = NULL;
         track.labels = hy_coordinates_fingerprint(&track.own);
     }
-    track.is_time = track.numbers.values &&
-                    !hy_time_units_read(track.numbers.units, track.numbers.calendar, &track.clock);
+    track.is_joined |= s->source->stack && !rank && track.numbers.values;
+    track.is_time = track.numbers.values && !hy_axis_clock(&track.numbers, &track.clock);
     return track;
 }
 
 static void add_track(hy_scan *s, const char *word, int axis) {
-    hy_track track = open_track(&s->model, word, axis, &s->arena);
-    int rank = word ? track.own.taken.shape.axes : 1;
-    bool has_first_axis = false;
-    for (int own = 0; own < rank; own++) has_first_axis |= track.axes[own] == 0;
-    track.is_joined = s->source->stack ? !rank && track.numbers.values : has_first_axis && s->file_count > 1;
+    hy_track track = open_track(s, &s->model, word, axis, &s->arena);
     track.is_left_out =
-        word && (track.own.values < 0 || (track.is_joined && (rank > 1 || !track.numbers.values)));
+        word && (track.own.values < 0 || (track.is_joined && (track.axes[0] || !track.numbers.values)));
     track.is_float32 = true;
+    track.is_steady = hy_track_is_grid(&track);
     HY_APPEND(&s->arena, s->tracks, track);
 }
 
 static void add_tracks(hy_scan *s) {
-    for (int axis = 0; axis < s->model.hyperslab.rank; axis++) add_track(s, NULL, axis);
+    const hy_variable *model = &s->model;
+    for (int axis = 0; axis < model->hyperslab.rank; axis++) add_track(s, NULL, axis);
     char *words = HY_NEW(&s->arena, char, PATH_MAX), *rest;
-    hy_attribute_read_text(s->model.dataset, "coordinates", words, PATH_MAX);
+    hy_attribute_read_text(model->dataset, "coordinates", words, PATH_MAX);
     for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
          word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest))
         add_track(s, word, 0);
+    if (s->source->stack) return;
+    hy_coordinates time = hy_coordinates_along(&(hy_subset){model->dataset, model->hyperslab}, 0, NULL);
+    hy_handle_close(&time.values);
+    HY_EACH (track, s->tracks)
+        if (track->word && track->is_joined && track->is_time && !strcmp(track->own.name, time.name))
+            s->time = track;
 }
 
 // Brings a file's numbers to the model's units. Gives NULL, or why that cannot be done.
@@ -73,35 +90,62 @@ static const char *convert(const hy_track *model, hy_track *own, hy_arena *arena
     if (!model->is_time || !own->is_time) {
         // Along other axes equal values suffice, since one unit has many spellings.
         bool matters = model->is_joined || hy_units_are_of_time(to->units);
-        if (!matters || (!strcmp(to->units, from->units) && model->is_time == own->is_time)) return NULL;
-        const char *fault =
-            model->is_time ? hy_time_units_read(from->units, from->calendar, &own->clock) : NULL;
+        if (!matters || (hy_units_agree(to->units, from->units) && model->is_time == own->is_time))
+            return NULL;
+        const char *fault = model->is_time ? hy_axis_clock(from, &own->clock) : NULL;
         return fault ? hy_arena_print(arena, "has the units '%s': %s", from->units, fault)
                      : hy_arena_print(arena, "has the units '%s', not '%s'", from->units, to->units);
     }
-    if (model->clock.epoch == own->clock.epoch && model->clock.seconds == own->clock.seconds) return NULL;
-    for (int64_t n = 0; n < from->count; n++)
-        from->values[n] = hy_time_of(&model->clock, hy_moment_of(&own->clock, from->values[n]));
+    hy_times_convert(from->values, from->count, &own->clock, &model->clock);
+    if (from->bounds) hy_times_convert(from->bounds, 2 * from->count, &own->clock, &model->clock);
+    if (!strcmp(to->units, from->units)) return NULL;
     from->epsilon = fmin(from->epsilon, DBL_EPSILON);
     from->quantum = 0;
     return NULL;
 }
 
-// One grid may have been computed in two ways, so coordinates may differ by a hundredth of a cell.
-static const char *compare_numbers(const hy_track *model, const hy_track *own, hy_arena *arena) {
-    const hy_axis_values *a = &model->numbers, *b = &own->numbers;
-    int64_t line =
-        model->own.taken.shape.axes ? model->own.taken.shape.length[model->own.taken.shape.axes - 1] : 1;
-    for (int64_t n = 0; n < a->count; n++) {
-        double x = a->values[n], y = b->values[n];
-        if (x == y || (isnan(x) && isnan(y))) continue;
-        double cell = fmin(n % line ? fabs(x - a->values[n - 1]) : NAN,
-                           (n + 1) % line ? fabs(a->values[n + 1] - x) : NAN);
-        if (!(fabs(x - y) <= fmax(cell / 100, hy_coordinate_rounding(a, x) + hy_coordinate_rounding(b, y))))
-            return hy_arena_print(arena, "is %s at index %" PRId64 ", not %s", hy_coordinate_spell(a, y).text,
-                                  n, hy_coordinate_spell(a, x).text);
-    }
+static const char *compare_numbers(const hy_track *model, const hy_axis_values *own, hy_arena *arena) {
+    const hy_axis_values *first = &model->numbers;
+    const hy_shape *shape = &model->own.taken.shape;
+    for (int64_t n = 0; n < first->count; n++)
+        if (!hy_coordinate_agrees(first, n, shape->axes ? shape->length[shape->axes - 1] : 1, own->values[n],
+                                  hy_coordinate_rounding(own, own->values[n])))
+            return hy_arena_print(arena, "is %s at index %" PRId64 ", not %s",
+                                  hy_coordinate_spell(first, own->values[n]).text, n,
+                                  hy_coordinate_spell(first, first->values[n]).text);
     return NULL;
+}
+
+// A file without bounds gets empty ones.
+static void append(hy_scan *s, hy_track *track, const hy_axis_values *numbers) {
+    track->is_float32 &= numbers->epsilon == FLT_EPSILON;
+    for (int n = 0; numbers->bounds && !track->has_bounds && n < 2 * track->joined.count; n++)
+        HY_APPEND(&s->arena, track->bounds, track->joined.at[n / 2]);
+    track->has_bounds |= numbers->bounds != NULL;
+    for (int64_t n = 0; n < numbers->count; n++) HY_APPEND(&s->arena, track->joined, numbers->values[n]);
+    for (int64_t n = 0; track->has_bounds && n < 2 * numbers->count; n++)
+        HY_APPEND(&s->arena, track->bounds, numbers->bounds ? numbers->bounds[n] : numbers->values[n / 2]);
+}
+
+static int64_t rows_so_far(const hy_scan *s) {
+    return s->members.count ? s->members.at[s->members.count - 1].rows.end : 0;
+}
+
+// A grid counts as steady while the first and last rows of each file are the model's first.
+static const char *absorb_grid(hy_scan *s, hy_track *model, hy_track *own, hy_arena *arena) {
+    int64_t rows = own->own.taken.shape.length[0];
+    hy_axis_values last;
+    if (model->is_steady && !model->is_time && read_row(&own->own, rows - 1, arena, &last) &&
+        !compare_numbers(model, &own->numbers, arena) && !compare_numbers(model, &last, arena))
+        return NULL;
+    if ((rows_so_far(s) + rows) * model->numbers.count > MOST_GRID_CELLS)
+        return "changes along the joined axis, and has more cells than the limit of 2^24";
+    for (int64_t row = 0; model->is_steady && row < rows_so_far(s); row++) append(s, model, &model->numbers);
+    model->is_steady = false;
+    const char *fault =
+        hy_axis_values_read(&own->own, arena, &own->numbers) ? convert(model, own, arena) : "cannot be read";
+    if (!fault) append(s, model, &own->numbers);
+    return fault;
 }
 
 // Gives NULL, or how the file's coordinates differ from the model's.
@@ -118,11 +162,10 @@ static const char *absorb(hy_scan *s, hy_track *model, hy_track *own, hy_arena *
         return "has other dimensions";
     if (!own->numbers.values)
         return model->is_joined || model->labels == own->labels ? NULL : "has other labels";
+    if (hy_track_is_grid(model)) return absorb_grid(s, model, own, arena);
     const char *fault = convert(model, own, arena);
-    if (fault || !model->is_joined) return fault ? fault : compare_numbers(model, own, arena);
-    model->is_float32 &= own->numbers.epsilon == FLT_EPSILON;
-    for (int64_t n = 0; n < own->numbers.count; n++)
-        HY_APPEND(&s->arena, model->joined, own->numbers.values[n]);
+    if (fault || !model->is_joined) return fault ? fault : compare_numbers(model, &own->numbers, arena);
+    append(s, model, &own->numbers);
     return NULL;
 }
 
@@ -132,10 +175,11 @@ static bool refuse_mismatch(hy_scan *s, const hy_variable *v, const char *how) {
 }
 
 static bool check_track(hy_scan *s, hy_track *model, const hy_variable *v, hy_arena *arena) {
-    hy_track own = open_track(v, model->word, model->axes[0], arena);
+    hy_track own = open_track(s, v, model->word, model->axes[0], arena);
     // Of a grid, as the latitudes of a curved one are. Others, such as a height, only describe the values.
-    bool is_vital = !model->word || (!s->source->stack && !model->is_joined && own.own.values >= 0 &&
-                                     model->own.taken.rank > 0);
+    bool is_vital =
+        !model->word || (model == s->time && !s->tracks.at[0].is_time) ||
+        (!s->source->stack && !model->is_joined && own.own.values >= 0 && model->own.taken.rank > 0);
     const char *fault = absorb(s, model, &own, arena);
     hy_handle_close(&own.own.values);
     if (!fault) return true;
@@ -169,17 +213,29 @@ static bool check_shape(hy_scan *s, const hy_variable *v, hy_arena *arena) {
 }
 
 // The first file that has warnings speaks for all.
-static void pass_on_warnings(hy_scan *s, const hy_variable *v, const hy_source_info *own) {
+static void pass_on_warnings(hy_scan *s, const hy_source_info *own) {
     hy_source_info *all = s->info;
     for (int n = 0;
          !s->warned_of_values && n < own->warning_count && all->warning_count < HY_COUNT(all->warnings); n++)
         memcpy(all->warnings[all->warning_count++], own->warnings[n], sizeof *own->warnings);
     s->warned_of_values |= own->warning_count > 0;
-    if (v == &s->model) memcpy(all->units, own->units, sizeof all->units);
-    if (s->warned_of_units || !strcmp(all->units, own->units)) return;
-    s->warned_of_units = true;
-    hy_source_warn(v->source, all, "has the units '%s', but '%s' in '%.80s'; values are joined as they are",
-                   own->units, all->units, s->model_source.path);
+    if (own->reads_otherwise[0]) hy_source_reads_otherwise(all, own->reads_otherwise);
+    all->has_missing |= own->has_missing;
+}
+
+// A file that has none is taken to mean those of the others.
+static bool check_units(hy_scan *s, const hy_variable *v, const char *units) {
+    if (!units[0]) return true;
+    if (!s->path_with_units) {
+        s->path_with_units = v->source->path;
+        memcpy(s->info->units, units, strlen(units) + 1);
+    }
+    return s->source->has_units || hy_units_agree(units, s->info->units) ||
+           hy_source_refuse(
+               v->source, s->error,
+               "has the units '%s', but '%s' in '%s'; convert one of them, or if they mean the same, "
+               "give the array a 'units' key",
+               units, s->info->units, s->path_with_units);
 }
 
 static void note_linked(hy_scan *s, const hy_text *files, const char *own) {
@@ -188,26 +244,26 @@ static void note_linked(hy_scan *s, const hy_text *files, const char *own) {
             hy_text_append(&s->linked, files->data + at, strlen(files->data + at) + 1);
 }
 
-static bool scan_file(hy_scan *s, hy_variable *v, const hy_source *source, hy_arena *arena) {
+static bool scan_file(hy_scan *s, hy_variable *v, const hy_source *source, int listed, hy_arena *arena) {
     hy_source_info own = {0};
     hy_text files = {0};
     bool opened = hy_variable_open(v, source, true, &own, s->error) && check_shape(s, v, arena) &&
                   hy_variable_prepare(v, 0, &files, &own, s->error);
     note_linked(s, &files, source->path);
     hy_text_free(&files);
-    if (!opened) return false;
-    int64_t first = s->members.count ? s->members.at[s->members.count - 1].rows.end : 0;
+    if (!opened || !check_units(s, v, own.units)) return false;
+    int64_t first = rows_so_far(s);
     int64_t end = first + (s->source->stack ? 1 : (int64_t)v->hyperslab.extent[0]);
     if (v == &s->model) add_tracks(s);
     HY_EACH (track, s->tracks) {
         if (track->is_left_out) continue;
-        if (track->is_joined && track->numbers.values && end >= 1 << 30)
+        if (track->is_joined && track->numbers.values && end >= 1 << 29)
             return hy_source_refuse(s->source, s->error,
-                                    "has coordinates for more than the limit of 2^30 rows");
+                                    "has coordinates for more than the limit of 2^29 rows");
         if (!check_track(s, track, v, arena)) return false;
     }
-    pass_on_warnings(s, v, &own);
-    HY_APPEND(&s->arena, s->members, (hy_member){source->path, {first, end}});
+    pass_on_warnings(s, &own);
+    HY_APPEND(&s->arena, s->members, (hy_member){source->path, listed, {first, end}});
     if (hy_type_size(own.type) > hy_type_size(s->type)) s->type = own.type;
     s->identity = hy_mix(s->identity, own.identity);
     return true;
@@ -216,17 +272,31 @@ static bool scan_file(hy_scan *s, hy_variable *v, const hy_source *source, hy_ar
 bool hy_scan_files(hy_scan *s, const hy_file_list *files) {
     s->type = HY_F32;
     s->file_count = files->count;
+    const char **paths = HY_NEW(&s->arena, const char *, files->count);
+    hy_names places = {0};
+    for (int n = 0; n < files->count; n++) {
+        paths[n] = files->at[n];
+        hy_names_put(&s->arena, &places, paths[n], (void *)&files->at[n]);
+    }
+    hy_names_sort(paths, files->count);
     bool sound = true;
     for (int n = 0; sound && n < files->count; n++) {
-        hy_source source = {files->at[n], s->source->dataset, .decode = s->source->decode};
+        hy_source source = hy_source_of_file(s->source, paths[n]);
+        int listed = (int)((const char **)hy_names_find(&places, paths[n]) - files->at);
         hy_variable other = {0};
         hy_arena arena = {0};
         if (!n) s->model_source = source;
-        sound = scan_file(s, n ? &other : &s->model, n ? &source : &s->model_source, &arena);
+        sound = scan_file(s, n ? &other : &s->model, n ? &source : &s->model_source, listed, &arena);
         hy_variable_close(&other);
         hy_arena_free(&arena);
     }
     return sound;
+}
+
+bool hy_track_varies(const hy_track *track) {
+    HY_EACH (value, track->joined)
+        if (*value != track->joined.at[0]) return true;
+    return false;
 }
 
 void hy_scan_close(hy_scan *s) {

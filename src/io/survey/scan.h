@@ -11,19 +11,22 @@ typedef struct {
     hy_coordinates own;     // open, if it has values
     const char *word;       // of that attribute; NULL for a dimension
     int axes[HY_MAX_AXES];  // of the dataset, for each of its own
-    hy_axis_values numbers; // no values if it has none, or has labels
+    hy_axis_values numbers; // no values if it has none, or has labels; of a joined grid, its first row
     uint64_t labels;        // their fingerprint
     bool is_time;           // and its units can be read
     hy_time_units clock;
 
-    bool is_joined;         // it runs along the joined axis
-    bool is_left_out;       // of the description
-    bool is_float32;        // in all files
-    HY_LIST(double) joined; // of the files in the order of their names, in the model's units
+    bool is_joined;                 // it runs along the joined axis
+    bool is_left_out;               // of the description
+    bool is_float32;                // in all files
+    bool is_steady;                 // a joined grid whose rows have all been the same so far, as WRF's are
+    bool has_bounds;                // in any file
+    HY_LIST(double) joined, bounds; // of the files in the order of their names, in the model's units
 } hy_track;
 
 typedef struct {
     const char *path;
+    int listed;    // its place in the list
     hy_range rows; // if the files are joined in the order of their names
 } hy_member;
 
@@ -38,12 +41,19 @@ typedef struct {
     hy_variable model;
     HY_LIST(hy_track) tracks; // one for each axis of the model, then the auxiliary ones
     HY_LIST(hy_member) members;
+    hy_track *time;   // an auxiliary time along the joined axis, or NULL
     hy_track *leader; // the coordinates of the joined axis, or NULL
     hy_type type;
     uint64_t identity;
-    hy_text linked; // the paths of further files that hold values
-    bool warned_of_values, warned_of_units;
+    hy_text linked;              // the paths of further files that hold values
+    const char *path_with_units; // the first file whose values have any
+    bool warned_of_values;
 } hy_scan;
+
+static inline bool hy_track_is_grid(const hy_track *track) {
+    return track->is_joined && track->own.taken.rank > 1;
+}
+bool hy_track_varies(const hy_track *track); // along the joined axis
 
 // Looks into each file in turn, and refuses one that is damaged or does not match. Close the scan either way.
 bool hy_scan_files(hy_scan *scan, const hy_file_list *files);

@@ -3,5 +3,5 @@
 
 #include "grid/source.h"
 
-// Fills in the source's `selected`. `info` takes the warnings, and the selector that is refused.
+// Fills in the source's `selected` and `seam`. `info` takes the selector that is refused.
 bool hy_selectors_resolve(hy_source *source, hy_source_info *info, hy_error *error);

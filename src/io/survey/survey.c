@@ -19,7 +19,11 @@ static bool take_info(const hy_source *source, hy_source_info *info, hy_error *e
     hy_input_close(input);
     for (int n = 0; n < earlier.warning_count && info->warning_count < HY_COUNT(info->warnings); n++)
         memcpy(info->warnings[info->warning_count++], earlier.warnings[n], sizeof *info->warnings);
+    if (source->archive) memcpy(info->units, earlier.units, sizeof info->units);
+    if (earlier.reads_otherwise[0]) hy_source_reads_otherwise(info, earlier.reads_otherwise);
+    info->has_missing |= earlier.has_missing;
     info->archive = source->archive;
+    info->seam = source->seam;
     memcpy(info->selected, source->selected, sizeof info->selected);
     return true;
 }
@@ -42,7 +46,6 @@ bool hy_source_survey(const hy_source *source, hy_arena *arena, hy_source_info *
     if (!hy_selectors_resolve(&known, info, error) || !take_info(&known, info, error)) return false;
     hy_axes_describe(&known, info->dimensions);
     if (!known.archive) return true;
-    hy_archive_warn_of_gaps(&known, info);
     note_files(&known, info);
-    return true;
+    return hy_archive_check_sequence(&known, error);
 }

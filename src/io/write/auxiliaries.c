@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/scale.h"
-#include "io/write/coordinate_copy.h"
+#include "io/read/copy.h"
 
 #include <hdf5_hl.h>
 #include <limits.h>
@@ -12,7 +12,6 @@
 
 typedef struct {
     hid_t array; // in the output
-    int array_axes[HY_MAX_AXES];
     hy_coordinates coordinates;
     uint64_t fingerprint;
     bool is_mapping; // its meaning is in its attributes, and its value a dummy
@@ -21,8 +20,8 @@ typedef struct {
 // A saved array and its origin.
 typedef struct {
     hy_writer *writer;
-    hid_t array, input;
-    hy_hyperslab hyperslab;
+    hid_t array;
+    hy_subset input;
     char mappings[PATH_MAX]; // the input's `grid_mapping`
 } job;
 
@@ -42,7 +41,7 @@ static bool holds_already(hy_writer *writer, const char *path, const auxiliary *
     hy_coordinates theirs = {.values = saved, .taken = hy_hyperslab_of_all(saved)};
     bool fits = theirs.taken.rank == wanted->coordinates.taken.shape.axes;
     for (int axis = 0; fits && axis < theirs.taken.rank; axis++)
-        fits = hy_scale_is_shared(saved, axis, wanted->array, wanted->array_axes[axis]);
+        fits = hy_scale_is_shared(saved, axis, wanted->array, wanted->coordinates.array_axes[axis]);
     if (wanted->is_mapping && !hy_coordinates_share_attributes(saved, wanted->coordinates.values))
         return false;
     return fits && mask_alike(saved, wanted->coordinates.values, "_FillValue") &&
@@ -52,15 +51,10 @@ static bool holds_already(hy_writer *writer, const char *path, const auxiliary *
 
 static void create(hy_writer *writer, const char *path, const auxiliary *wanted) {
     const hy_coordinates *coordinates = &wanted->coordinates;
-    const hy_shape *shape = &coordinates->taken.shape;
-    hsize_t extent[HY_MAX_AXES] = {0};
-    for (int axis = 0; axis < shape->axes; axis++) extent[axis] = (hsize_t)shape->length[axis];
-    HY_HANDLE space = H5Screate_simple(shape->axes, extent, NULL);
-    HY_HANDLE type = H5Tcopy(coordinates->values);
-    HY_HANDLE copy = hy_writer_create_dataset(writer, path, type, space, H5P_DEFAULT);
-    hy_writer_expect(writer, hy_coordinates_copy(coordinates, copy));
-    for (int axis = 0; axis < shape->axes; axis++) {
-        HY_HANDLE scale = hy_scale_open(wanted->array, wanted->array_axes[axis]);
+    HY_HANDLE copy = hy_coordinates_copy(coordinates, writer->file, path);
+    hy_writer_expect(writer, copy >= 0);
+    for (int axis = 0; axis < coordinates->taken.shape.axes; axis++) {
+        HY_HANDLE scale = hy_scale_open(wanted->array, coordinates->array_axes[axis]);
         hy_writer_expect(writer, H5DSattach_scale(copy, scale, (unsigned)axis) >= 0);
     }
 }
@@ -76,11 +70,28 @@ static const char *provide(hy_writer *writer, const auxiliary *wanted) {
     return NULL;
 }
 
+// Without its `cell_methods`, a value at the end of its bounds would be taken for their mean.
+void hy_auxiliaries_bound(hy_writer *writer, const hy_coordinates *coordinates, hid_t copy, hid_t array) {
+    hy_writer_expect(writer, hy_bounds_copy(coordinates, writer->file, copy));
+    if (!coordinates->is_instant || !hy_coordinates_are_times(coordinates) ||
+        !hy_attribute_exists(copy, "bounds") || hy_attribute_exists(array, "cell_methods"))
+        return;
+    char path[PATH_MAX] = "";
+    H5Iget_name(copy, path, sizeof path);
+    hy_writer_expect(
+        writer, hy_attribute_write_text(array, "cell_methods",
+                                        hy_arena_print(&writer->arena, "%s: point", hy_path_name(path))));
+}
+
 static const char *bring(const job *j, const char *word, bool is_mapping) {
     auxiliary wanted = {j->array, .is_mapping = is_mapping};
-    wanted.coordinates = hy_coordinates_named(j->input, &j->hyperslab, word, wanted.array_axes);
+    wanted.coordinates = hy_coordinates_named(&j->input, hy_path_name(word));
     wanted.fingerprint = hy_coordinates_fingerprint(&wanted.coordinates);
     const char *name = provide(j->writer, &wanted);
+    if (name && hy_ok(j->writer->error)) {
+        HY_HANDLE copy = H5Dopen2(j->writer->file, name, H5P_DEFAULT);
+        hy_auxiliaries_bound(j->writer, &wanted.coordinates, copy, j->array);
+    }
     hy_handle_close(&wanted.coordinates.values);
     return name;
 }
@@ -102,25 +113,22 @@ static void set_list(const job *j, const char *attribute, hy_text *list) {
     hy_text_free(list);
 }
 
-static void attach_coordinates(const job *j, const char *path, const hy_source *source) {
+static void attach_coordinates(const job *j, const char *path) {
     char words[PATH_MAX], *rest;
-    hy_attribute_read_text(j->input, "coordinates", words, sizeof words);
+    hy_attribute_read_text(j->input.dataset, "coordinates", words, sizeof words);
     hy_text names = {0};
     for (char *word = strtok_r(words, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest)) {
         // rioxarray lists the grid mapping here too.
         const char *name = bring(j, word, !strcmp(word, j->mappings));
-        if (name && strcmp(name, path) != 0) add_word(&names, name);
+        if (name && strcmp(name, path) != 0) add_new_word(&names, name);
     }
-    for (int n = 0; n < source->selector_count; n++) // the value that `select` took stays, as a scalar
-        if (source->selected[n].drops_axis)
-            add_new_word(&names, bring(j, source->selectors[n].dimension, false));
     set_list(j, "coordinates", &names);
 }
 
 // The name in the output of a dimension's or of auxiliary coordinates; or NULL.
 static const char *coordinates_called(const job *j, const char *word) {
-    for (int axis = 0; axis < j->hyperslab.shape.axes; axis++) {
-        hy_coordinates dimension = hy_coordinates_of_axis(j->input, &j->hyperslab, axis);
+    for (int axis = 0; axis < j->input.cells.shape.axes; axis++) {
+        hy_coordinates dimension = hy_coordinates_of_axis(&j->input, axis);
         hy_handle_close(&dimension.values);
         if (strcmp(dimension.name, hy_path_name(word)) != 0) continue;
         HY_HANDLE scale = hy_scale_open(j->array, axis);
@@ -152,14 +160,16 @@ static void list_mappings(job *j, hy_text *names) {
     }
 }
 
-void hy_auxiliaries_attach(hy_writer *writer, const hy_origin *origin) {
+void hy_auxiliaries_attach(const hy_origins *origins, const hy_origin *origin) {
+    hy_writer *writer = origins->writer;
     if (!hy_ok(writer->error)) return;
     HY_HANDLE array = H5Dopen2(writer->file, origin->path, H5P_DEFAULT);
-    job j = {writer, array};
-    HY_HANDLE input = j.input = hy_origin_open(&origin->source, array, 0, &j.hyperslab);
+    hsize_t extent[H5S_MAX_RANK];
+    job j = {writer, array, hy_origin_open(origins, origin, hy_dataset_extent(array, extent))};
+    HY_HANDLE input = j.input.dataset;
     if (input < 0) return;
     hy_attribute_read_text(input, "grid_mapping", j.mappings, sizeof j.mappings);
-    attach_coordinates(&j, origin->path, &origin->source);
+    attach_coordinates(&j, origin->path);
     hy_text names = {0};
     if (strchr(j.mappings, ':'))
         list_mappings(&j, &names);

@@ -3,12 +3,12 @@
 #include "base/path.h"
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/datatype.h"
+#include "io/hdf5/scale.h"
+#include "io/read/copy.h"
 #include "io/read/netcdf.h"
 #include "io/write/auxiliaries.h"
-#include "io/write/coordinate_copy.h"
 
 #include <hdf5_hl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -16,10 +16,13 @@ typedef struct {
     const char *path;
     int64_t length;
     uint64_t fingerprint; // 0 without coordinates
+    bool is_record;
 } scale;
 
 typedef struct {
     hy_writer *writer;
+    const hy_origins *origins;
+    bool needs_records;          // no array of four axes has a time first
     HY_LIST(const char *) links; // the paths in the file before any dimension was added
     HY_LIST(scale) scales;
 } catalogue;
@@ -30,6 +33,7 @@ typedef struct {
     hid_t dataset;
     int rank;
     hsize_t extent[H5S_MAX_RANK];
+    bool has_records;                 // along axis 0
     const char *scales[H5S_MAX_RANK]; // those attached so far
 } variable;
 
@@ -48,14 +52,30 @@ static void declare_scale(catalogue *known, hid_t dataset, scale declared, const
     HY_APPEND(&known->writer->arena, known->scales, declared);
 }
 
+// CDO opens an array of four axes only if it can take the first for time, as it does an unlimited dimension.
+// It then makes dates of months and years by their units.
+static hid_t create_records(hy_writer *writer, scale wanted, const hy_coordinates *dimension) {
+    hsize_t length = (hsize_t)wanted.length;
+    HY_HANDLE space = H5Screate_simple(1, &length, &(hsize_t){H5S_UNLIMITED});
+    HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, 1, &(hsize_t){HY_MIN(length, 1 << 16)});
+    HY_HANDLE type = H5Tcopy(dimension->values);
+    HY_HANDLE dataset = hy_writer_create_dataset(writer, wanted.path, type, space, creation);
+    bool has_dates = !strcmp(dimension->name, "month") || !strcmp(dimension->name, "year");
+    bool done = hy_coordinates_fill(dimension, dataset) &&
+                (!has_dates || hy_attribute_exists(dataset, "units") ||
+                 hy_attribute_write_text(dataset, "units", dimension->name));
+    return done ? hy_handle_take(&dataset) : H5I_INVALID_HID;
+}
+
 static void create_scale(catalogue *known, scale wanted, const char *name, const hy_coordinates *dimension) {
-    HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)wanted.length}, NULL);
-    HY_HANDLE type = H5Tcopy(wanted.fingerprint ? dimension->values : H5T_IEEE_F32BE);
-    HY_HANDLE dataset = hy_writer_create_dataset(known->writer, wanted.path, type, space, H5P_DEFAULT);
-    char bare[sizeof HY_BARE_DIMENSION + 20];
-    snprintf(bare, sizeof bare, "%s%10" PRId64, HY_BARE_DIMENSION, wanted.length);
-    if (wanted.fingerprint) hy_writer_expect(known->writer, hy_coordinates_copy(dimension, dataset));
-    declare_scale(known, dataset, wanted, wanted.fingerprint ? name : bare);
+    hy_writer *writer = known->writer;
+    HY_HANDLE dataset = !wanted.fingerprint
+                            ? hy_netcdf_add_bare_dimension(writer->file, wanted.path, (hsize_t)wanted.length)
+                        : wanted.is_record ? create_records(writer, wanted, dimension)
+                                           : hy_coordinates_copy(dimension, writer->file, wanted.path);
+    hy_writer_expect(writer, dataset >= 0 && (!wanted.fingerprint || H5DSset_scale(dataset, name) >= 0));
+    HY_APPEND(&writer->arena, known->scales, wanted);
 }
 
 // Opens what is at `path` if it can be a scale: a list of `length` numbers with no dimension of its own.
@@ -96,7 +116,8 @@ static void attach_dimension(catalogue *known, variable *to, int axis, const cha
                              const hy_coordinates *dimension) {
     hy_writer *writer = known->writer;
     scale wanted = {.length = (int64_t)to->extent[axis],
-                    .fingerprint = hy_coordinates_fingerprint(dimension)};
+                    .fingerprint = hy_coordinates_fingerprint(dimension),
+                    .is_record = !axis && to->has_records};
     for (int number = 1;; number++) {
         const char *name = hy_writer_numbered(writer, dimension->name, number);
         wanted.path = join(writer, home, name);
@@ -121,16 +142,14 @@ static bool attach_steps(catalogue *known, variable *to) {
 }
 
 // The dimensions of arrays live in the root, so that snapshots share them with the final values.
-static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_source *source) {
-    hy_hyperslab hyperslab;
-    HY_HANDLE origin = source ? hy_origin_open(source, to->dataset, first_axis, &hyperslab) : H5I_INVALID_HID;
+static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_origin *origin) {
     for (int axis = 0; first_axis + axis < to->rank; axis++) {
-        hy_coordinates dimension = {.values = H5I_INVALID_HID};
-        if (source && source->is_derived)
-            dimension = hy_origin_dimension(source->derived[axis], (int64_t)to->extent[first_axis + axis],
-                                            known->writer);
-        else if (origin >= 0)
-            dimension = hy_coordinates_of_axis(origin, &hyperslab, axis);
+        int64_t length = (int64_t)to->extent[first_axis + axis];
+        hy_coordinates dimension =
+            hy_origin_dimension(known->origins, origin ? origin->axes[axis] : (hy_axis_origin){0}, length);
+        if (!axis && to->has_records && dimension.values < 0 &&
+            length == 1) // what `keepdims` left of the time
+            dimension = hy_origin_numbers(known->origins, dimension.name, &(double){0}, 1);
         if (!dimension.name[0]) snprintf(dimension.name, sizeof dimension.name, "dim_%d", axis);
         attach_dimension(known, to, first_axis + axis, "", &dimension);
         hy_handle_close(&dimension.values);
@@ -143,7 +162,7 @@ static void attach_table_axes(catalogue *known, variable *to) {
     for (int axis = 0; axis < to->rank; axis++) attach_dimension(known, to, axis, to->group, &axes[axis > 0]);
 }
 
-static void attach_all_axes(catalogue *known, const char *path, const hy_source *source) {
+static void attach_all_axes(catalogue *known, const char *path, const hy_origin *origin) {
     hy_writer *writer = known->writer;
     HY_HANDLE dataset = hy_ok(writer->error) ? H5Dopen2(writer->file, path, H5P_DEFAULT) : H5I_INVALID_HID;
     if (dataset < 0 || find_scale(known, path) || hy_attribute_exists(dataset, "DIMENSION_LIST")) return;
@@ -157,15 +176,17 @@ static void attach_all_axes(catalogue *known, const char *path, const hy_source 
         if (!attach_steps(known, &to))
             attach_dimension(known, &to, 0, to.group,
                              &(hy_coordinates){.name = "row", .values = H5I_INVALID_HID});
-        attach_array_axes(known, &to, 1, source);
+        attach_array_axes(known, &to, 1, origin);
     } else if (H5Tget_class(type) == H5T_FLOAT && to.group[0]) { // what a farm has collected
         attach_dimension(known, &to, 0, to.group,
                          &(hy_coordinates){.name = "task", .values = H5I_INVALID_HID});
-        attach_array_axes(known, &to, 1, source);
-    } else if (H5Tget_class(type) == H5T_FLOAT)
-        attach_array_axes(known, &to, 0, source);
-    else
+        attach_array_axes(known, &to, 1, origin);
+    } else if (H5Tget_class(type) == H5T_FLOAT) {
+        to.has_records = known->needs_records && origin && origin->is_derived && to.rank == 4;
+        attach_array_axes(known, &to, 0, origin);
+    } else {
         attach_table_axes(known, &to);
+    }
 }
 
 static herr_t list_link(hid_t root, const char *path, const H5L_info_t *link, void *context) {
@@ -175,19 +196,52 @@ static herr_t list_link(hid_t root, const char *path, const H5L_info_t *link, vo
     return 0;
 }
 
-void hy_dimensions_attach(hy_writer *writer, const hy_origins *origins) {
-    catalogue known = {.writer = writer};
+static int rank_of(const catalogue *known, const char *path) {
+    HY_HANDLE dataset = H5Dopen2(known->writer->file, path, H5P_DEFAULT);
+    return hy_dataset_extent(dataset, (hsize_t[H5S_MAX_RANK]){0});
+}
+
+// CDO knows one time in a file.
+static bool needs_records(const catalogue *known) {
+    HY_EACH (origin, known->origins->arrays) {
+        hy_axis_origin first = origin->axes[0];
+        if (first.source && first.source->dimensions[first.axis].is_time && !strchr(origin->path, '/') &&
+            rank_of(known, origin->path) == 4)
+            return false;
+    }
+    return true;
+}
+
+static void attach_bounds(const catalogue *known, const hy_origin *origin) {
+    HY_HANDLE array = H5Dopen2(known->writer->file, origin->path, H5P_DEFAULT);
+    hsize_t extent[H5S_MAX_RANK];
+    int rank = hy_dataset_extent(array, extent), first = strchr(origin->path, '/') != NULL;
+    for (int axis = first; hy_ok(known->writer->error) && axis < rank; axis++) {
+        hy_axis_origin from = origin->axes[axis - first];
+        if (!from.source) continue;
+        hy_coordinates dimension = hy_origin_dimension(known->origins, from, (int64_t)extent[axis]);
+        HY_HANDLE copy = hy_scale_open(array, axis);
+        hy_auxiliaries_bound(known->writer, &dimension, copy, array);
+        hy_handle_close(&dimension.values);
+    }
+}
+
+void hy_dimensions_attach(const hy_origins *origins) {
+    hy_writer *writer = origins->writer;
+    catalogue known = {writer, origins};
+    known.needs_records = needs_records(&known);
     hy_writer_expect(writer, H5Lvisit(writer->file, H5_INDEX_NAME, H5_ITER_INC, list_link, &known) >= 0);
-    // Arrays with an origin have the first choice of names. Each loop goes in the order of the paths, so
-    // that a resumed run chooses as an unbroken one does.
-    for (int i = 0; i < known.links.count; i++)
-        for (int o = 0; o < origins->count; o++)
-            if (!strcmp(origins->at[o].path, known.links.at[i]))
-                attach_all_axes(&known, known.links.at[i], &origins->at[o].source);
-    for (int i = 0; i < known.links.count; i++) attach_all_axes(&known, known.links.at[i], NULL);
+    // Arrays with an origin have the first choice of names. They go in the order of their paths, so that a
+    // resumed run chooses as an unbroken one does.
+    HY_LIST(const hy_origin *) ordered = {0};
+    HY_EACH (path, known.links)
+        HY_EACH (origin, origins->arrays)
+            if (!strcmp(origin->path, *path)) HY_APPEND(&writer->arena, ordered, origin);
+    HY_EACH (origin, ordered) attach_all_axes(&known, (*origin)->path, *origin);
+    HY_EACH (path, known.links) attach_all_axes(&known, *path, NULL);
     // Only arrays in the root get auxiliary coordinates. A snapshot would have to name them across groups.
-    for (int i = 0; i < known.links.count; i++)
-        HY_EACH (origin, *origins)
-            if (!strcmp(origin->path, known.links.at[i]) && !strchr(origin->path, '/'))
-                hy_auxiliaries_attach(writer, origin);
+    HY_EACH (origin, ordered)
+        if (!strchr((*origin)->path, '/')) hy_auxiliaries_attach(origins, *origin);
+    HY_EACH (origin, ordered) attach_bounds(&known, *origin);
+    if (origins->inputs.count) hy_writer_expect(writer, hy_conventions_copy(origins->copies, writer->file));
 }

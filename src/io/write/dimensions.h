@@ -4,6 +4,5 @@
 #pragma once
 
 #include "io/write/origins.h"
-#include "io/write/writer.h"
 
-void hy_dimensions_attach(hy_writer *writer, const hy_origins *origins);
+void hy_dimensions_attach(const hy_origins *origins);

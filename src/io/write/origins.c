@@ -1,85 +1,112 @@
 #include "io/write/origins.h"
 
+#include "io/hdf5/driver.h"
 #include "io/read/open.h"
+#include "io/read/source.h"
+#include "io/write/grid_copy.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-void hy_origins_add(hy_arena *arena, hy_origins *origins, const char *path, hy_source source) {
-    for (int i = 0; i < origins->count; i++)
-        if (!strcmp(origins->at[i].path, path)) return;
-    if (source.is_derived) {
-        HY_APPEND(arena, *origins, (hy_origin){hy_arena_print(arena, "%s", path), source});
-        return;
-    }
-    hy_slice_part *slice = HY_NEW(arena, hy_slice_part, source.slice_parts);
-    for (int i = 0; i < source.slice_parts; i++) slice[i] = source.slice[i];
-    source.slice = slice;
-    source.path = hy_arena_print(arena, "%s", source.path);
-    source.dataset = hy_arena_print(arena, "%s", source.dataset);
-    HY_APPEND(arena, *origins, (hy_origin){hy_arena_print(arena, "%s", path), source});
+// On disk, since the corners of a curved grid take more room than a field on it.
+static hid_t create_unnamed(hy_writer *writer) {
+    char *path = hy_arena_print(&writer->arena, "%s.XXXXXX", writer->part->paths.output);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (!hy_part_expect(writer->part, descriptor >= 0)) return H5I_INVALID_HID;
+    close(descriptor);
+    HY_HANDLE access = hy_driver_access(writer->error);
+    hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    unlink(path);
+    return file;
 }
 
-// The input of a result's first dimension, seen as the result is. The axes that the result lacks get the
-// extent 0, so no coordinates fit them.
-static hid_t open_for_result(const hy_source *origin, int axes, hy_hyperslab *hyperslab) {
+static int number_of(const hy_origins *origins, const hy_source *source) {
+    int number = origins->inputs.count - 1;
+    while (number >= 0 && origins->inputs.at[number] != source) number--;
+    return number;
+}
+
+static void keep_input(hy_origins *origins, const hy_source *source) {
+    hy_writer *writer = origins->writer;
+    if (!source || !hy_ok(writer->error) || number_of(origins, source) >= 0) return;
+    if (!origins->inputs.count) origins->copies = create_unnamed(writer);
+    const char *name =
+        hy_arena_print(&writer->arena, "%d", HY_APPEND(&writer->arena, origins->inputs, source));
+    HY_HANDLE group = H5Gcreate2(origins->copies, name, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    if (hy_writer_expect(writer, group >= 0) && !hy_grid_copy(source, group))
+        hy_source_refuse(source, writer->error,
+                         "has coordinates that cannot be read; if the file is damaged, copy it again");
+}
+
+void hy_origins_keep(hy_origins *origins, const hy_source *source) {
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        keep_input(origins, hy_axis_origin_of(source, axis).source);
+}
+
+void hy_origins_add(hy_origins *origins, const char *path, const hy_source *source) {
+    HY_EACH (known, origins->arrays)
+        if (!strcmp(known->path, path)) return;
+    hy_origins_keep(origins, source);
+    hy_origin origin = {hy_writer_keep(origins->writer, path), source->is_derived};
+    for (int axis = 0; axis < HY_MAX_AXES; axis++) origin.axes[axis] = hy_axis_origin_of(source, axis);
+    HY_APPEND(&origins->writer->arena, origins->arrays, origin);
+}
+
+void hy_origins_close(hy_origins *origins) {
+    if (origins->inputs.count) hy_handle_close(&origins->copies);
+}
+
+static hy_subset open_input(const hy_origins *origins, const hy_source *source) {
+    if (!source) return (hy_subset){H5I_INVALID_HID};
+    char path[64];
+    snprintf(path, sizeof path, "%d/" HY_JOINED_DATASET, number_of(origins, source));
+    hid_t dataset = H5Dopen2(origins->copies, path, H5P_DEFAULT);
+    return (hy_subset){dataset, hy_hyperslab_of_all(dataset)};
+}
+
+// The axes that a result lacks get the extent 0, so no coordinates fit them.
+hy_subset hy_origin_open(const hy_origins *origins, const hy_origin *origin, int axes) {
     const hy_source *source = NULL;
-    for (int axis = 0; !source && axis < axes; axis++) source = origin->derived[axis].source;
-    hid_t dataset = source ? hy_source_try_open(source, hyperslab) : H5I_INVALID_HID;
-    if (dataset < 0) return dataset;
-    const hy_hyperslab whole = *hyperslab;
-    for (int axis = 0; axis < whole.shape.axes; axis++)
-        if (whole.dataset_axis[axis] >= 0) hyperslab->extent[whole.dataset_axis[axis]] = 0;
-    hyperslab->shape.axes = 0;
-    for (const hy_axis_origin *from = origin->derived; from < origin->derived + axes; from++) {
-        int kept =
-            from->source == source && from->axis < whole.shape.axes ? whole.dataset_axis[from->axis] : -1;
-        if (kept >= 0) hyperslab->extent[kept] = whole.extent[kept];
-        hy_hyperslab_add_axis(hyperslab, kept);
+    for (int axis = 0; !source && axis < axes; axis++) source = origin->axes[axis].source;
+    hy_subset array = open_input(origins, source);
+    const hy_hyperslab whole = array.cells;
+    memset(array.cells.extent, 0, sizeof array.cells.extent);
+    array.cells.shape.axes = 0;
+    for (const hy_axis_origin *from = origin->axes; from < origin->axes + axes; from++) {
+        int kept = from->source == source && from->axis < whole.rank ? from->axis : -1;
+        if (kept >= 0) array.cells.extent[kept] = whole.extent[kept];
+        hy_hyperslab_add_axis(&array.cells, kept);
     }
-    return dataset;
-}
-
-hid_t hy_origin_open(const hy_source *source, hid_t saved, int first_axis, hy_hyperslab *hyperslab) {
-    hsize_t extent[H5S_MAX_RANK];
-    hy_shape shape = {.axes = hy_dataset_extent(saved, extent) - first_axis};
-    HY_HANDLE dataset = source->is_derived ? open_for_result(source, shape.axes, hyperslab)
-                                           : hy_source_try_open(source, hyperslab);
-    for (int axis = 0; axis < shape.axes; axis++) {
-        shape.length[axis] = (int64_t)extent[first_axis + axis];
-        if (dataset >= 0 && source->is_derived && hyperslab->dataset_axis[axis] < 0)
-            hyperslab->shape.length[axis] = shape.length[axis];
-    }
-    bool matches = dataset >= 0 && hy_shape_equal(&hyperslab->shape, &shape);
-    return matches ? hy_handle_take(&dataset) : H5I_INVALID_HID;
+    return array;
 }
 
 // A dataset without a name leaves no trace once it is closed. Months and years are saved as integers.
-static hy_coordinates coordinates_of_groups(const hy_groups *groups, hid_t file) {
+hy_coordinates hy_origin_numbers(const hy_origins *origins, const char *name, const double *values,
+                                 int64_t count) {
     bool whole = true;
-    for (int64_t n = 0; n < groups->count; n++)
-        whole &= groups->keys[n] == rint(groups->keys[n]) && fabs(groups->keys[n]) < INT32_MAX;
-    HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)groups->count}, NULL);
-    HY_HANDLE keys =
-        H5Dcreate_anon(file, whole ? H5T_STD_I32LE : H5T_IEEE_F64LE, space, H5P_DEFAULT, H5P_DEFAULT);
+    for (int64_t n = 0; n < count; n++) whole &= values[n] == rint(values[n]) && fabs(values[n]) < INT32_MAX;
+    HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
+    HY_HANDLE keys = H5Dcreate_anon(origins->writer->file, whole ? H5T_STD_I32LE : H5T_IEEE_F64LE, space,
+                                    H5P_DEFAULT, H5P_DEFAULT);
     hy_coordinates made = {.values = H5I_INVALID_HID, .taken = hy_hyperslab_of_all(keys)};
-    snprintf(made.name, sizeof made.name, "%s", groups->name);
-    if (H5Dwrite(keys, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, groups->keys) >= 0)
+    snprintf(made.name, sizeof made.name, "%s", name);
+    if (hy_writer_expect(origins->writer,
+                         H5Dwrite(keys, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0))
         made.values = hy_handle_take(&keys);
     return made;
 }
 
-hy_coordinates hy_origin_dimension(hy_axis_origin from, int64_t length, hy_writer *writer) {
+hy_coordinates hy_origin_dimension(const hy_origins *origins, hy_axis_origin from, int64_t length) {
+    if (from.groups)
+        return hy_origin_numbers(origins, from.groups->name, from.groups->keys, from.groups->count);
     hy_coordinates found = {.values = H5I_INVALID_HID};
-    if (from.groups) {
-        found = coordinates_of_groups(from.groups, writer->file);
-        hy_writer_expect(writer, found.values >= 0);
-    } else if (from.source) {
-        hy_hyperslab hyperslab;
-        HY_HANDLE dataset = hy_source_try_open(from.source, &hyperslab);
-        if (dataset >= 0 && from.axis < hyperslab.shape.axes && hyperslab.shape.length[from.axis] == length)
-            found = hy_coordinates_of_axis(dataset, &hyperslab, from.axis);
-    }
+    hy_subset array = open_input(origins, from.source);
+    if (from.axis < array.cells.shape.axes && array.cells.shape.length[from.axis] == length)
+        found = hy_coordinates_of_axis(&array, from.axis);
+    hy_handle_close(&array.dataset);
     return found;
 }

@@ -30,6 +30,7 @@ hy_output *hy_output_claim(const hy_paths *paths, hy_error *error) {
     hy_output *output = hy_allocate(1, sizeof *output);
     output->writer = (hy_writer){error, &output->part, H5I_INVALID_HID};
     output->series = (hy_series_set){&output->writer};
+    output->origins = (hy_origins){&output->writer};
     output->compressed = (hy_compressed){&output->series, &output->places};
     if (hy_part_claim(&output->part, paths, error)) return output;
     hy_output_close(output, true);
@@ -52,8 +53,12 @@ void hy_output_restore(hy_output *output, const void *skeleton, size_t bytes) {
     hy_skeleton_restore(&output->writer, &output->places, &output->series, skeleton, bytes);
 }
 
+void hy_output_keep_origin(hy_output *output, const hy_source *origin) {
+    hy_origins_keep(&output->origins, origin);
+}
+
 static void note_origin(hy_output *output, const hy_output_array *array) {
-    if (array->origin) hy_origins_add(&output->writer.arena, &output->origins, array->path, *array->origin);
+    if (array->origin) hy_origins_add(&output->origins, array->path, array->origin);
 }
 
 int64_t hy_output_place_array(hy_output *output, const hy_output_array *array) {
@@ -134,7 +139,7 @@ void hy_output_finish(hy_output *output) {
     hy_writer *writer = &output->writer;
     if (hy_part_confirm(&output->part)) hy_compressed_flush(&output->compressed);
     hy_series_apply_trims(&output->series);
-    if (hy_ok(writer->error)) hy_dimensions_attach(writer, &output->origins);
+    if (hy_ok(writer->error)) hy_dimensions_attach(&output->origins);
     if (hy_ok(writer->error) && hy_writer_has(writer, "hyapp"))
         hy_output_set_text(output, "hyapp", HY_INVENTORY, hy_inventory_of(writer->file).text);
     if (hy_ok(writer->error) && hy_writer_expect(writer, close_file(output)))
@@ -153,6 +158,7 @@ void hy_output_publish_as(hy_output *output, const char *path, bool keep_part) {
 void hy_output_close(hy_output *output, bool keep_part) {
     if (!output) return;
     if (output->writer.file >= 0) close_file(output);
+    hy_origins_close(&output->origins);
     hy_compressed_free(&output->compressed);
     hy_part_release(&output->part, keep_part);
     hy_arena_free(&output->writer.arena);

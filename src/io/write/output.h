@@ -51,6 +51,10 @@ void hy_output_save_skeleton(hy_output *output, hy_text *skeleton);
 // Rolls OUTPUT.part back to a skeleton and opens it. Refuses a file from another run, or one cut short.
 void hy_output_restore(hy_output *output, const void *skeleton, size_t bytes);
 
+// Copies the coordinates of an input as they are now, for an array that is placed later. Placing does the
+// same.
+void hy_output_keep_origin(hy_output *output, const hy_source *origin);
+
 // Gives the byte offset in the file of a contiguous array, creating it unless it is there.
 int64_t hy_output_place_array(hy_output *output, const hy_output_array *array);
 

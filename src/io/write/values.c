@@ -3,8 +3,6 @@
 #include "io/hdf5/attribute.h"
 #include "io/hdf5/datatype.h"
 
-#include <string.h>
-
 void hy_values_write(hy_writer *writer, const char *path, hid_t type, const void *value) {
     if (!hy_ok(writer->error)) return;
     HY_HANDLE scalar = H5Screate(H5S_SCALAR);
@@ -18,10 +16,7 @@ void hy_values_write(hy_writer *writer, const char *path, hid_t type, const void
 
 void hy_values_write_text(hy_writer *writer, const char *path, const char *text) {
     HY_HANDLE type = hy_datatype_text();
-    hy_text valid = {0};
-    hy_text_append_utf8(&valid, text, strlen(text));
-    hy_values_write(writer, path, type, &valid.data);
-    hy_text_free(&valid);
+    hy_values_write(writer, path, type, (const void *)&text);
 }
 
 void hy_values_set_attribute(hy_writer *writer, const char *path, const char *name, hid_t type,

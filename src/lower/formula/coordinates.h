@@ -1,6 +1,6 @@
 // coord() and the calendar functions. The host works out their values while it lowers, and keeps them in the
 // `values` of a hidden float64 field. That field has the axes of the array, all but one of length 1, and a
-// call is a weak load of it. So whatever needs the values on the host finds them behind the load.
+// call is a load of it. So whatever needs the values on the host finds them behind the load.
 #pragma once
 
 #include "lower/formula/scope.h"
@@ -11,6 +11,9 @@ void hy_offer_coordinate_functions(hy_guess *guess);
 
 // The hidden field of a call. `array` is the call's first argument, or NULL if that is no array.
 int hy_coordinate_field(hy_scope *s, const hy_formula *call, const hy_array *array);
+
+// Gives the load of that field its type: coord() has that of its variable, and a part of a date is weak.
+hy_value hy_coordinate_typed(hy_scope *s, const hy_formula *call, int field, hy_value load);
 
 // The axis of an array that has the dimension of this name, or -1.
 int hy_axis_named(const hy_array *array, const char *name);

@@ -42,11 +42,14 @@ static read_axes named_axes_in(hy_scope *s, const hy_shape *shape, const hy_ints
 
 hy_source hy_dimensions_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes) {
     hy_source all = {.is_derived = true};
+    int weights[HY_MAX_AXES] = {0};
     read_axes found = named_axes_in(s, shape, nodes);
     HY_EACH (read, found) {
         hy_dimension *known = &all.dimensions[read->axis];
         const hy_dimension *other = &read->origin->dimensions[read->own];
-        if (known->name[0] && (known->has_coordinates || !other->has_coordinates)) continue;
+        int weight = 1 + 2 * other->has_coordinates + !read->origin->aligns_by_position;
+        if (weight <= weights[read->axis]) continue;
+        weights[read->axis] = weight;
         *known = *other;
         all.derived[read->axis] = hy_axis_origin_of(read->origin, read->own);
     }
@@ -100,6 +103,7 @@ const hy_source *hy_origin_of_result(hy_scope *s, const hy_source *cells, const 
         if (lines->by.groups && axis == lines->by.axis) {
             origin.derived[own].groups = lines->by.groups;
             origin.dimensions[own].has_coordinates = true;
+            origin.dimensions[own].type = HY_F64;
             snprintf(origin.dimensions[own].name, sizeof origin.dimensions[own].name, "%s",
                      lines->by.groups->name);
         } else if (!(lines->reduced_axes >> axis & 1)) {
