@@ -39,6 +39,8 @@ static void place_farm(hy_store *store, const hy_ready_stage *ready) {
 bool hy_save_places(hy_store *store) {
     hy_process *process = store->process;
     HY_EACH (darray, *store->arrays) {
+        if (hy_process_leads(process) && darray->array->in_snapshots && darray->array->origin)
+            hy_output_keep_origin(store->output, darray->array->origin);
         if (!darray->array->save) continue;
         if (hy_process_leads(process)) make_place(store->output, darray);
         hy_world_broadcast(process->world, 0, &darray->output_offset, sizeof darray->output_offset);
