@@ -66,8 +66,11 @@ static double whole_below(const hy_op *op, const hy_op *a, const hy_op *b) {
     case HY_OP_CAST: bound = a->type == HY_BOOL ? 2 : a->whole_below; break;
     case HY_OP_NEGATE:
     case HY_OP_ABS: bound = a->whole_below; break;
-    case HY_OP_ADD:
-    case HY_OP_SUBTRACT: bound = both ? a->whole_below + b->whole_below : 0; break;
+    case HY_OP_ADD: bound = both ? a->whole_below + b->whole_below : 0; break;
+    // A copy of a spelt remainder keeps its bound, which its terms do not show.
+    case HY_OP_SUBTRACT:
+        bound = op->whole_below > 0 ? op->whole_below : both ? a->whole_below + b->whole_below : 0;
+        break;
     case HY_OP_MULTIPLY: bound = a->whole_below * b->whole_below; break;
     default: bound = op->whole_below;
     }
@@ -88,6 +91,15 @@ static int divide_whole_numbers(hy_code *code, hy_op op) {
                   {a, hy_code_apply(code, HY_OP_MULTIPLY, quotient, b, 0)},
                   .whole_below = hy_code_op(code, b)->whole_below};
     return intern(code, &rest);
+}
+
+const hy_op *hy_code_division_behind(const hy_code *code, const hy_op *op) {
+    const hy_op *product = hy_code_op(code, op->operand[1]), *floor = hy_code_op(code, product->operand[0]),
+                *quotient = hy_code_op(code, floor->operand[0]);
+    bool is_one = op->opcode == HY_OP_SUBTRACT && op->whole_below > 0 && product->opcode == HY_OP_MULTIPLY &&
+                  floor->opcode == HY_OP_FLOOR && quotient->opcode == HY_OP_DIVIDE &&
+                  quotient->operand[0] == op->operand[0] && quotient->operand[1] == product->operand[1];
+    return is_one ? quotient : NULL;
 }
 
 // Squares an even power, and multiplies an odd one by the base last. The manual promises this order.

@@ -57,6 +57,8 @@ int hy_code_loop_of(const hy_code *code, int effect); // the loop that a chain o
 int hy_code_inside(hy_code *code, hy_reach margin);
 
 static inline const hy_op *hy_code_op(const hy_code *code, int value) { return &code->ops.at[value]; }
+// a % b of whole numbers is spelt as a - floor(a / b) * b. For such a difference, its a / b; else NULL.
+const hy_op *hy_code_division_behind(const hy_code *code, const hy_op *op);
 bool hy_code_uses(const hy_code *code, hy_opcode opcode);
 bool hy_code_reads_scalar(const hy_code *code, int id);
 hy_reach hy_code_margin(const hy_code *code); // the widest that it asks a cell to be inside of

@@ -95,20 +95,10 @@ static hy_interval of_scalar(const hy_intervals *intervals, const hy_op *op) {
     return op->type == HY_BOOL ? (hy_interval){0, 1, true} : anything();
 }
 
-// hy_code_add spells a % b of whole numbers as a - floor(a / b) * b, whose terms are not independent.
-static const hy_op *spelt_remainder(const hy_code *code, const hy_op *op) {
-    const hy_op *product = hy_code_op(code, op->operand[1]), *floor = hy_code_op(code, product->operand[0]),
-                *quotient = hy_code_op(code, floor->operand[0]);
-    bool is_one = op->opcode == HY_OP_SUBTRACT && op->whole_below > 0 && product->opcode == HY_OP_MULTIPLY &&
-                  floor->opcode == HY_OP_FLOOR && quotient->opcode == HY_OP_DIVIDE &&
-                  quotient->operand[0] == op->operand[0] && quotient->operand[1] == product->operand[1];
-    return is_one ? quotient : NULL;
-}
-
 static hy_interval of_operation(const hy_intervals *intervals, const hy_op *op) {
     const hy_interval *known = intervals->known.at;
     const hy_interval in[3] = {known[op->operand[0]], known[op->operand[1]], known[op->operand[2]]};
-    const hy_op *division = spelt_remainder(intervals->code, op);
+    const hy_op *division = hy_code_division_behind(intervals->code, op);
     if (division) return of_remainder(op, in[0], known[division->operand[1]]);
     switch (op->opcode) {
     case HY_OP_CONSTANT:
