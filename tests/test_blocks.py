@@ -194,7 +194,7 @@ def test_only_a_blocks_own_cells_can_blow_up(hyapp):
     config = "[params]\nat_j = 99\n[field u]\nshape = 6, 21\ninit = 1\n[stencil s]\nboundary = nearest\n"
     config += "do = u = u[0,1] / (j != at_j)\n"
     assert not hyapp.run(config, **split(2, 2)).warnings
-    assert hyapp.run(config, "-s", "at_j=20", **split(2, 2)).warnings_about("NaN or infinity")
+    hyapp.attempt(config, "-s", "at_j=20", **split(2, 2)).assert_error("NaN or infinity", status=1)
 
 
 def test_a_farms_groups_take_the_split(hyapp):

@@ -38,7 +38,7 @@ HISTORIES = """
     monitor        = change = max(abs(u - old(u)))
     monitor_every  = 7
     snapshot_every = 130 * work
-    until          = change < 0
+    until          = change < 0 or step == 1000 * work
 """
 
 STREAM_REDUCE = """
@@ -260,12 +260,15 @@ def test_resume_with_no_checkpoint_starts_from_the_beginning(hyapp):
     job.assert_complete(job.attempt("--resume"))
 
 
-def test_without_resume_an_old_checkpoint_is_dropped_with_a_warning(hyapp):
+def test_without_resume_an_old_checkpoint_is_dropped_only_by_force(hyapp):
     job = stopped_job(hyapp, STENCIL)
     job.work = 0.5
-    run = job.attempt()
-    job.assert_complete(run)
-    assert len(run.warnings_about(job.checkpoint.name)) == 1
+    before = job.checkpoint.read_bytes(), job.part.read_bytes()
+    job.attempt(ranks=2).assert_error(job.checkpoint.name, "--resume", "--force")
+    assert job.attempt("--check").warnings_about("--force")
+    job.attempt("--resume", "--force").assert_error("cannot resume")
+    assert (job.checkpoint.read_bytes(), job.part.read_bytes()) == before
+    job.assert_complete(job.attempt("--force"))
 
 
 def test_a_stopped_run_leaves_the_earlier_output_alone(hyapp):

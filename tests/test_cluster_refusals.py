@@ -6,8 +6,7 @@ import signal
 
 import h5py
 import numpy as np
-import pytest
-from cluster_support import AT_ONCE, MAP, STENCIL, STOPPED, Job, stopped_job
+from cluster_support import AT_ONCE, MAP, OFTEN, STENCIL, STOPPED, Job, stopped_job
 
 FROM_FILE = STENCIL.replace("init  = rand()", "file = in.h5").replace("shape = 203, 301", "")
 
@@ -99,15 +98,29 @@ def test_a_checkpoint_knows_the_file_behind_a_link(hyapp):
     job.attempt("--resume").assert_error(job.checkpoint.name, "inputs")
 
 
-@pytest.mark.parametrize("kind", ["field", "stream"])
-def test_an_input_touched_during_a_run_gets_one_warning_and_loses_nothing(hyapp, kind):
+def reading_for_ever(hyapp, kind):
     hyapp.write_arrays(u=np.ones((3, 3)))
     reading = f"[{kind} u]\nfile = in.h5\n[reduce all]\ndo = top = max(u)\n"
     job = Job(hyapp, f"[params]\nwork = 1\n{reading}[repeat again]\nstages = all\nsteps = 1e15\n")
-    job.start()
-    assert job.wait_for_part()
+    job.start(*OFTEN, ranks=2)
+    assert job.wait_for_new_checkpoint()
+    return job
+
+
+def test_a_streams_input_that_changes_fails_the_run_and_one_only_touched_resumes(hyapp):
+    job = reading_for_ever(hyapp, "stream")
     os.utime(hyapp.folder / "in.h5", (0, 0))
+    job.finish().assert_error("in.h5' changed", "failed.h5", status=1)
+    assert job.attempt(*AT_ONCE).status == STOPPED
+
+
+def test_a_fields_input_may_change_but_the_checkpoint_is_of_the_old_one(hyapp):
+    job = reading_for_ever(hyapp, "field")
+    hyapp.write_arrays("new.h5", u=np.zeros((3, 3)))
+    old = (hyapp.folder / "in.h5").read_bytes()
+    (hyapp.folder / "new.h5").replace(hyapp.folder / "in.h5")
     job.signal(signal.SIGUSR1)
-    run = job.finish()
-    assert run.status == STOPPED and len(run.warnings_about("in.h5' changed")) == 1
+    assert job.finish().status == STOPPED
+    job.attempt(*AT_ONCE).assert_error("cannot resume", "inputs")
+    (hyapp.folder / "in.h5").write_bytes(old)
     assert job.attempt(*AT_ONCE).status == STOPPED

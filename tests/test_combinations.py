@@ -79,7 +79,7 @@ CONFIG = """
     stages  = two
     steps   = 2
     monitor = number = max(digits)
-    until   = number < 0
+    until   = number < 0 or step == 2
 """
 
 
@@ -124,8 +124,3 @@ def test_offset_and_stride_choose_among_the_flattened_elements(run):
 def test_a_stage_may_stand_below_its_repeat_and_be_named_twice_and_by_two(run):
     assert run["digits"].tolist() == [121_22]
     assert run.attributes("early")["steps"] == 1
-
-
-def test_running_out_of_rounds_is_one_warning(run):
-    assert not run.attributes("short")["converged"]
-    assert len(run.warnings_about("short")) == 1

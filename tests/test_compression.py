@@ -162,6 +162,7 @@ ROUNDS = """
     [repeat rounds]
     stages = fade, shake
     steps  = 3 * work
+    snapshot_every = off
 """
 
 

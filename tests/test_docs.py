@@ -41,7 +41,6 @@ def test_example(hyapp, place):
     hyapp.write_arrays("ostia_monthly.nc", surface_temperature=np.full((54, 18, 432), 290, np.float32))
     run = hyapp.run(config.encode())
     assert not shown or run.stdout.splitlines() == shown
-    assert not run.warnings_about("until")
 
 
 def test_the_definition_of_the_random_sequence(hyapp):

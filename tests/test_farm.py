@@ -3,11 +3,12 @@
 import math
 import re
 import signal
+import sys
 from contextlib import suppress
 
 import numpy as np
 import pytest
-from cluster_support import AT_ONCE, OFTEN, STOPPED, Job, wait_for, with_enough_work
+from cluster_support import AT_ONCE, OFTEN, STOPPED, Job, version_of, wait_for, with_enough_work
 from harness import BINARY, ROOT, assert_same_bits, assert_same_output, from_file, slow_except
 from library_support import needs_library, run_python
 
@@ -84,7 +85,7 @@ def test_tasks_start_alike_and_leave_what_is_asked_for(ensemble):
     assert_same_bits(run["members/peak"], np.max(fields, (1, 2)).astype(float))
     assert_same_bits(run["members/columns"], np.max(fields, 1).astype(float))
     assert_same_bits(run["u"], start)
-    assert not run["noise"].any() and np.unique(run["members/noise"]).size == TASKS * start.size
+    assert "noise" not in run and np.unique(run["members/noise"]).size == TASKS * start.size
     exact = np.apply_along_axis(math.fsum, 0, run["members/wild"])
     np.testing.assert_allclose(
         run["wild"], exact, rtol=2**-52, atol=np.abs(run["members/wild"]).max() * 2**-75
@@ -185,7 +186,7 @@ def test_python_gets_what_is_collected(hyapp, module_hyapp, ensemble):
     run_python(hyapp, script, 2, ROUNDS=ROUNDS, EXPECTED=rounds(), CONFIG=config, OUTPUT=output)
 
 
-def test_a_task_that_fails_or_warns_is_heard(hyapp):
+def test_a_task_that_fails_is_heard(hyapp):
     config = """
         [params]
         bad = 1
@@ -202,8 +203,7 @@ def test_a_task_that_fails_or_warns_is_heard(hyapp):
         sum    = u
     """
     hyapp.attempt(config, ranks=3).assert_error("task 1 of 'f'", "blew up", status=1)
-    run = hyapp.run(config, ranks=3, settings={"bad": 9})
-    assert len(run.warnings) == 1 and run.warnings_about("in a task of 'f': 's' took all its 10 steps")
+    hyapp.attempt(config, ranks=3, settings={"bad": 9}).assert_error("'s' took all its 10 steps", status=1)
 
 
 @pytest.mark.host
@@ -221,7 +221,7 @@ def test_a_task_that_fails_or_warns_is_heard(hyapp):
             "stages = r\ntasks = 2\n[repeat r]\nstages = g\n[farm g]\nstages = a\ntasks = 2",
             ["cannot hold a farm"],
         ),
-        ("stages = a\ntasks = 2\n[loop b]\ndo = tasks = f", ["only inside a repeat or a farm"]),
+        ("stages = a\ntasks = 2\nsum = tasks\n[loop b]\ndo = tasks = f", ["only inside a repeat or a farm"]),
     ],
 )
 def test_mistakes(hyapp, keys, words):
@@ -268,12 +268,43 @@ def test_a_checkpoint_keeps_the_finished_tasks(hyapp, number):
     job = with_enough_work(attempt)
     kept = tasks_kept(job)
     assert f"go on with 'many', after {kept} tasks" in job.attempt("--check", "--resume").stdout
-    assert job.attempt(*AT_ONCE, ranks=2).status == STOPPED and kept <= tasks_kept(job) < 12
+    assert job.attempt(*AT_ONCE, ranks=2).status in (1, STOPPED) and kept <= tasks_kept(job) < 12
     run = job.attempt("--resume", "-s", "many.ranks=3", ranks=3)
     job.assert_complete(run)
     assert run["many/tasks"]["task"].tolist() == list(range(12))
 
 
-def test_a_stop_before_any_task_has_finished_says_so(hyapp):
-    run = hyapp.attempt(ROOT / "tests" / "released" / "farm.ini", *AT_ONCE)
-    assert run.status == STOPPED and run.warnings_about("no task of 'members' finished")
+def test_a_job_too_short_for_one_task_fails_and_leaves_the_checkpoint_as_it_was(hyapp):
+    job = Job(hyapp, LONG, 1e9)
+    first = job.attempt(*AT_ONCE)
+    assert first.status == STOPPED and first.warnings_about("no task of 'many' finished")
+    version = version_of(job.checkpoint)
+    run = job.attempt("--resume", *OFTEN, "-s", "run.walltime=0.8s", ranks=2)
+    run.assert_error("no task of 'many'", "more time", status=1)
+    assert version_of(job.checkpoint) == version
+
+
+def many_farms(count):
+    """Each has a field and a stage of its own, and all change `shared`."""
+    farms = (
+        f"[field u{n}]\nshape = 2\n[loop add{n}]\ndo = u{n}, shared = shared + 1, shared + 1\n"
+        f"[farm f{n}]\nstages = add{n}\ntasks = 1\nsum = shared\ncollect = u{n}\n"
+        for n in range(count)
+    )
+    return ["[field shared]\nshape = 2\n", *farms]
+
+
+def test_farms_of_one_size_share_their_groups(hyapp):
+    run = hyapp.run(many_farms(4), ranks=2, settings={"f2.ranks": 2})
+    assert [run[f"f{n}/u{n}"].tolist() for n in range(4)] == [[[n + 1, n + 1]] for n in range(4)]
+
+
+@pytest.mark.host
+def test_memory_grows_in_proportion_to_the_farms(hyapp):
+    def peak(count):
+        run = hyapp.run(
+            many_farms(count), "--check", prefix=(sys.executable, ROOT / "tests" / "peak_memory.py")
+        )
+        return int(re.search(r"peak memory (\d+)", run.stderr)[1])
+
+    assert peak(800) - peak(1) < 800 * 2**17

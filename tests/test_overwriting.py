@@ -1,9 +1,12 @@
 """The care taken of inputs, and of files that already exist."""
 
+import shutil
+import stat
+
 import h5py
 import numpy as np
 import pytest
-from cluster_support import AT_ONCE, STOPPED
+from cluster_support import AT_ONCE, STENCIL, STOPPED, Job, with_enough_work
 
 pytestmark = pytest.mark.host
 
@@ -17,6 +20,74 @@ def test_a_foreign_file_is_replaced_only_by_force(hyapp):
     refused.assert_error("theirs.h5", "--force")
     assert "precious" in refused
     assert hyapp.run(CONFIG, "--force", output="theirs.h5")["total"] == 4
+
+
+def through_xarray(output, derived):
+    with pytest.importorskip("xarray").open_dataset(output) as dataset:
+        dataset.to_netcdf(derived)
+
+
+def copied_object_by_object(output, derived):
+    with h5py.File(output) as source, h5py.File(derived, "w") as copy:
+        copy.attrs.update(source.attrs)
+        source.copy("hyapp", copy)
+
+
+def with_another_dataset(output, derived):
+    with h5py.File(shutil.copy(output, derived), "r+") as file:
+        file["analysis"] = [1.0]
+
+
+def with_another_attribute(output, derived):
+    with h5py.File(shutil.copy(output, derived), "r+") as file:
+        file["total"].attrs["history"] = "checked"
+
+
+def test_a_file_derived_from_an_output_is_replaced_only_by_force_but_a_plain_copy_is_an_output(hyapp):
+    output = hyapp.run(CONFIG).output
+    hyapp.run(CONFIG, output=shutil.copy(output, hyapp.folder / "copy.h5"))
+    for derive in (copied_object_by_object, with_another_dataset, with_another_attribute, through_xarray):
+        derived = hyapp.folder / f"{derive.__name__}.h5"
+        derive(output, derived)
+        hyapp.attempt(CONFIG, output=derived).assert_error(derived.name, "--force")
+
+
+def test_a_file_that_takes_the_outputs_name_during_the_run_is_kept(hyapp):
+    def attempt(work):
+        job = Job(hyapp, STENCIL, work)
+        job.start()
+        job.wait_for_part()
+        job.output.write_text("theirs")
+        return (run := job.finish()).status and (job, run)
+
+    job, run = with_enough_work(attempt)
+    run.assert_error("not replaced", "failed.h5", status=1)
+    assert job.output.read_text() == "theirs"
+    assert hyapp.read(job.output.with_suffix(".failed.h5"), "total") == job.unbroken()["total"]
+
+
+def test_replaced_files_keep_their_modes_and_working_files_take_the_outputs(hyapp):
+    def modes(pattern):
+        return {path.name: stat.S_IMODE(path.stat().st_mode) for path in hyapp.folder.glob(pattern)}
+
+    maps = "[stream x]\nshape = 2\nsave = no\n[map a]\ndo = x += 1\n[reduce all]\ndo = top = max(x)\n"
+    config = ["[field u]\nshape = 2, 2\nsave = yes\npicture = out.png\n", maps]
+    hyapp.run(config, output="out.h5")
+    for path in hyapp.folder.glob("out.*"):
+        path.chmod(0o440 if path.suffix == ".h5" else 0o604)
+    before = modes("out.*")
+    assert hyapp.attempt(config, *AT_ONCE, "--force", output="out.h5").status == STOPPED
+    assert modes("out.h5.*") == {f"out.h5.{ending}": 0o640 for ending in ("part", "ckpt", "scratch")}
+    hyapp.run(config, "--resume", "--force", output="out.h5")
+    assert modes("out.*") == before
+
+
+def test_a_part_is_known_wherever_its_attributes_lie(hyapp):
+    config = "[field a, b, c, d, e, f]\nshape = 8, 33, 55\nsave = yes\n[stream flow]\nlike = a\n"
+    config += "[stencil s]\nsnapshot_every = 1\nsteps = 2\ndo = a += 1\n[map m]\ndo = flow = a\n"
+    while (run := hyapp.attempt(config, *AT_ONCE, output="out.h5")).status == STOPPED:
+        pass
+    assert run.status == 0 and (run["flow"] == 2).all(), run.stderr
 
 
 @pytest.mark.parametrize("output", ["./in.h5", "alias/in.h5", "symbolic.h5", "hard.h5"])
@@ -112,9 +183,9 @@ def test_the_config_is_never_overwritten(hyapp, name):
     assert config.read_text() == CONFIG
 
 
-def test_two_side_files_of_one_name_get_a_warning(hyapp):
+def test_two_side_files_of_one_name_are_refused(hyapp):
     probes = [f"{PROBE}text = who.txt\n", f"{PROBE.replace('who', 'again')}text = ./who.txt\n"]
-    assert len(hyapp.run(probes).warnings_about("who.txt")) == 1
+    hyapp.attempt(probes).assert_error("who.txt", "twice")
 
 
 SIDE_FILES = f"[field u]\nshape = 2, 2\npicture = u.png\n{PROBE}text = who%r.txt\n"
@@ -168,6 +239,8 @@ def test_working_files_are_known_without_their_part(hyapp):
     (hyapp.folder / "out.h5.part").unlink()
     assert sorted(path.suffix for path in hyapp.folder.glob("out.h5.*")) == [".ckpt", ".scratch"]
     (hyapp.folder / "out.h5.ckpt.new").write_bytes(bytes(200) + b"the header is written last")
+    hyapp.attempt(config, output="out.h5").assert_error("checkpoint of an earlier run")
+    (hyapp.folder / "out.h5.ckpt").unlink()
     assert hyapp.run(config, output="out.h5").results == {"top": 2}
     assert not list(hyapp.folder.glob("out.h5.*"))
 
