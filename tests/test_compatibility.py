@@ -6,6 +6,7 @@ import pytest
 from harness import ROOT, assert_same_bits, assert_same_output, slow_except
 
 ARCHIVES = {path.name.removesuffix(".tar.xz"): path for path in sorted(ROOT.glob("tests/released/*.tar.xz"))}
+del ARCHIVES["0.3.0-doubts"]  # its config needs the changes of test_upgrade.py
 
 
 @pytest.fixture(params=slow_except(["0.1.0", "0.2.0", "0.3.0"], ARCHIVES))

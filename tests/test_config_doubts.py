@@ -1,4 +1,4 @@
-"""A config that may not mean what it says is refused, at its line. What only looks like one is taken in silence."""
+"""A config that may not mean what it says is refused, at its line. A harmless one is taken in silence."""
 
 import h5py
 import numpy as np
@@ -123,5 +123,5 @@ def test_doubt(hyapp, case):
 def test_a_comment_in_another_encoding_is_left_out_of_the_saved_config(hyapp):
     run = hyapp.run(b"# \xe9t\xe9\n[field u] ; \xb0C\nshape = 2 # \xb5m\nsave = yes # kept\n")
     assert not run.warnings
-    assert run["hyapp/config"].decode().split() == "[field u] shape = 2 save = yes # kept".split()
+    assert " ".join(run["hyapp/config"].decode().split()) == "[field u] shape = 2 save = yes # kept"
     hyapp.attempt(RAMP, settings={"u.units": "\udcb0C"}).assert_error("UTF-8")

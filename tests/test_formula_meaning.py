@@ -1,4 +1,4 @@
-"""What formulas mean where a slip would be silent: at sides, with NaN, in nested reductions, at bad indices."""
+"""What formulas mean where a slip would be silent: at sides, with NaN, when nested, at bad indices."""
 
 import numpy as np
 import pytest

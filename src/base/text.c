@@ -83,15 +83,6 @@ size_t hy_utf8_length(const char *bytes, size_t length) {
     return done;
 }
 
-void hy_text_append_utf8(hy_text *text, const char *bytes, size_t length) {
-    for (size_t done = 0; done <= length; done++) {
-        size_t valid = hy_utf8_length(bytes + done, length - done);
-        hy_text_append(text, bytes + done, valid);
-        done += valid;
-        if (done < length) hy_text_print(text, "\uFFFD");
-    }
-}
-
 hy_phrase hy_spell_number(double value) {
     hy_phrase phrase = {"nan"};
     if (isnan(value)) return phrase;

@@ -25,8 +25,6 @@ bool hy_text_save(const hy_text *text, const char *path);
 // The bytes of the UTF-8 character that starts the text, with its code point; 0 if none does.
 int hy_text_character(const char *text, uint32_t *point);
 size_t hy_utf8_length(const char *bytes, size_t length); // how many come before the first that is not UTF-8
-// Appends bytes, with U+FFFD for each that is not UTF-8.
-void hy_text_append_utf8(hy_text *text, const char *bytes, size_t length);
 
 // A few words by value, to stand in an argument list: printf("%s", hy_spell_bytes(n).text).
 typedef struct {

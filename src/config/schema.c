@@ -48,6 +48,7 @@ static const hy_key_schema keys[] = {
     KEY("transport",        RUN,                     PLAIN, false, NEVER),
     KEY("seed",             RUN,                     PLAIN, false, BY_VALUE),
     KEY("checkpoint_every", RUN,                     PLAIN, false, NEVER),
+    KEY("stopped_run",      RUN,                     PLAIN, false, NEVER),
     KEY("walltime",         RUN,                     PLAIN, false, NEVER),
 
     KEY("shape",            ARRAYS,                  LIST,  false, BY_VALUE),

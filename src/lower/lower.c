@@ -42,6 +42,7 @@ static void build(hy_builder *b) {
 
     program->text = hy_override_config_text(&b->reader, program->ini);
     program->meaning = hy_spell_meaning(b);
+    program->changed_meaning = b->changed_meaning;
     program->warnings = b->reader.warnings.at;
     program->warning_count = b->reader.warnings.count;
 }

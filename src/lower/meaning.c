@@ -122,13 +122,16 @@ static void spell_array(speller *s, const hy_array *array) {
                   array->save || symbol->only_tasks_assign);
     if (array->compress) hy_text_print(&s->text, " compressed");
     if (source) {
-        hy_text_print(&s->text, " from %s decode %d slice", source->dataset + (source->dataset[0] == '/'),
-                      source->decode);
+        // Without a `type`, packed values may be unpacked in float32 rather than rounded to it.
+        bool is_rounded = source->decode == HY_DECODE_YES && source->has_type && array->type == HY_F32;
+        hy_text_print(&s->text, " from %s decode %d%s slice", source->dataset + (source->dataset[0] == '/'),
+                      source->decode, is_rounded ? " rounded" : "");
         for (const hy_slice_part *part = source->slice; part && part < source->slice + source->slice_parts;
              part++)
             hy_text_print(&s->text, " %d %d %d %" PRId64 ":%" PRId64 ":%" PRId64, part->kind, part->has_start,
                           part->has_stop, part->start, part->stop, part->step);
         if (source->stack) hy_text_print(&s->text, " stack");
+        if (source->seam.period) hy_text_print(&s->text, " west %016" PRIx64, hy_bits_of(source->seam.west));
         for (const hy_selected *kept = source->selected; kept < source->selected + source->selector_count;
              kept++)
             hy_text_print(&s->text, " select %d %" PRId64 ":%" PRId64 " %d", kept->axis, kept->indices.first,

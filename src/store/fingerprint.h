@@ -4,6 +4,5 @@
 #include "store/store.h"
 
 hy_hash hy_fingerprint(hy_store *store, int64_t version); // as that format takes it
-bool hy_fingerprint_matches(hy_store *store, int64_t version, hy_hash found);
 // Why a checkpoint with this fingerprint cannot be resumed; NULL if it can.
 const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found);

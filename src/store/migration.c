@@ -15,12 +15,9 @@ static hy_legacy_config config_of(const hy_program *program, hy_arena *arena) {
     return (hy_legacy_config){program->ini, declared.at, declared.count, program->settings.seed};
 }
 
-// Format 1 knew no linked files.
-hy_hash hy_migration_fingerprint(const hy_store *store, int64_t version, hy_arena *arena) {
-    hy_legacy_config config = config_of(store->program, arena);
-    hy_ints inputs = {0};
-    const char *text = hy_legacy_fingerprint_text(&config, arena, &inputs);
-    return text ? hy_manifest_fingerprint(store->arrays->inputs, text, &inputs, version > 1) : (hy_hash){0};
+const char *hy_migration_text(const hy_program *program, hy_ints *inputs, hy_arena *arena) {
+    hy_legacy_config config = config_of(program, arena);
+    return hy_legacy_fingerprint_text(&config, arena, inputs);
 }
 
 static const char *key_of(const hy_legacy_stage *stage, hy_arena *arena) {

@@ -258,9 +258,7 @@ static hy_value call_coordinate(hy_scope *s, const hy_formula *call) {
     require_arguments(s, call, 0, INT_MAX);
     int field = hy_coordinate_field(s, call, call->child ? array_with_coordinates(s, call->child) : NULL);
     hy_array_use own = {hy_version_current(s->graph, field), hy_span_string(&s->b->reader, call->at)};
-    hy_value value = hy_read_array(s, call->at, own);
-    value.weak = true;
-    return value;
+    return hy_coordinate_typed(s, call, field, hy_read_array(s, call->at, own));
 }
 
 // What a function's body sees in place of its caller's names.

@@ -9,7 +9,13 @@ bool hy_may_be_nan(const hy_graph *g, int node) {
 }
 
 void hy_note_missing_truths(hy_graph *g, hy_span at, int node, const char *change) {
-    (void)g, (void)at, (void)node, (void)change;
+    const hy_rewrite r = hy_rewrite_start(g, node);
+    HY_EACH (each, r.nodes) {
+        const hy_op *op = hy_code_op(&g->code, *each);
+        bool reads = op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER;
+        const hy_source *source = reads ? hy_version_array(g, op->id)->source : NULL;
+        if (source && source->has_missing) hy_note_change(g->b, at, change);
+    }
 }
 
 // A truth with every NaN taken against it, and with every NaN taken for it.
