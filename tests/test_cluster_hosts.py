@@ -43,15 +43,22 @@ def test_stencil_map_and_reduce_give_the_bits_of_one_rank(hyapp, io):
 
 @pytest.mark.parametrize(
     ("magic", "io", "writers"),
-    [(NFS, "auto", 1), (UNKNOWN, "auto", 1), (LUSTRE, "auto", 3), (GPFS, "auto", 3), (NFS, "parallel", 3)],
-    ids=["NFS", "unknown", "Lustre", "GPFS", "NFS by choice"],
+    [
+        (NFS, "auto", 1),
+        (UNKNOWN, "auto", 1),
+        (LUSTRE, "auto", 3),
+        (GPFS, "auto", 3),
+        (NFS, "parallel", 1),
+        (UNKNOWN, "parallel", 3),
+    ],
+    ids=["NFS", "unknown", "Lustre", "GPFS", "NFS in spite of the key", "unknown by choice"],
 )
 def test_the_file_system_decides_who_writes_across_hosts(hyapp, magic, io, writers):
     prefix = (*two_hosts_prefix(hyapp, 3), *mocked(hyapp, magic=magic, writers="writer"))
     run = hyapp.run(f"{RAMP}save = yes\n", settings={"run.io": io}, prefix=prefix)
     assert run["u"].tolist() == [0, 1, 2, 3]
     assert len(list(hyapp.folder.glob("writer.*"))) == writers
-    assert len(run.warnings_about("NFS")) == (io == "parallel")
+    assert not run.warnings_about("NFS")
     assert ("using io = root" in run.stderr) == (writers == 1)
 
 

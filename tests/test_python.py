@@ -128,11 +128,15 @@ def test_mistakes_warnings_and_files(hyapp):
         refused("closed", runner.run)
 
         endless = {"relax.until": "peak < 0"}
-        with pytest.warns(hyapp.RunWarning, match="never came true"):
-            hyapp.run(HEAT, endless, device=DEVICE)
+        assert refused("never came true", hyapp.run, HEAT, endless, device=DEVICE).status == 1
         blown = {"u": np.full((7, 5), np.nan)}
-        failure = refused("blew up", hyapp.run, HEAT, endless, blown, output="no.h5", device=DEVICE)
-        assert failure.status == 1 and not list(pathlib.Path().glob("no.h5*"))
+        failure = refused("no.failed.h5", hyapp.run, HEAT, endless, blown, output="no.h5", device=DEVICE)
+        assert failure.status == 1 and [*map(str, pathlib.Path().glob("no*.h5*"))] == ["no.failed.h5"]
+
+        os.environ["FLUX_JOB_SIZE"] = "4"
+        with pytest.warns(hyapp.RunWarning, match="separate run"):
+            hyapp.run(HEAT, device=DEVICE)
+        del os.environ["FLUX_JOB_SIZE"]
 
         hyapp.run("heat.ini", output="python.h5", device=DEVICE)
         with pytest.raises(OSError, match="signature"):

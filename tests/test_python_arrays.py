@@ -35,6 +35,57 @@ def test_no_value_changes_but_by_a_floats_rounding(hyapp):
     run_python(hyapp, REFUSED + script)
 
 
+@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.slow)])
+def test_data_arrays_meet_by_the_rules_for_files(hyapp, ranks):
+    xarray = pytest.importorskip("xarray")
+    pytest.importorskip("cftime"), pytest.importorskip("netCDF4")
+    time = ("time", [0, 31, 59], {"units": "days since 2001-01-01"})
+    coordinates = {"time": time, "lat": ("lat", [10.1, 20.1, 30.1])}
+    data = xarray.Dataset({"b": (("time", "lat"), [[1.0, 2, 3], [4, 5, 6], [7, 8, 9]])}, coordinates)
+    data.to_netcdf(hyapp.folder / "in.nc", encoding={"lat": {"dtype": "f4"}})
+    data.time.attrs["calendar"] = "noleap"
+    data.to_netcdf(hyapp.folder / "noleap.nc")
+    script = """
+        import xarray
+        gap = "[reduce r]\\ndo = e = normmax(a - b)\\n"
+        pair = "[field a, b]\\nshape = 3, 3\\n"
+        mixed = "[field a]\\nshape = 3, 3\\n[field b]\\nfile = in.nc\\n"
+        def error(fields, params=None, **arrays):
+            return hyapp.run(fields + gap, params, arrays, device=DEVICE)["e"]
+
+        z, noleap = xarray.load_dataarray("in.nc"), xarray.load_dataarray("noleap.nc")
+        months = np.array(["2001-01", "2001-02", "2001-03"], "M8[ns]")
+        by_hand = z.assign_coords(time=months, lat=[10.1, 20.1, 30.1])
+        for same in (z, by_hand, z.rename(lat="y"), z.drop_vars("lat"), z.values, xarray.DataArray(z.values)):
+            assert error(pair, a=same, b=z) == error(mixed, a=same) == 0
+        assert error(mixed, {"b.file": "noleap.nc"}, a=noleap) == 0
+        later = z.assign_coords(time=z.time + np.timedelta64(1, "D"))
+        for word, other in (("lat", z.T), ("lat", z.T.variable), ("lat", z[:, ::-1]), ("time", later)):
+            refused([word, ".values"], error, pair, a=other, b=z)
+            refused([word], error, mixed, a=other)
+            refused([word], error, mixed, b=other)
+        refused(["time"], error, mixed, {"b.file": "noleap.nc"}, a=noleap[::-1])
+        assert error(mixed, {"b.align": "position"}, a=later) == 0
+        named = z.assign_coords(lat=["Oslo", "Kyiv", "Åre"])
+        assert error(pair, a=named, b=named) == 0
+        refused(["lat"], error, pair, a=named, b=named[:, ::-1])
+
+        apart = pair + "[reduce r]\\ndo = e = max(a) - max(b)\\n"
+        assert hyapp.run(apart, {}, {"a": z, "b": z.T}, device=DEVICE)["e"] == 0, "these never meet"
+        with hyapp.Runner(pair + gap, device=DEVICE) as runner:
+            runner["a"] = runner["b"] = z
+            runner.run()
+            runner["a"] = later + 1
+            refused(["time"], runner.run)
+            runner["b"] = later
+            runner.run()
+            assert runner["e"] == 1, "a refusal changes nothing"
+            runner["a"] = z.values
+            runner.run()
+    """
+    run_python(hyapp, REFUSED + script, ranks)
+
+
 def test_ranks_that_disagree_are_refused(hyapp):
     script = """
         rank = int(os.environ.get("OMPI_COMM_WORLD_RANK") or os.environ["PMI_RANK"])

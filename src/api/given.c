@@ -58,12 +58,20 @@ static uint64_t checksum_of_first_values(hy_runner *runner) {
     return sum;
 }
 
+static bool is_aligned(hyapp_runner *handle, hy_error *outcome) {
+    if (handle->world.rank == 0 &&
+        !hy_alignment_check(handle->runner.program, handle->given.sources, outcome))
+        hy_error_append(outcome, ". A DataArray can be transposed or reindexed, or given as its .values");
+    return hy_world_agree(&handle->world, outcome);
+}
+
 bool hy_given_settle(hyapp_runner *handle, hy_error *outcome) {
     hy_runner *runner = &handle->runner;
+    if (handle->given.is_unchecked && !is_aligned(handle, outcome)) return false;
     handle->given.is_unchecked = false;
     if (!runner->started && runner->allocated && runner->program->settings.output)
         runner->store.given = checksum_of_first_values(runner);
-    return hy_ok(outcome);
+    return true;
 }
 
 void hy_given_free(hyapp_runner *handle) {
