@@ -62,7 +62,7 @@ static void save_array(hy_store *store, const hy_darray *darray) {
 
 // A field has values from the start. A result has them once a stage that assigns it has ended, and a stream
 // once its last such stage has.
-static bool *find_computed(const hy_store *store, hy_arena *arena) {
+bool *hy_find_computed(const hy_store *store, hy_arena *arena) {
     bool *computed = HY_NEW(arena, bool, store->arrays->count);
     for (int n = 0; n < store->arrays->count; n++) {
         const hy_darray *darray = &store->arrays->at[n];
@@ -80,7 +80,7 @@ static bool *find_computed(const hy_store *store, hy_arena *arena) {
 
 static void save_arrays(hy_store *store) {
     hy_arena arena = {0};
-    const bool *computed = find_computed(store, &arena);
+    const bool *computed = hy_find_computed(store, &arena);
     HY_EACH (darray, *store->arrays) {
         if (darray->array->save && computed[darray - store->arrays->at])
             save_array(store, darray);
