@@ -87,7 +87,7 @@ def test_a_second_run_is_refused_where_flock_is_local_to_a_node(hyapp, job):
 def test_without_locks_the_loser_leaves_the_winners_files_alone(hyapp, job, cause, loser, winner):
     no_locks = mocked(hyapp, lock_errno=cause)
     with held_up(job, *(AT_ONCE if loser == "stops" else ["--resume"]), lock_errno=cause) as first:
-        options = AT_ONCE if winner == "resumes" else AT_ONCE[1:]
+        options = AT_ONCE if winner == "resumes" else ("--force", *AT_ONCE[1:])
         assert job.attempt(*options, prefix=no_locks).status == STOPPED
         before = files_of(job)
         let_go(hyapp, first).assert_error("taken over", job.output.name, status=1)

@@ -56,7 +56,7 @@ def test_other_stages_and_monitors_follow_a_swap(hyapp):
     look = Stencil("look", ["far = far + before[4,0] - before[-4,1]"], 1, "periodic")
     hyapp.write_arrays(**fields)
     watch = "snapshot_every = 1\nmonitor_every = 2\nmonitor = drift = sum(u * old(before))\n"
-    repeat = "[repeat both]\nstages = wave, look\nsteps = 2\n"
+    repeat = "[repeat both]\nstages = wave, look\nsteps = 2\nsnapshot_every = off\n"
     run = hyapp.run([from_file("field", fields), wave.section(), watch, look.section(), repeat], ranks=3)
     states = wave.states(look.after(wave.after(fields)))
     assert_fields(run, look.after(states[-1]))

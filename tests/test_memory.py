@@ -28,8 +28,9 @@ def test_memory_does_not_grow_with_steps_or_snapshots(hyapp):
         snapshot_every = 1
 
         [repeat again]
-        stages = count_up
-        steps  = 2
+        stages         = count_up
+        steps          = 2
+        snapshot_every = off
     """
     _, few = measure(hyapp, config, settings={"count_up.steps": 10})
     run, many = measure(hyapp, config, settings={"count_up.steps": 100})

@@ -28,6 +28,7 @@ READERS = """
     [repeat again]
     stages  = stir
     steps   = 2
+    snapshot_every = off
     monitor = gain = sum(watched - old(earlier))
     [field copied]
     like = u

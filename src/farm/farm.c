@@ -197,6 +197,10 @@ static void begin(farm *f) {
     int64_t tasks = f->group->stage->farm.tasks;
     f->done = hy_process_leads(f->outer) ? hy_allocate((size_t)tasks, sizeof *f->done) : NULL;
     hy_sums_clear(&f->sums);
+    // With `stopped_run`, the checkpoint may be of a farm with other sums.
+    if (f->done && (int64_t)saved->length != tasks + hy_sums_saved_bytes(&f->sums))
+        f->ready->progress->tasks = 0;
+    hy_world_broadcast(f->outer->world, 0, &f->ready->progress->tasks, sizeof f->ready->progress->tasks);
     if (f->ready->progress->tasks) {
         if (f->done) memcpy(f->done, saved->data, (size_t)tasks);
         hy_sums_restore(&f->sums, f->done ? saved->data + tasks : NULL);

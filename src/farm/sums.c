@@ -107,6 +107,12 @@ static void merge_groups(const hy_farm_sums *sums) {
                              NULL);
 }
 
+int64_t hy_sums_saved_bytes(const hy_farm_sums *sums) {
+    int64_t cells = 0;
+    HY_EACH (sum, sums->list) cells += hy_shape_cells(&sum->partition.shape);
+    return cells * (int64_t)sizeof(cell_sum);
+}
+
 // The blocks are slabs, so they follow each other.
 void hy_sums_save(const hy_farm_sums *sums, hy_text *saved) {
     const hy_world *ranks = &sums->group->ranks;

@@ -11,6 +11,7 @@
 #include "store/checkpoint.h"
 #include "store/failure.h"
 #include "store/files.h"
+#include "store/fingerprint.h"
 #include "store/save.h"
 #include "store/targets.h"
 
@@ -74,7 +75,7 @@ static void take_fingerprint_in_time(hy_runner *runner) {
     if (settings->output && hy_process_leads(&runner->process) &&
         (settings->checkpoint_every > 0 || settings->walltime > 0 ||
          hy_clock() - runner->request.start_time > short_run_seconds))
-        hy_checkpoint_fingerprint(&runner->store);
+        hy_fingerprint(&runner->store);
 }
 
 static void show_progress(void *context, const hy_stage *stage, int64_t done, int64_t all, const char *unit) {

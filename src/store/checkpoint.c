@@ -109,13 +109,11 @@ static uint64_t transfer_fields(checkpoint *c, bool writing) {
     return hy_world_sum(arrays->process->world, t.checksum);
 }
 
-hy_hash hy_checkpoint_fingerprint(hy_store *store) { return hy_fingerprint(store, FORMAT_VERSION); }
-
 static void write_sections(checkpoint *c) {
     hy_store *store = c->store;
     header *head = &c->head;
     hy_output_save_skeleton(store->output, &c->sections[SKELETON]);
-    *head = (header){.version = FORMAT_VERSION, hy_checkpoint_fingerprint(store)};
+    *head = (header){.version = FORMAT_VERSION, hy_fingerprint(store)};
     memcpy(head->magic, magic, sizeof magic);
     for (int n = 0; n < SECTIONS; n++) {
         const hy_text *section = n == PARTIAL_FOLDS ? &store->stages->state.partial_folds : &c->sections[n];

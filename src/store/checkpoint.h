@@ -12,5 +12,4 @@ bool hy_checkpoint_read(hy_store *store);
 // changes no file. False if there is no checkpoint.
 bool hy_checkpoint_inspect(hy_store *store);
 
-hy_hash hy_checkpoint_fingerprint(hy_store *store); // on rank 0; of the inputs as they are at the first call
 int64_t hy_checkpoint_bytes(const hy_program *program); // roughly

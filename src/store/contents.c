@@ -210,6 +210,8 @@ const char *hy_contents_read(hy_store *store, const char *text, hy_extents *exte
                        sizeof(hy_word));
     HY_EACH (ready, *store->stages)
         hy_record_read(&records, "stage", ready->stage->key, ready->progress, sizeof *ready->progress);
+    HY_EACH (ready, *store->stages)
+        if (!ready->stage->stepping.snapshot_every) ready->progress->frames = 0; // an upgrade has removed it
     read_allowances(store, &records);
 
     const hy_ready_stage *reduce = stopped_reduce(store);

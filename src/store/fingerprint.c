@@ -34,8 +34,7 @@ static const char *spell_with_files(const hy_store *store, hy_ints *order, hy_ar
     return kept;
 }
 
-hy_hash hy_fingerprint(hy_store *store, int64_t version) {
-    (void)version;
+hy_hash hy_fingerprint(hy_store *store) {
     if (!hy_hash_equal(store->fingerprint, (hy_hash){0})) return store->fingerprint;
     hy_ints order = {0};
     hy_text text = {0};
@@ -48,7 +47,7 @@ hy_hash hy_fingerprint(hy_store *store, int64_t version) {
 
 const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found) {
     static const char foreign[] = "comes from other formulas, parameters or inputs";
-    if (version > 3) return hy_hash_equal(found, hy_fingerprint(store, version)) ? NULL : foreign;
+    if (version > 3) return hy_hash_equal(found, hy_fingerprint(store)) ? NULL : foreign;
     hy_arena *arena = &store->process->arena;
     hy_ints order = {0};
     const char *text = version < 3 ? hy_migration_text(store->program, &order, arena)

@@ -29,9 +29,14 @@ static int64_t place_collected(hy_store *store, const hy_stage *farm, const hy_f
 
 static void place_farm(hy_store *store, const hy_ready_stage *ready) {
     const hy_farm *farm = &ready->stage->farm;
-    for (int n = 0; hy_process_leads(store->process) && n < farm->items.count; n++)
-        if (!farm->items.at[n].summed)
-            ready->farm.offsets[n] = place_collected(store, ready->stage, &farm->items.at[n]);
+    const int64_t known_bytes = hy_file_size(&store->arrays->files.part);
+    for (int n = 0; hy_process_leads(store->process) && n < farm->items.count; n++) {
+        if (farm->items.at[n].summed) continue;
+        ready->farm.offsets[n] = place_collected(store, ready->stage, &farm->items.at[n]);
+        // `stopped_run` lets a changed config through.
+        if (ready->farm.offsets[n] >= known_bytes && (ready->progress->runs || ready->progress->tasks))
+            hy_refuse_to_resume(store->process->error, store->paths.checkpoint, "lacks what a farm collects");
+    }
     hy_world_broadcast(store->process->world, 0, ready->farm.offsets,
                        farm->items.count * (int64_t)sizeof(int64_t));
 }

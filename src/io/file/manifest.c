@@ -90,16 +90,6 @@ void hy_manifest_mark(const hy_manifest *manifest, const hy_ints *order, bool wi
     }
 }
 
-hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, const hy_ints *order,
-                                bool with_linked) {
-    hy_text marks = {0};
-    hy_text_print(&marks, "%s", formulas);
-    hy_manifest_mark(manifest, order, with_linked, &marks);
-    hy_hash hash = hy_hash_of(marks.data, marks.length);
-    hy_text_free(&marks);
-    return hash;
-}
-
 hy_hash hy_archive_fingerprint(const hy_archive *archive) {
     hy_text marks = {0};
     int64_t bytes = 0;

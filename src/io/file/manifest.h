@@ -40,10 +40,5 @@ bool hy_manifest_end_reading(hy_manifest *manifest, hy_error *error);
 // its contents, and so do the linked files up to 256 MiB in all. The others count by their sizes and times.
 // `order` lists the named files, which must have been added first.
 void hy_manifest_mark(const hy_manifest *manifest, const hy_ints *order, bool with_linked, hy_text *marks);
-// Tells whether a checkpoint belongs to these formulas and inputs. A named file of up to 256 MiB counts by
-// its contents, and so do the linked files up to 256 MiB in all. The others count by their stamps.
-// `order` lists the named files, which must have been added first.
-hy_hash hy_manifest_fingerprint(const hy_manifest *manifest, const char *formulas, const hy_ints *order,
-                                bool with_linked);
 // The same for the files of an archive, in order, which count by their contents up to 256 MiB in all.
 hy_hash hy_archive_fingerprint(const hy_archive *archive);
