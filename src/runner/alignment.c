@@ -111,7 +111,11 @@ static labels declared(const hy_array *array) { return labels_of(array, origin_o
 
 static void assign(tracer *t, int array, const labels *value) {
     labels own = declared(t->program->arrays.at[array]);
-    if (!aligns_by_position(origin_of(t->program->arrays.at[array]))) absorb(t, &own, value);
+    labels given = labels_of(t->program->arrays.at[array], t->given ? t->given[array] : NULL);
+    if (!aligns_by_position(origin_of(t->program->arrays.at[array]))) {
+        absorb(t, &own, &given);
+        absorb(t, &own, value);
+    }
     t->current[array] = own;
 }
 
@@ -195,10 +199,8 @@ static void start_array(tracer *t, int id) {
     const hy_sweep *init = hy_init_sweep(array);
     for (int n = 0; init && n < init->operands.count; n++) start_array(t, init->operands.at[n].array);
     t->section = array->name;
-    const hy_source *given = t->given ? t->given[id] : NULL;
-    labels first = labels_of(array, given);
-    assign(t, id, &first);
-    if (!given) trace_routine(t, &array->init);
+    assign(t, id, &(labels){0});
+    if (!t->given || !t->given[id]) trace_routine(t, &array->init);
 }
 
 // Once a round, since nested repeats may name a stage exponentially often.
