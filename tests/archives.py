@@ -37,6 +37,12 @@ def add_auxiliary(path, name, values, dimensions=(), attributes=None, of="v"):
         file[of].attrs["coordinates"] = f"{file[of].attrs.get('coordinates', '')} {name}".strip()
 
 
+def add_bounds(path, of, values):
+    with h5py.File(path, "a") as file:
+        file[f"{of}_bnds"] = values
+        file[of].attrs["bounds"] = f"{of}_bnds"
+
+
 def saved(name, file, *keys, kind="field", dataset="v"):
     """An array that goes from its input to the output, which takes no kernel."""
     return "\n".join([f"[{kind} {name}]", f"file = {file}", f"dataset = {dataset}", "save = yes", *keys, ""])

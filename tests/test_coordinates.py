@@ -12,7 +12,7 @@ LATITUDES = np.float32([60.1, 30.2, 0, -30.2, -60.1])
 
 
 @pytest.mark.parametrize("ranks", slow_except([3], [1, 3]))
-def test_coordinates_broadcast_and_are_weak(hyapp, ranks):
+def test_coordinates_broadcast(hyapp, ranks):
     hours = np.arange(23) * 1013
     values = np.random.default_rng(1).random((23, 5, 4), np.float32)
     axes = {"time": times(hours, "hours since 1999-12-30 18:00"), "lat": LATITUDES, "lon": [0, 90, 180, 270]}
@@ -100,6 +100,14 @@ def test_times_that_cftime_does_not_read(hyapp):
         ((0, 36 * 10**11), "nanoseconds since 1970-01-01", None): [(1970, 1, 1, 0, 1), (1970, 1, 1, 1, 1)],
         ((0, 1), "Days Since 19991231 UTC", "NOLEAP"): [(1999, 12, 31, 0, 365), (2000, 1, 1, 0, 1)],
         ((-1, 0), "days since 1-1-1", "julian"): [(-1, 12, 31, 0, 366), (1, 1, 1, 0, 1)],
+        ((0, 1), "hours since 19991231T2330", None): [(1999, 12, 31, 23, 365), (2000, 1, 1, 0, 1)],
+        # These five are as CDO reads them.
+        ((0.5, 13), "months since 1958-1-1", None): [(1958, 1, 16, 12, 16), (1959, 2, 1, 0, 32)],
+        ((-0.5, 1.5), "months since 2000-01-01", "noleap"): [(1999, 12, 16, 12, 350), (2000, 2, 15, 0, 46)],
+        ((0.5, 1.25), "years since 2000-01-01", None): [(2000, 7, 1, 0, 183), (2001, 4, 1, 0, 91)],
+        ((19850131.5, 19850201.25), "day as %Y%m%d.%f", None): [(1985, 1, 31, 12, 31), (1985, 2, 1, 6, 32)],
+        ((198501, 198512), "month as %Y%m.%f", None): [(1985, 1, 1, 0, 1), (1985, 12, 1, 0, 335)],
+        ((0.041666, 0.999), "days since 2000-01-01", None): [(2000, 1, 1, 1, 1), (2000, 1, 1, 23, 1)],
         # Rounding puts the first of these just before its hour.
         ((730119 + 1 / 24, 730119 + 2 / 24), "days since 0001-01-01", "proleptic_gregorian"): [
             (2000, 1, 1, 1, 1),
@@ -107,6 +115,30 @@ def test_times_that_cftime_does_not_read(hyapp):
         ],
     }
     assert read_dates(hyapp, list(cases)) == [[packed(*date) for date in dates] for dates in cases.values()]
+
+
+@pytest.mark.host
+def test_float32_times_round_to_their_precision(hyapp):
+    minutes = 40000 * 1440 + 10 * np.arange(300)
+    stored = [(minutes / 1440, "days"), (minutes / 60, "hours"), (minutes * 60, "seconds")]
+    cases = [(np.float32(values), f"{unit} since 1900-01-01") for values, unit in stored]
+    dates = [datetime.datetime(1900, 1, 1) + datetime.timedelta(minutes=int(n)) for n in minutes]
+    expected = [packed(d.year, d.month, d.day, d.hour, d.timetuple().tm_yday) for d in dates]
+    assert read_dates(hyapp, cases) == [expected] * 3
+
+
+def test_coord_has_the_type_of_its_variable(hyapp):
+    axes = {"time": times(1.7e9 + np.arange(2), "seconds since 1970-01-01"), "lat": LATITUDES}
+    write_variable(hyapp.folder / "in.nc", np.ones((2, 5), np.float32), axes)
+    config = """
+        [field v]
+        file = in.nc
+        [reduce r]
+        do =
+            last  = max(coord(v, time) * v)
+            cells = count(coord(v, lat) * v >= 0 and coord(v, lat) <= 30.2)
+    """
+    assert hyapp.run(config).results == {"last": 1.7e9 + 1, "cells": 4}
 
 
 @pytest.mark.host
@@ -119,7 +151,12 @@ def test_times_that_cftime_does_not_read(hyapp):
         ("month(v + 1)", times([0, 1]), ["month() takes the name of an array"]),
         ("month(plain)", times([0, 1]), ["needs a time coordinate", "'like'"]),
         ("month(v)", times([0, 1], "s"), ["needs a time coordinate"]),
-        ("month(v)", times([0, 1], "months since 2000-01-01"), ["no fixed length"]),
+        ("month(v)", times([0, 1], "days since 15-06-2001"), ["15-06-2001", "YEAR-MONTH-DAY"]),
+        ("month(v)", times([0, 1], "days since 2001-06-15 12 30"), ["no date"]),
+        ("month(v)", times([0, 1], "days since 200106"), ["no date"]),
+        ("month(v)", times([19850131, 19850229], "day as %Y%m%d.%f"), ["index 1", "no date"]),
+        ("month(v)", times(np.float32([19850131, 19850201]), "day as %Y%m%d.%f"), ["index 0", "no date"]),
+        ("month(v)", times(np.int64([0, -(2**63)]), "ns since 1970-01-01"), ["index 1", "missing"]),
         ("month(v)", times([0, 1], "days since 2001-02-29"), ["2001-02-29", "no date"]),
         ("month(v)", times([0, 1], calendar="none"), ["'none'", "CF calendars"]),
         ("month(v)", times([0, np.nan]), ["index 1", "no date"]),

@@ -139,6 +139,7 @@ def test_a_dump_does_not_work_in_a_file_behind_an_input(hyapp):
 @pytest.mark.host
 def test_a_virtual_dataset_that_lacks_the_attributes_of_its_sources(hyapp):
     packing = {"scale_factor": 0.5, "add_offset": 3.0, "_FillValue": np.int16(-1), "_Unsigned": "true"}
+    packing |= {"missing_value": np.int16([8, 7]), "valid_range": np.int16([0, 9])}
     with h5py.File(hyapp.folder / "in.h5", "w") as file:
         file["source"] = np.int16([1, 2])
         file["source"].attrs.update(packing)
@@ -147,8 +148,20 @@ def test_a_virtual_dataset_that_lacks_the_attributes_of_its_sources(hyapp):
         for lost in (*packing, "nothing"):
             virtual = file.create_virtual_dataset(f"no{lost}", layout)
             virtual.attrs.update({name: value for name, value in packing.items() if name != lost})
-    config = [f"[field no{lost}]\nfile = in.h5\n" for lost in (*packing, "nothing")]
-    raw = "[field raw]\nfile = in.h5\ndataset = noscale_factor\ndecode = no\n"
-    warnings = hyapp.run([*config, raw], "--check").warnings_about("virtual")
-    assert len(warnings) == len(packing)
-    assert all(f"the {lost} of its source" in line for lost, line in zip(packing, warnings, strict=True))
+        for name, attributes in (("mixed", {}), ("celsius", {**packing, "units": "degC"})):
+            file.create_dataset(f"other_{name}", data=np.int16([1, 2])).attrs.update(attributes)
+            layout = h5py.VirtualLayout((2, 2), "i2")
+            layout[0], layout[1] = (h5py.VirtualSource(file[each]) for each in ("source", f"other_{name}"))
+            file.create_virtual_dataset(name, layout).attrs.update(packing)
+        file["source"].attrs["units"] = "K"
+    refused = {f"no{lost}": f"the {lost} of its source" for lost in packing}
+    for name, words in {**refused, "mixed": "only some", "celsius": "'degC'"}.items():
+        hyapp.attempt(f"[field {name}]\nfile = in.h5\n").assert_error("virtual", words)
+    allowed = {
+        "nonothing": "",
+        "noscale_factor": "decode = no",
+        "mixed": "decode = lenient",
+        "celsius": "units = K",
+    }
+    run = hyapp.run([f"[field {name}]\nfile = in.h5\nsave = yes\n{key}\n" for name, key in allowed.items()])
+    assert [run[name][1].tolist() for name in allowed] == [[3.5, 4], [1, 2], [3.5, 4], [3.5, 4]]

@@ -36,7 +36,10 @@ DECODED = {
         f32([-2, np.nan, 0, 7, 32767]),
     ),
     "marker out of range": (f32([1, np.inf]), {"missing_value": 1e100}, "", f32([1, np.inf])),
-    "scaled": (PACKED, SCALED, "", UNPACKED),
+    "scaled": (PACKED, SCALED, "", PACKED * f32(0.1) + f32(273.15)),
+    "scaled, and kept wide": (PACKED, SCALED, "type = float64", UNPACKED),
+    "scaled by a float64": (PACKED, {**SCALED, "add_offset": 0.1}, "", PACKED * f64(f32(0.1)) + 0.1),
+    "scaled int32": (np.int32(PACKED), SCALED, "", UNPACKED),
     "scaled, then narrowed": (PACKED, SCALED, "type = float32", f32(UNPACKED)),
     "fill, then unsigned, then scale": (
         PACKED,
@@ -65,7 +68,11 @@ def write_cases(folder):
     with h5py.File(folder / "in.h5", "w") as file:
         for number, code in enumerate(NARROW + WIDE):
             file[f"type{number}"] = extremes(code)
-            cases[code] = f"dataset = type{number}", extremes(code).astype(f32 if code in NARROW else f64)
+            allowed = "\ntype = float64" if code.endswith(("i8", "u8")) else ""
+            cases[code] = (
+                f"dataset = type{number}{allowed}",
+                extremes(code).astype(f32 if code in NARROW else f64),
+            )
         for name, layout in LAYOUTS.items():
             file.create_dataset(name, data=BASE, **layout)
         file["deep/in/groups"] = BASE

@@ -5,7 +5,7 @@ import shutil
 import h5py
 import numpy as np
 import pytest
-from archives import add_auxiliary, dimensions_of, random_slice, saved, times, write_variable
+from archives import add_auxiliary, add_bounds, dimensions_of, random_slice, saved, times, write_variable
 from cluster_support import AT_ONCE, STOPPED
 from harness import assert_same_bits, slow_except
 
@@ -101,7 +101,7 @@ def test_names_stacks_and_falling_coordinates(hyapp):
             saved("scalars", "f[0-9]*.h5", "stack = yes", dataset="scalar"),
             saved("one", "f8.h5", "stack = yes"),
             saved("exact", "f[8].h5"),
-            saved("days", "day*.nc", "stack = yes", "select.time = 2000-03-02 to 2000"),
+            saved("days", "day*.nc", "stack = yes", "select.time = 2000-03 to 2000"),
             saved("band", "banda*.nc"),
             saved("bands", "band*.nc"),
         ]
@@ -121,32 +121,93 @@ def test_names_stacks_and_falling_coordinates(hyapp):
 
 
 @pytest.mark.host
-def test_warnings_name_the_gap_or_the_file(hyapp):
+def test_files_without_coordinates_keep_their_order(hyapp):
+    series = {
+        "t": ["0.25", "0.5", "0.75", "1.0", "1.25"],
+        "z_": ["-2", "-1", "0", "1"],
+        "nu": ["5e-05", "0.0002", "0.001"],
+        "y": ["2020.9", "2020.10", "2020.11"],
+        "re": ["100", "200", "400", "1000"],
+        "d": ["20200130", "20200131", "20200201"],
+    }
+    for stem, names in series.items():
+        for n, name in enumerate(names):
+            hyapp.write_arrays(f"{stem}{name}.h5", v=[n])
+    lists = {"lines": "\n  t1.0.h5\n  z_-[12].h5", "braces": "{t1.{0,25},re{400,100}}.h5"}
+    config = [saved(stem, f"{stem}*.h5") for stem in series] + [saved(*item) for item in lists.items()]
+    run = hyapp.run([*config, saved("stacked", "re{1000,100,200}.h5", "stack = yes")])
+    assert all(run[stem].tolist() == list(range(len(names))) for stem, names in series.items())
+    assert [run[name].ravel().tolist() for name in (*lists, "stacked")] == [
+        [3, 0, 1],
+        [3, 4, 2, 0],
+        [3, 0, 1],
+    ]
+
+
+@pytest.fixture(scope="module")
+def uneven(module_hyapp):
+    """Archives with gaps, overlaps and units that differ."""
+    folder = module_hyapp.folder
     months = np.cumsum([15, *[31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31]])[:12]
-    for year in (1990, 1991, 1993, 1994):
-        path, time = hyapp.folder / f"y{year}.nc", times(months, f"days since {year}-1-1", "noleap")
-        write_variable(path, np.zeros(12), {"time": time})
-        write_variable(
-            path, np.zeros(12), {"time": time}, "u", {"units": "K" if year < 1994 else "degC"}, "a"
-        )
-        add_auxiliary(path, "height", 2 if year < 1991 else 10, of="u")
-        hyapp.write_arrays(f"n{year}.h5", v=np.zeros(3))
-    config = [
-        saved("a", "y*.nc"),
-        saved("b", "y*.nc", "select.time = 1990 to 1991"),
-        saved("c", "n*.h5"),
-        saved("d", "y*.nc", "slice = -3:", dataset="u"),
-    ]
-    run = hyapp.run(config)
-    expected = [
-        "along 'time' from 1991-12-16 to 1993-01-16, between 'y1991.nc' and 'y1993.nc'",
-        "between 'n1991.h5' and 'n1993.h5'",
-        "'y1991.nc' differs",
-        "'y1994.nc' has the units 'degC'",
-    ]
-    assert len(run.warnings) == len(expected), run.stderr
-    assert all(words in warning for words, warning in zip(expected, run.warnings, strict=True)), run.stderr
-    assert "height" not in run
+    for year, units in {1990: "m/s", 1991: "m s**-1", 1993: "meters second-1", 1994: "km/s"}.items():
+        time = times(months, f"days since {year}-1-1", "noleap")
+        write_variable(folder / f"y{year}.nc", np.full(12, year), {"time": time})
+        write_variable(folder / f"u{year}.nc", np.full(12, year), {"time": time}, "v", {"units": units})
+        add_auxiliary(folder / f"u{year}.nc", "height", 2 if year < 1991 else 10)
+        module_hyapp.write_arrays(f"n{year}.h5", v=[year])
+    for month in (199011, 199012, 199101, 199103):
+        module_hyapp.write_arrays(f"m{month}.h5", v=[month])
+    for name, ends in {"b1": [0, 31], "b3": [60, 91]}.items():
+        write_variable(folder / f"{name}.nc", [1], {"time": times([np.mean(ends)])})
+        add_bounds(folder / f"{name}.nc", "time", [ends])
+    for name, days in {"o_past": np.arange(10), "o_future": np.arange(7, 20)}.items():
+        write_variable(folder / f"{name}.nc", days, {"time": times(days)})
+    for level in (1000, 925, 850, 700, 500, 200):
+        write_variable(folder / f"p{level}.nc", [level], {"level": [level]})
+    return module_hyapp
+
+
+@pytest.mark.host
+@pytest.mark.parametrize(
+    ("file", "key", "words"),
+    [
+        ("y*.nc", "", ["from 1991-12-16 to 1993-01-16, between 'y1991.nc' and 'y1993.nc'", "gaps = yes"]),
+        ("y*.nc", "select.time = 1992 to 1993", ["gap", "y1991.nc"]),
+        ("y*.nc", "select.time = 1991 to 1992-01", ["gap", "y1993.nc"]),
+        ("y*.nc", "select.time = 1992-06-15\nslice = None", ["at that date"]),
+        ("y*.nc", "select.time = 1989 to 1991", ["only a part"]),
+        ("n*.h5", "", ["gap", "'n1991.h5' and 'n1993.h5'"]),
+        ("m*.h5", "stack = yes", ["gap", "'m199101.h5' and 'm199103.h5'"]),
+        ("b?.nc", "", ["gap"]),
+        ("u*.nc", "gaps = yes", ["u1994.nc", "'km/s'", "'units'"]),
+        ("o_*.nc", "select.time = 2000-01-01 to 2000-01-08", ["overlap"]),
+        ("o_*.nc", "select.time = 2000-01-10 to inf", ["overlap"]),
+        ("y{1990,1992}*.nc", "", ["no file matches", "y1992*.nc"]),
+        ("y" + "{a,b}" * 60, "", ["no file matches"]),
+        ("y1990" + "{,}" * 60 + ".nc", "", ["twice"]),
+    ],
+)
+def test_gaps_overlaps_and_other_units_are_refused(uneven, file, key, words):
+    uneven.attempt(saved("v", file, key)).assert_error(*words)
+
+
+@pytest.mark.host
+def test_they_count_only_where_they_are_read_and_not_allowed(uneven):
+    cases = {
+        ("y*.nc", "gaps = yes\nslice = ::12"): [1990, 1991, 1993, 1994],
+        ("y*.nc", "select.time = 1990 to 1991\nslice = ::12"): [1990, 1991],
+        ("y*.nc", "select.time = 1993-01-01 to 1994\nslice = ::-12"): [1994, 1993],
+        ("n{1990,1991,1994}.h5", ""): [1990, 1991, 1994],
+        ("u199[013].nc", "gaps = yes\nslice = ::12"): [1990, 1991, 1993],
+        ("u199[34].nc", "units = m/s\nslice = ::12"): [1993, 1994],
+        ("o_*.nc", "select.time = 2000-01-11 to inf"): list(range(10, 20)),
+        ("o_*.nc", "slice = :7"): list(range(7)),
+        ("p*.nc", ""): [200, 500, 700, 850, 925, 1000],
+    }
+    run = uneven.run([saved(f"a{n}", *case) for n, case in enumerate(cases)])
+    assert {case: run[f"a{n}"].tolist() for n, case in enumerate(cases)} == cases
+    (warning,) = run.warnings
+    assert "'height'" in warning and "coordinates" not in run.attributes("a4")
 
 
 def write_misfit(path, kind):
@@ -157,7 +218,7 @@ def write_misfit(path, kind):
         "untimed": {"time": None},
         "missing": {"time": times([2, np.nan])},
         "calendar": {"time": times([2, 3], calendar="360_day")},
-        "units": {"time": times([2, 3], "months since 2000-01-01")},
+        "units": {"time": times([2, 3], "moons since 2000-01-01")},
         "flipped": {"lat": LATITUDES[::-1]},
         "shape": {"lat": LATITUDES[:4]},
     }
@@ -184,7 +245,7 @@ MISFITS = {
     "untimed": ["'time' has no values"],
     "missing": ["missing at index 1"],
     "calendar": ["'360_day'"],
-    "units": ["months since"],
+    "units": ["moons since"],
     "renamed": ["'lon' is called 'x'"],
     "absent": ["does not exist"],
 }

@@ -68,14 +68,16 @@ def test_storage_that_was_never_written_is_the_fill_value_or_zero(hyapp, ranks):
 
 
 @pytest.mark.host
-def test_virtual_sources_that_disagree_on_that_value_get_a_warning(hyapp):
+def test_virtual_sources_that_disagree_on_that_value_are_refused(hyapp):
     with h5py.File(hyapp.folder / "in.h5", "w") as file:
         layout = h5py.VirtualLayout((2, *SHAPE), "f4")
         for n in range(2):
             layout[n] = h5py.VirtualSource(never_filled(file, f"part{n}", "f4", h5py.h5d.CHUNKED, 5 + n))
         file.create_virtual_dataset("a", layout)
-    (warning,) = hyapp.run(from_file("field", ["a"]), "--check").warnings
-    assert "different fill values" in warning and "reads as 5" in warning
+    hyapp.attempt(from_file("field", ["a"])).assert_error("different fill values", "lenient")
+    with h5py.File(hyapp.folder / "in.h5", "a") as file:
+        file["part1"][:] = 1
+    assert hyapp.run(declare("field", "a", "in.h5", "a"))["a"][:, 0, 0, 0].tolist() == [5, 1]
 
 
 def write_short_variables(path):
@@ -122,7 +124,7 @@ def test_undecoded_it_is_padded_with_the_stored_fill_value(hyapp):
 
 i2, f4 = np.int16, np.float32
 RANGE, DEFAULT = "valid_range", "default fill"
-# Stored values, attributes, the values as decoded, those that only `strict` masks, and the warning.
+# Stored values, attributes, the values as `lenient` decodes them, those that it alone keeps, and why.
 MARKED = {
     "float32": (f4([1, FILL["f4"]]), {}, [1, NAN], [], None),
     "float64": (np.float64([1, FILL["f8"]]), {"missing_value": 1.0}, [NAN, NAN], [], None),
@@ -148,6 +150,16 @@ MARKED = {
     "negated": (i2([1, 2, 3]), {"valid_min": -4.0, "scale_factor": -2.0}, [-2, -4, -6], [2], "valid_min"),
     "unsigned": (i2([5, -6, -5]), {RANGE: i2([0, -6]), "_Unsigned": "true"}, [5, 65530, 65531], [2], RANGE),
     "in_words": (f4([1, 2]), {"missing_value": "none"}, [1, 2], [], "missing_value"),
+    "in_digits": (
+        f4([1, -999, 1e20]),
+        {"missing_value": "-999.f, 1.D20"},
+        f4([1, -999, 1e20]),
+        [1, 2],
+        "text",
+    ),
+    "range_in_digits": (i2([1, 11]), {RANGE: "0, 10"}, [1, 11], [1], RANGE),
+    "upside_down": (i2([1, 11]), {RANGE: i2([10, 0])}, [1, 11], [], None),
+    "fill_outside": (i2([1, FILL["i2"]]), {"valid_min": i2(0)}, [1, FILL["i2"]], [1], RANGE),
 }
 
 
@@ -163,40 +175,51 @@ def marked(module_hyapp):
             variable.setncatts({key: value for key, value in attributes.items() if key != "_FillValue"})
     return {
         decode: module_hyapp.run(
-            [declare("field", name, "marked.nc", name, f"decode = {decode}") for name in MARKED], ranks=ranks
+            [
+                declare("field", name, "marked.nc", name, f"decode = {decode}")
+                for name, case in MARKED.items()
+                if decode != "yes" or case[-1] != DEFAULT
+            ],
+            ranks=ranks,
         )
-        for decode, ranks in (("yes", 3), ("strict", 2), ("no", 1))
+        for decode, ranks in (("yes", 3), ("strict", 2), ("lenient", 1), ("no", 1))
     }
 
 
 @pytest.mark.parametrize("name", MARKED)
-def test_what_each_decode_masks_and_warns_of(marked, name):
-    stored, _, decoded, doubtful, warning = MARKED[name]
+def test_what_each_decode_masks(marked, name):
+    stored, _, decoded, doubtful, cause = MARKED[name]
     expected = np.array(decoded, float)
-    assert_same_bits(marked["yes"][name], expected)
+    assert_same_bits(marked["lenient"][name], expected)
     expected[doubtful] = NAN
     assert_same_bits(marked["strict"][name], expected)
+    if cause != DEFAULT:
+        assert_same_bits(marked["yes"][name], expected)
     assert_same_bits(marked["no"][name], np.float64(stored))
-    said = marked["yes"].warnings_about(f"'{name}'")
-    assert len(said) == bool(warning)
-    assert all(warning in line and ("decode = strict" in line) == bool(doubtful) for line in said)
-    assert not marked["strict"].warnings_about("decode = strict") and not marked["no"].warnings
+    assert len(marked["yes"].warnings_about(f"'{name}'")) == (name == "in_words")
 
 
-def test_only_values_that_are_read_are_doubted_and_only_once(hyapp):
-    with h5py.File(hyapp.folder / "in.h5", "w") as file:
-        file["a"] = i2([1, 2, 3, 4, 500])
-        file["a"].attrs[RANGE] = i2([0, 9])
-        file["counts"], file["huge"] = np.uint16([1, 65535]), f4([1, FILL["f4"]])
-    config = [
-        from_file("stream", ["a"]),
-        declare("field", "head", "in.h5", "a", "slice = :4"),
-        *(declare("field", name, "in.h5", name, "decode = strict") for name in ("counts", "huge")),
-        "[reduce first]\ndo = s = sum(a)\n[reduce second]\ndo = t = sum(a)\n",
-    ]
-    run = hyapp.run(config, ranks=2)
-    assert run.results == {"s": 510, "t": 510}
-    assert len(run.warnings) == 1 and run.warnings_about("'a'")
+@pytest.mark.host
+def test_doubtful_values_are_refused_only_if_they_are_read(hyapp):
+    with netCDF4.Dataset(hyapp.folder / "in.nc", "w") as file:
+        file.createDimension("x", 3)
+        file.createVariable("filled", "i2", "x")[:2] = [1, 2]
+        file.createVariable("stamps", "i8", "x")[:] = [1, 2**60, 2**60 + 1]
+        file.createVariable("worded", "f4", "x").setncattr("missing_value", "-9 (land)")
+    hyapp.write_arrays(counts=np.uint16([1, 65535]), huge=f4([1, FILL["f4"]]), wide=[1e9 + 1, 2])
+    hyapp.attempt("[stream filled]\nfile = in.nc\nsave = yes\n", ranks=2).assert_error(
+        "-32767", "strict", "lenient"
+    )
+    hyapp.attempt("[field stamps]\nfile = in.nc\nsave = yes\n").assert_error("'type = float64'")
+    hyapp.attempt("[field worded]\nfile = in.nc\n").assert_error("missing_value")
+    run = hyapp.run(
+        [
+            *(f"[field {name}]\nfile = in.nc\nslice = :2\nsave = yes\n" for name in ("filled", "stamps")),
+            *(f"[field {name}]\nfile = in.h5\nsave = yes\n" for name in ("counts", "huge")),
+            "[field wide]\nfile = in.h5\nlike = counts\nsave = yes\n",
+        ]
+    )
+    assert (run["filled"].tolist(), run["stamps"].tolist(), run["wide"][0]) == ([1, 2], [1, 2**60], 1e9 + 1)
     # Outside NetCDF, its default fill values are numbers like any other.
     assert (run["counts"][1], run["huge"][1]) == (65535, FILL["f4"])
 

@@ -180,15 +180,12 @@ def test_dimension_attributes_that_do_not_fit_their_dataset_are_passed_over(hyap
     assert not any(name in saved for name in AXES)
 
 
-def test_text_from_a_config_or_an_input_that_is_not_utf8_is_saved_as_utf8(hyapp):
+def test_text_from_an_input_that_is_not_utf8_keeps_its_bytes(hyapp):
     with h5py.File(hyapp.folder / "in.h5", "w") as file:
         file["a"], file["x"] = [1.0, 2.0], [0.0, 1.0]
         file["x"].make_scale("x")
         file["a"].dims[0].attach_scale(file["x"])
         file["a"].attrs["units"] = np.bytes_(b"\xb5m")
         file["x"].attrs["long_name"] = np.bytes_(b"Gr\xf6\xdfe")
-    run = hyapp.run(b"[field a]\nfile = in.h5\nsave = yes\n[field u]\nshape = 4\nsave = yes\nunits = \xb0C\n")
-    assert len(run.warnings_about(".ini:7: the byte 0xB0 is not UTF-8")) == 1
-    assert "units = \ufffdC\n" in run["hyapp/config"].decode()
-    assert (run.attributes("u")["units"], run.attributes("a")["units"]) == ("\ufffdC", "\ufffdm")
-    assert run.attributes("x")["long_name"] == "Gr\ufffd\ufffde"
+    with h5py.File(hyapp.run("[field a]\nfile = in.h5\nsave = yes\n").output) as file:
+        assert (file["a"].attrs["units"], file["x"].attrs["long_name"]) == (b"\xb5m", b"Gr\xf6\xdfe")

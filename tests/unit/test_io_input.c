@@ -5,10 +5,10 @@
 #include <hdf5_hl.h>
 #include <math.h>
 
-#define SOURCE(name) (&(hy_source){.path = "in.h5", .dataset = (name), .decode = true})
+#define SOURCE(name) (&(hy_source){.path = "in.h5", .dataset = (name), .decode = HY_DECODE_YES})
 #define SLICED(name, ...)                                                                                    \
     (&(hy_source){"in.h5", name, (hy_slice_part[]){__VA_ARGS__}, HY_COUNT(((hy_slice_part[]){__VA_ARGS__})), \
-                  true})
+                  HY_DECODE_YES})
 #define AT(index)                                                                                            \
     { .kind = HY_SLICE_INDEX, .start = (index) }
 #define SPAN(from, to, by)                                                                                   \
@@ -201,7 +201,8 @@ UNIT_TEST(rounds_long_integers_once) {
     HY_HANDLE file = create_file("in.h5");
     H5Dclose(create_list(file, "n", H5T_NATIVE_INT64, 1, &(int64_t){(1LL << 60) + (1LL << 36) + 1}));
     hy_error error = {0};
-    const hy_source *source = SOURCE("n");
+    hy_source *source = SOURCE("n");
+    source->has_type = true;
     hy_input *input = hy_input_open(source, 1, &error);
     float value;
     assert_true(hy_input_read(input, BOX({0, 1}), HY_F32, &value, &error));

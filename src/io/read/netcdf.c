@@ -29,11 +29,15 @@ bool hy_netcdf_is_bare_dimension(hid_t dataset) {
            !strncmp(name, HY_BARE_DIMENSION, strlen(HY_BARE_DIMENSION));
 }
 
-hid_t hy_netcdf_add_bare_dimension(hid_t file, const char *name, hsize_t length) {
+bool hy_netcdf_declare_bare(hid_t dataset, hsize_t length) {
     char text[sizeof HY_BARE_DIMENSION + 20];
     snprintf(text, sizeof text, "%s%10" PRIu64, HY_BARE_DIMENSION, (uint64_t)length);
+    return H5DSset_scale(dataset, text) >= 0;
+}
+
+hid_t hy_netcdf_add_bare_dimension(hid_t file, const char *name, hsize_t length) {
     HY_HANDLE scale = hy_memory_file_add(file, name, H5T_IEEE_F32BE, 1, &length);
-    return H5DSset_scale(scale, text) >= 0 ? hy_handle_take(&scale) : H5I_INVALID_HID;
+    return hy_netcdf_declare_bare(scale, length) ? hy_handle_take(&scale) : H5I_INVALID_HID;
 }
 
 void hy_netcdf_mark_file(hid_t file) { hy_attribute_write(file, "_nc3_strict", H5T_NATIVE_INT, &(int){1}); }

@@ -18,6 +18,7 @@ void hy_netcdf_mark_file(hid_t file); // as one of NetCDF's
 // A dimension without coordinates is stored as an empty dataset whose NAME attribute starts with this.
 #define HY_BARE_DIMENSION "This is a netCDF dimension but not a netCDF variable."
 bool hy_netcdf_is_bare_dimension(hid_t dataset);
+bool hy_netcdf_declare_bare(hid_t dataset, hsize_t length);
 hid_t hy_netcdf_add_bare_dimension(hid_t file, const char *name, hsize_t length); // the caller closes it
 
 // Whether a variable holds fewer records than its unlimited dimension has.

@@ -96,7 +96,7 @@ static size_t find_number(const char *first, const char *last, bool with_decimal
 }
 
 double *hy_numbers_in_names(const char *const *paths, int count, hy_arena *arena, bool *are_dates) {
-    bool with_decimals = have_decimals(paths, count), are_counters = true;
+    bool with_decimals = have_decimals(paths, count);
     size_t at = find_number(paths[0], paths[count - 1], with_decimals);
     const char *ending =
         paths[0] + at + read_number(paths[0], paths[0] + at, with_decimals, &(long double){0});
@@ -111,8 +111,7 @@ double *hy_numbers_in_names(const char *const *paths, int count, hy_arena *arena
         numbers[n] = (double)number;
         dates[n] = length == 6 || length == 8 ? read_date(paths[n] + at, length) : NAN;
         *are_dates &= !isnan(dates[n]);
-        are_counters &=
-            number < 100000; // a longer one may be a date in another form, which does not count evenly
     }
-    return *are_dates ? dates : are_counters ? numbers : NULL;
+    // Long numbers may be dates in another form, which do not count evenly.
+    return *are_dates ? dates : numbers[0] < 100000 ? numbers : NULL;
 }

@@ -86,8 +86,9 @@ static bool read_bounds(search *s) {
                                 s->selector->dimension, s->axis.units, fault);
     hy_period a, b;
     if (!read_bound(s, 0, &a) || !read_bound(s, s->selector->bounds - 1, &b)) return false;
-    s->bounds[0] = a.first <= b.first ? a : b;
-    s->bounds[1] = a.end > b.end ? a : b;
+    bool is_reversed = b.end <= a.first && b.first < a.end;
+    s->bounds[is_reversed] = a;
+    s->bounds[!is_reversed] = b;
     s->wanted = (hy_period){s->bounds[0].first, s->bounds[1].end};
     s->positions = hy_axis_positions(&s->axis, s->is_time ? &s->clock : NULL, &s->arena);
     s->usual = hy_median_step(s->positions, s->axis.count);
@@ -137,13 +138,16 @@ static bool is_passed_over(const search *s, int64_t nearest) {
     return distance(s, nearest) > fmaxl(step, s->usual) || s->wanted.end - s->wanted.first >= 0.9L * s->usual;
 }
 
-// The time whose bounds hold all of the date, or -1.
+// The nearest time whose bounds hold all of the date, or -1.
 static int64_t find_interval(const search *s) {
+    int64_t found = -1;
     for (int64_t n = 0; s->is_time && s->axis.bounds && !s->axis.is_instant && n < s->axis.count; n++) {
         hy_period own = hy_axis_interval(&s->axis, &s->clock, n);
-        if (own.first <= s->wanted.first && s->wanted.end <= own.end) return n;
+        if (own.first <= s->wanted.first && s->wanted.end <= own.end &&
+            (found < 0 || distance(s, n) < distance(s, found)))
+            found = n;
     }
-    return -1;
+    return found;
 }
 
 static bool check_overlaps(const search *s, hy_range rows) {
@@ -180,35 +184,38 @@ static bool find_nearest(search *s) {
 
 // Ranges.
 
-// From the range's end on one side of the indices to the last position there.
-static long double shortfall(const search *s, int side, bool *is_start) {
-    hy_range kept = s->kept->indices;
-    int64_t n = side < 0 ? kept.first : kept.end - 1;
-    *is_start = (side < 0) == (s->positions[0] <= s->positions[s->axis.count - 1]);
-    return *is_start ? s->positions[n] - s->wanted.first : s->wanted.end - s->positions[n];
+static bool falls(const search *s) {
+    int64_t first = 0, last = s->axis.count - 1;
+    while (first < last && isnan(s->positions[first])) first++;
+    while (first < last && isnan(s->positions[last])) last--;
+    return s->positions[first] > s->positions[last];
 }
 
-// A period must reach the data with the year, month or day of each bound, or miss it by about a step.
-static bool period_is_covered(const search *s, int64_t end, bool is_start) {
-    hy_period own = hy_axis_interval(&s->axis, &s->clock, end), bound = s->bounds[!is_start];
-    long double edge = is_start ? fminl(own.first, s->positions[end]) : fmaxl(own.end, s->positions[end]);
-    long double longest = fmaxl(step_beside(s, end, -1), step_beside(s, end, 1));
+// How far a period may go past the time `end`, or past its bounds: about a step.
+static long double slack_beyond(const search *s, int64_t end, hy_period interval) {
+    long double longest = fmaxl(step_beside(s, end, -1), step_beside(s, end, 1)),
+                length = interval.end - interval.first;
     for (int64_t n = s->kept->indices.first + 1; n < s->kept->indices.end; n++)
         longest = fmaxl(longest, step_beside(s, n, -1));
-    long double slack = !isnan(own.first)
-                            ? fmaxl((own.end - own.first) / 2, longest - 0.9L * (own.end - own.first))
-                        : isnan(longest) ? 366 * 86400.0L
-                                         : 1.25L * longest;
-    return is_start ? edge < bound.end || edge - bound.first <= slack
-                    : fmaxl(s->positions[end], edge - 1) >= bound.first || bound.end - edge <= slack;
+    if (!isnan(length)) return fmaxl(length / 2, longest - 0.9L * length);
+    return isnan(longest) ? 366 * 86400.0L : 1.25L * longest;
 }
 
+// The year, month or day that a bound names must reach the data, unless it misses them by little.
+static bool period_is_covered(const search *s, int64_t end, bool is_start) {
+    hy_period interval = hy_axis_interval(&s->axis, &s->clock, end), bound = s->bounds[!is_start];
+    hy_moment own = s->positions[end], first = fminl(interval.first, own), last = fmaxl(interval.end, own);
+    if (is_start) return first < bound.end || first - bound.first <= slack_beyond(s, end, interval);
+    return own >= bound.first || last > bound.first || bound.end - last <= slack_beyond(s, end, interval);
+}
+
+// `side` is -1 for the first of the indices, and 1 for the last.
 static bool check_side(const search *s, int side) {
     hy_selected *kept = s->kept;
     int64_t end = side < 0 ? kept->indices.first : kept->indices.end - 1;
-    bool is_start = side < 0;
-    long double lacking = shortfall(s, side, &is_start);
-    if (end + side >= 0 && end + side < s->axis.count) { // a range holds its start, and not its end
+    bool is_start = (side < 0) != falls(s);
+    long double lacking = is_start ? s->positions[end] - s->wanted.first : s->wanted.end - s->positions[end];
+    if (!isnan(step_beside(s, end, side))) { // a period holds its start, and not its end
         if (lacking > s->usual * (is_start ? 0.9L : 1.1L))
             *(side < 0 ? &kept->asked.first : &kept->asked.end) += side;
         return true;

@@ -16,13 +16,13 @@ typedef struct {
     const char *path;
     int64_t length;
     uint64_t fingerprint; // 0 without coordinates
-    bool is_record;
 } scale;
 
 typedef struct {
     hy_writer *writer;
     const hy_origins *origins;
-    bool needs_records;          // no array of four axes has a time first
+    char record[240];            // the name of the dimension that CDO is to take for time, and its length
+    int64_t records;             // 0 if there is none
     HY_LIST(const char *) links; // the paths in the file before any dimension was added
     HY_LIST(scale) scales;
 } catalogue;
@@ -33,7 +33,6 @@ typedef struct {
     hid_t dataset;
     int rank;
     hsize_t extent[H5S_MAX_RANK];
-    bool has_records;                 // along axis 0
     const char *scales[H5S_MAX_RANK]; // those attached so far
 } variable;
 
@@ -59,21 +58,23 @@ static hid_t create_records(hy_writer *writer, scale wanted, const hy_coordinate
     HY_HANDLE space = H5Screate_simple(1, &length, &(hsize_t){H5S_UNLIMITED});
     HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, 1, &(hsize_t){HY_MIN(length, 1 << 16)});
-    HY_HANDLE type = H5Tcopy(dimension->values);
+    HY_HANDLE type = H5Tcopy(wanted.fingerprint ? dimension->values : H5T_IEEE_F32BE);
     HY_HANDLE dataset = hy_writer_create_dataset(writer, wanted.path, type, space, creation);
     bool has_dates = !strcmp(dimension->name, "month") || !strcmp(dimension->name, "year");
-    bool done = hy_coordinates_fill(dimension, dataset) &&
-                (!has_dates || hy_attribute_exists(dataset, "units") ||
-                 hy_attribute_write_text(dataset, "units", dimension->name));
+    bool done = !wanted.fingerprint ? hy_netcdf_declare_bare(dataset, length)
+                                    : hy_coordinates_fill(dimension, dataset) &&
+                                          (!has_dates || hy_attribute_exists(dataset, "units") ||
+                                           hy_attribute_write_text(dataset, "units", dimension->name));
     return done ? hy_handle_take(&dataset) : H5I_INVALID_HID;
 }
 
 static void create_scale(catalogue *known, scale wanted, const char *name, const hy_coordinates *dimension) {
     hy_writer *writer = known->writer;
-    HY_HANDLE dataset = !wanted.fingerprint
-                            ? hy_netcdf_add_bare_dimension(writer->file, wanted.path, (hsize_t)wanted.length)
-                        : wanted.is_record ? create_records(writer, wanted, dimension)
-                                           : hy_coordinates_copy(dimension, writer->file, wanted.path);
+    bool is_record = wanted.length == known->records && !strcmp(dimension->name, known->record);
+    HY_HANDLE dataset = is_record ? create_records(writer, wanted, dimension)
+                        : wanted.fingerprint
+                            ? hy_coordinates_copy(dimension, writer->file, wanted.path)
+                            : hy_netcdf_add_bare_dimension(writer->file, wanted.path, (hsize_t)wanted.length);
     hy_writer_expect(writer, dataset >= 0 && (!wanted.fingerprint || H5DSset_scale(dataset, name) >= 0));
     HY_APPEND(&writer->arena, known->scales, wanted);
 }
@@ -116,8 +117,7 @@ static void attach_dimension(catalogue *known, variable *to, int axis, const cha
                              const hy_coordinates *dimension) {
     hy_writer *writer = known->writer;
     scale wanted = {.length = (int64_t)to->extent[axis],
-                    .fingerprint = hy_coordinates_fingerprint(dimension),
-                    .is_record = !axis && to->has_records};
+                    .fingerprint = hy_coordinates_fingerprint(dimension)};
     for (int number = 1;; number++) {
         const char *name = hy_writer_numbered(writer, dimension->name, number);
         wanted.path = join(writer, home, name);
@@ -141,16 +141,18 @@ static bool attach_steps(catalogue *known, variable *to) {
     return true;
 }
 
+static hy_coordinates dimension_of(const catalogue *known, const hy_origin *origin, int axis,
+                                   int64_t length) {
+    hy_coordinates dimension =
+        hy_origin_dimension(known->origins, origin ? origin->axes[axis] : (hy_axis_origin){0}, length);
+    if (!dimension.name[0]) snprintf(dimension.name, sizeof dimension.name, "dim_%d", axis);
+    return dimension;
+}
+
 // The dimensions of arrays live in the root, so that snapshots share them with the final values.
 static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_origin *origin) {
     for (int axis = 0; first_axis + axis < to->rank; axis++) {
-        int64_t length = (int64_t)to->extent[first_axis + axis];
-        hy_coordinates dimension =
-            hy_origin_dimension(known->origins, origin ? origin->axes[axis] : (hy_axis_origin){0}, length);
-        if (!axis && to->has_records && dimension.values < 0 &&
-            length == 1) // what `keepdims` left of the time
-            dimension = hy_origin_numbers(known->origins, dimension.name, &(double){0}, 1);
-        if (!dimension.name[0]) snprintf(dimension.name, sizeof dimension.name, "dim_%d", axis);
+        hy_coordinates dimension = dimension_of(known, origin, axis, (int64_t)to->extent[first_axis + axis]);
         attach_dimension(known, to, first_axis + axis, "", &dimension);
         hy_handle_close(&dimension.values);
     }
@@ -182,7 +184,6 @@ static void attach_all_axes(catalogue *known, const char *path, const hy_origin 
                          &(hy_coordinates){.name = "task", .values = H5I_INVALID_HID});
         attach_array_axes(known, &to, 1, origin);
     } else if (H5Tget_class(type) == H5T_FLOAT) {
-        to.has_records = known->needs_records && origin && origin->is_derived && to.rank == 4;
         attach_array_axes(known, &to, 0, origin);
     } else {
         attach_table_axes(known, &to);
@@ -196,20 +197,34 @@ static herr_t list_link(hid_t root, const char *path, const H5L_info_t *link, vo
     return 0;
 }
 
-static int rank_of(const catalogue *known, const char *path) {
-    HY_HANDLE dataset = H5Dopen2(known->writer->file, path, H5P_DEFAULT);
-    return hy_dataset_extent(dataset, (hsize_t[H5S_MAX_RANK]){0});
+static const hy_origin *find_origin(const catalogue *known, const char *path) {
+    HY_EACH (origin, known->origins->arrays)
+        if (!strcmp(origin->path, path)) return origin;
+    return NULL;
 }
 
-// CDO knows one time in a file.
-static bool needs_records(const catalogue *known) {
-    HY_EACH (origin, known->origins->arrays) {
-        hy_axis_origin first = origin->axes[0];
-        if (first.source && first.source->dimensions[first.axis].is_time && !strchr(origin->path, '/') &&
-            rank_of(known, origin->path) == 4)
-            return false;
+// CDO knows one time in a file. Unless an array of four axes has a real one, it is the first dimension of
+// such a result, or of an input that has an auxiliary time.
+static void choose_records(catalogue *known) {
+    HY_EACH (path, known->links) {
+        HY_HANDLE dataset =
+            strchr(*path, '/') ? H5I_INVALID_HID : H5Dopen2(known->writer->file, *path, H5P_DEFAULT);
+        hsize_t extent[H5S_MAX_RANK];
+        if (dataset < 0 || hy_dataset_extent(dataset, extent) != 4) continue;
+        const hy_origin *origin = find_origin(known, *path);
+        const hy_source *source = origin ? origin->axes[0].source : NULL;
+        hy_dimension first = source ? source->dimensions[origin->axes[0].axis] : (hy_dimension){0};
+        if (first.is_time) {
+            known->records = 0;
+            return;
+        }
+        bool has_kept_axis = extent[0] == 1 || extent[1] == 1 || extent[2] == 1 || extent[3] == 1;
+        if (known->records || !(origin ? origin->is_derived || first.time[0] : has_kept_axis)) continue;
+        known->records = (int64_t)extent[0];
+        hy_coordinates dimension = dimension_of(known, origin, 0, known->records);
+        memcpy(known->record, dimension.name, sizeof known->record);
+        hy_handle_close(&dimension.values);
     }
-    return true;
 }
 
 static void attach_bounds(const catalogue *known, const hy_origin *origin) {
@@ -229,14 +244,15 @@ static void attach_bounds(const catalogue *known, const hy_origin *origin) {
 void hy_dimensions_attach(const hy_origins *origins) {
     hy_writer *writer = origins->writer;
     catalogue known = {writer, origins};
-    known.needs_records = needs_records(&known);
     hy_writer_expect(writer, H5Lvisit(writer->file, H5_INDEX_NAME, H5_ITER_INC, list_link, &known) >= 0);
+    choose_records(&known);
     // Arrays with an origin have the first choice of names. They go in the order of their paths, so that a
     // resumed run chooses as an unbroken one does.
     HY_LIST(const hy_origin *) ordered = {0};
-    HY_EACH (path, known.links)
-        HY_EACH (origin, origins->arrays)
-            if (!strcmp(origin->path, *path)) HY_APPEND(&writer->arena, ordered, origin);
+    HY_EACH (path, known.links) {
+        const hy_origin *origin = find_origin(&known, *path);
+        if (origin) HY_APPEND(&writer->arena, ordered, origin);
+    }
     HY_EACH (origin, ordered) attach_all_axes(&known, (*origin)->path, *origin);
     HY_EACH (path, known.links) attach_all_axes(&known, *path, NULL);
     // Only arrays in the root get auxiliary coordinates. A snapshot would have to name them across groups.

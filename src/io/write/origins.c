@@ -85,15 +85,16 @@ hy_subset hy_origin_open(const hy_origins *origins, const hy_origin *origin, int
 }
 
 // A dataset without a name leaves no trace once it is closed. Months and years are saved as integers.
-hy_coordinates hy_origin_numbers(const hy_origins *origins, const char *name, const double *values,
-                                 int64_t count) {
+static hy_coordinates coordinates_of_groups(const hy_origins *origins, const hy_groups *groups) {
+    const double *values = groups->keys;
+    int64_t count = groups->count;
     bool whole = true;
     for (int64_t n = 0; n < count; n++) whole &= values[n] == rint(values[n]) && fabs(values[n]) < INT32_MAX;
     HY_HANDLE space = H5Screate_simple(1, &(hsize_t){(hsize_t)count}, NULL);
     HY_HANDLE keys = H5Dcreate_anon(origins->writer->file, whole ? H5T_STD_I32LE : H5T_IEEE_F64LE, space,
                                     H5P_DEFAULT, H5P_DEFAULT);
     hy_coordinates made = {.values = H5I_INVALID_HID, .taken = hy_hyperslab_of_all(keys)};
-    snprintf(made.name, sizeof made.name, "%s", name);
+    snprintf(made.name, sizeof made.name, "%s", groups->name);
     if (hy_writer_expect(origins->writer,
                          H5Dwrite(keys, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0))
         made.values = hy_handle_take(&keys);
@@ -101,8 +102,7 @@ hy_coordinates hy_origin_numbers(const hy_origins *origins, const char *name, co
 }
 
 hy_coordinates hy_origin_dimension(const hy_origins *origins, hy_axis_origin from, int64_t length) {
-    if (from.groups)
-        return hy_origin_numbers(origins, from.groups->name, from.groups->keys, from.groups->count);
+    if (from.groups) return coordinates_of_groups(origins, from.groups);
     hy_coordinates found = {.values = H5I_INVALID_HID};
     hy_subset array = open_input(origins, from.source);
     if (from.axis < array.cells.shape.axes && array.cells.shape.length[from.axis] == length)

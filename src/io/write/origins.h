@@ -31,5 +31,3 @@ void hy_origins_close(hy_origins *origins);
 hy_subset hy_origin_open(const hy_origins *origins, const hy_origin *origin, int axes);
 // Each dimension of an array may come from another input, or from groups.
 hy_coordinates hy_origin_dimension(const hy_origins *origins, hy_axis_origin from, int64_t length);
-hy_coordinates hy_origin_numbers(const hy_origins *origins, const char *name, const double *values,
-                                 int64_t count);
