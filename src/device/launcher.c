@@ -34,11 +34,11 @@ static int local_rank_without_slurm(void) {
     return getenv("TORCHELASTIC_RUN_ID") ? count_in("LOCAL_RANK") : first_count(local_rank);
 }
 
-// The shell of a batch job has a SLURM_LOCALID too, but belongs to no step.
+// The shell of a batch job has a SLURM_LOCALID of 0, but belongs to no step.
 int hy_launcher_local_rank(void) {
-    int said = local_rank_without_slurm();
-    bool is_batch_shell = getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_NUM_TASKS");
-    return said >= 0 || is_batch_shell ? said : count_in("SLURM_LOCALID");
+    int said = local_rank_without_slurm(), slurms = count_in("SLURM_LOCALID");
+    bool is_batch_shell = !slurms && getenv("SLURM_JOB_ID") && !getenv("SLURM_STEP_NUM_TASKS");
+    return said >= 0 || is_batch_shell ? said : slurms;
 }
 
 // If Slurm gives this process another rank than MPI does, it speaks of whatever launched it.
