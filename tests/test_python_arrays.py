@@ -70,6 +70,9 @@ def test_data_arrays_meet_by_the_rules_for_files(hyapp, ranks):
         assert error(pair, a=named, b=named) == 0
         refused(["lat"], error, pair, a=named, b=named[:, ::-1])
 
+        stream = "[stream s]\\nlike = a\\ninit = a - b\\nsave = yes\\n"
+        for rest in ("[loop l]\\ndo = a = b\\n", stream + "[loop l]\\ndo = a += 1\\n"):
+            refused(["lat"], hyapp.run, pair + rest, {}, {"a": z, "b": z.T}, device=DEVICE)
         apart = pair + "[reduce r]\\ndo = e = max(a) - max(b)\\n"
         assert hyapp.run(apart, {}, {"a": z, "b": z.T}, device=DEVICE)["e"] == 0, "these never meet"
         with hyapp.Runner(pair + gap, device=DEVICE) as runner:
@@ -84,6 +87,34 @@ def test_data_arrays_meet_by_the_rules_for_files(hyapp, ranks):
             runner.run()
     """
     run_python(hyapp, REFUSED + script, ranks)
+
+
+def test_a_result_is_not_used_before_it_has_a_value(hyapp):
+    config = """
+        [field u]
+        shape = 2, 3
+        init  = 1
+        [reduce columns]
+        axis = 0
+        do   = m = sum(u)
+        [reduce all]
+        do = s = sum(u)
+        [loop scale]
+        do = u *= m * s
+    """
+    script = """
+        import textwrap
+        with hyapp.Runner(textwrap.dedent(CONFIG), device=DEVICE) as runner:
+            assert np.isnan(runner["m"]).all()
+            refused(["reads 'm'", "run 'columns'"], runner.run, "scale")
+            runner.run("columns")
+            refused(["reads 's'", "run 'all'"], runner.run, "scale")
+            assert np.isnan(runner["s"])
+            runner["s"] = 5
+            runner.run("scale")
+            assert (runner["u"] == 10).all() and (runner["m"] == 2).all()
+    """
+    run_python(hyapp, REFUSED + script, CONFIG=config)
 
 
 def test_ranks_that_disagree_are_refused(hyapp):

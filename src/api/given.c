@@ -1,6 +1,7 @@
 #include "api/given.h"
 
 #include "array/field.h"
+#include "exec/finite.h"
 #include "io/survey/given.h"
 #include "runner/alignment.h"
 
@@ -53,7 +54,7 @@ static uint64_t checksum_of_first_values(hy_runner *runner) {
     sum = hy_world_sum(runner->process.world, sum);
     HY_EACH (result, runner->program->results) {
         uint64_t bits = runner->executor.engine.slots[result->slot].bits;
-        if (bits) sum += hy_mix(hash_of_name(result->name), bits);
+        if (bits != HY_UNASSIGNED_BITS) sum += hy_mix(hash_of_name(result->name), bits);
     }
     return sum;
 }

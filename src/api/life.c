@@ -1,7 +1,6 @@
 // A runner from its creation to its end.
 #include "api/given.h"
 #include "base/clock.h"
-#include "base/guess.h"
 #include "config/peek.h"
 #include "mpi/library.h"
 
@@ -126,61 +125,6 @@ int hyapp_open(hyapp_runner *runner, const char *path, const char *text) {
         outcome = runner->error;
     }
     runner->options.config_text = NULL;
-    return hy_call_end(runner, &outcome);
-}
-
-// Gives its number, or -1.
-static int find_stage(const hy_program *program, const char *name, hy_error *outcome) {
-    hy_guess guess = {.word = name};
-    HY_EACH (id, program->order) {
-        const char *own = program->stages.at[*id]->name;
-        if (own && !strcmp(own, name)) return *id;
-        if (own) hy_guess_offer(&guess, own);
-    }
-    HY_EACH (outer, program->stages)
-        HY_EACH (id, (*outer)->stages)
-            if (!strcmp(program->stages.at[*id]->name, name))
-                hy_fail(outcome, HY_REFUSED, "'%s' runs only as a part of '%s'", name, (*outer)->name);
-    hy_fail(outcome, HY_REFUSED, "no stage is named '%.100s'%s", name, hy_guess_hint(&guess).text);
-    return -1;
-}
-
-// A stream is kept only if a later stage reads it, and is saved by the last that writes it.
-static bool keeps_streams_in_order(const hy_runner *runner, bool runs_all, hy_error *outcome) {
-    bool is_first = runner->executor.stages.state.position < runner->program->order.count;
-    HY_EACH (each, runner->program->arrays) {
-        const hy_array *array = *each;
-        if (array->is_stream && !array->hidden && (array->assigned || array->save) && !(runs_all && is_first))
-            return hy_fail(outcome, HY_REFUSED,
-                           "a config that writes a stream, as this does '%s', runs only as a whole, and once",
-                           array->name);
-    }
-    return true;
-}
-
-int hyapp_run(hyapp_runner *runner, const char *stage) {
-    hy_error outcome;
-    hy_runner *inner = &runner->runner;
-    hy_call_begin(runner);
-    int id =
-        hy_handle_can_change(runner, &outcome) && stage ? find_stage(inner->program, stage, &outcome) : -1;
-    if (stage && runner->options.resume)
-        hy_fail(&outcome, HY_REFUSED,
-                "a checkpoint is of a whole run, so 'resume' goes with no single stage");
-    if (!hy_handle_agree(runner, &outcome) ||
-        !hy_handle_compare(runner, &id, sizeof id, "stages", &outcome) ||
-        !keeps_streams_in_order(inner, !stage, &outcome) || !hy_given_settle(runner, &outcome))
-        return hy_call_end(runner, &outcome);
-    if (stage)
-        hy_runner_run_stage(inner, id);
-    else
-        hy_runner_run(inner);
-    runner->stop = 0;
-    outcome = runner->error;
-    if (outcome.status == HY_STOPPED) {
-        runner->stopped = outcome;
-        runner->error = (hy_error){0};
-    }
     return hy_call_end(runner, &outcome);
 }
 

@@ -2,6 +2,7 @@
 #include "api/given.h"
 #include "array/transfer.h"
 #include "base/guess.h"
+#include "store/save.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -117,6 +118,18 @@ static void get_collected(hy_runner *runner, const value *of, void *values, int6
     hy_world_broadcast(runner->process.world, 0, values, bytes);
 }
 
+// A result that has no values yet reads as NaN, as a scalar one does.
+static void get_array(hy_runner *runner, hy_darray *darray, enum hyapp_part part, void *values,
+                      int64_t bytes) {
+    const hy_type type = darray->array->type;
+    hy_arena arena = {0};
+    if (!darray->array->is_result || hy_find_computed(&runner->store, &arena)[darray - runner->arrays.at])
+        hy_darray_get(&runner->arrays, darray, part == HYAPP_WHOLE, values);
+    else if (bytes)
+        hy_type_make_canonical(type, memset(values, 0xFF, (size_t)bytes), bytes / hy_type_size(type));
+    hy_arena_free(&arena);
+}
+
 static bool agree_on_name(const hyapp_runner *handle, const char *name, hy_error *outcome) {
     return hy_handle_agree(handle, outcome) &&
            hy_handle_compare(handle, name, strlen(name), "names", outcome);
@@ -136,22 +149,26 @@ int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void
 
     if (hy_runner_start(inner)) {
         if (found.farm) get_collected(inner, &found, values, bytes);
-        if (found.darray && !found.farm)
-            hy_darray_get(&inner->arrays, found.darray, part == HYAPP_WHOLE, values);
+        if (found.darray && !found.farm) get_array(inner, found.darray, part, values, bytes);
         if (found.slot) memcpy(values, &(double){hy_canonical(found.slot->f64)}, sizeof(double));
         hy_world_agree(&runner->world, &runner->error);
     }
     return hy_call_end(runner, &runner->error);
 }
 
-// Before the start, it also goes into the copy that the inits of streams read.
-static void set_field(hy_runner *runner, const hy_darray *field, bool whole, const void *values) {
-    for (int n = 0; n < runner->arrays.count; n++) {
-        hy_darray *darray = &runner->arrays.at[n];
-        if (darray != field && (runner->started || darray->array->initial_of != field->array)) continue;
+// Before the start, what a field is given also goes to the copy that the inits of streams read.
+static bool stands_for(const hy_runner *runner, const hy_darray *darray, const hy_darray *field) {
+    return darray == field || (!runner->started && darray->array->initial_of == field->array);
+}
+
+static void set_field(hyapp_runner *handle, const hy_darray *field, bool whole, const void *values) {
+    hy_runner *runner = &handle->runner;
+    HY_EACH (darray, runner->arrays) {
+        if (!stands_for(runner, darray, field)) continue;
         hy_field_set(runner->process.device, darray, whole, values);
         darray->given = true;
-        runner->executor.stages.state.finite[n] = HY_FINITE_UNKNOWN;
+        runner->executor.stages.state.finite[darray - runner->arrays.at] = HY_FINITE_UNKNOWN;
+        hy_given_label(handle, darray, NULL, &handle->error);
     }
 }
 
@@ -173,8 +190,7 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
         return hy_call_end(runner, &outcome);
 
     if (hy_runner_allocate(inner)) {
-        if (found.darray) set_field(inner, found.darray, part == HYAPP_WHOLE, values);
-        if (found.darray) hy_given_label(runner, found.darray, NULL, &outcome);
+        if (found.darray) set_field(runner, found.darray, part == HYAPP_WHOLE, values);
         if (found.slot) {
             memcpy(found.slot, values, sizeof(double));
             hy_world_broadcast(&runner->world, 0, found.slot, sizeof(double)); // control flow may look at it
@@ -186,13 +202,14 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
 
 int hyapp_set_dimensions(hyapp_runner *runner, const char *name, const hyapp_dimension *dimensions) {
     hy_error outcome;
-    value found;
+    value found = {0};
     hy_call_begin(runner);
     if (hy_handle_can_change(runner, &outcome) && find(&runner->runner, name, &found, &outcome)) {
-        if (found.darray && found.darray->given && !found.farm)
-            hy_given_label(runner, found.darray, dimensions, &outcome);
-        else
+        if (!found.darray || !found.darray->given || found.farm)
             hy_fail(&outcome, HY_REFUSED, "'%s' is no field that hyapp_set has given values", name);
+        HY_EACH (darray, runner->runner.arrays)
+            if (hy_ok(&outcome) && stands_for(&runner->runner, darray, found.darray))
+                hy_given_label(runner, darray, dimensions, &outcome);
     }
     hy_handle_agree(runner, &outcome);
     return hy_call_end(runner, &outcome);
