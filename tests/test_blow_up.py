@@ -35,6 +35,9 @@ def test_what_the_inputs_hold_may_spread_and_what_mends_is_no_fault(hyapp):
         [field spread, masked, seen, ratio, ramp, edge, far, line, end]
         like = land
         init = 0
+        [field scratch]
+        like = land
+        save = no
         [field total]
         shape = 67
         [loop start]
@@ -51,6 +54,7 @@ def test_what_the_inputs_hold_may_spread_and_what_mends_is_no_fault(hyapp):
             seen   = step == 70 ? land : seen
             ratio  = ramp / ramp
             ramp   = step
+            scratch = 1 / (ramp - ramp)
             far    = min(far, far[0,-1] + 1, far[-1,0] + 1)
         [stencil delay]
         steps    = 50

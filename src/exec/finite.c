@@ -144,10 +144,18 @@ static bool cannot_mend(const hy_finite_watch *watch, const hy_watched *value) {
     return value->is_state || watch->progress->steps >= STEPS_TO_MEND;
 }
 
+// A stencil's scratch field is as good as a local, and fused steps do not even store it.
+static bool is_scratch(const hy_finite_watch *watch, const hy_watched *value) {
+    const hy_program *program = watch->engine->program;
+    const hy_array *array = value->array >= 0 ? program->arrays.at[value->array] : NULL;
+    return array && !value->is_state && !array->save && !array->in_snapshots && !array->picture &&
+           !hy_is_read_outside(program, value->array, find_writer(watch, top_id(watch), value));
+}
+
 static void judge(hy_finite_watch *watch, bool all) {
     HY_EACH (value, watch->watched)
         if (!watch->engine->process->ended && (all || cannot_mend(watch, value)) &&
-            has_blown_up(watch, value))
+            has_blown_up(watch, value) && !is_scratch(watch, value))
             fail(watch, value);
 }
 

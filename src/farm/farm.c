@@ -232,7 +232,6 @@ static void run(void *context) {
         hy_text_append(&f->group->outer->stages.state.partial_folds, f->done,
                        (size_t)f->group->stage->farm.tasks);
     free(f->done);
-    hy_group_pass_on_warnings(f->group);
     f->outer->halo_seconds += inner->halo_seconds;
     f->outer->io_seconds += inner->io_seconds;
     inner->halo_seconds = inner->io_seconds = 0;

@@ -55,7 +55,7 @@ static void form_groups(hy_group *group, int size) {
     group->ranks = hy_world_split(outer->world, group->number);
     group->ranks.size = size; // a check may plan for more ranks than it has
     group->peers = hy_world_split(outer->world, group->ranks.rank);
-    group->log = (hy_log){.trace = outer->log->trace, .kept = &group->warnings};
+    group->log = (hy_log){.trace = outer->log->trace};
     group->process = *outer;
     group->process.world = &group->ranks;
     group->process.nodes += (ptrdiff_t)group->number * size;
@@ -132,7 +132,6 @@ void hy_group_close(hy_group *group) {
     hy_file_close(&group->arrays.files.scratch);
     hy_world_leave(&group->ranks);
     hy_world_leave(&group->peers);
-    hy_text_free(&group->warnings);
     hy_arena_free(&group->process.arena);
 }
 
@@ -235,27 +234,4 @@ void hy_group_pass_on_times(hy_group *group) {
         move_time(&to->halo_seconds, &from->halo_seconds);
         move_time(&to->io_seconds, &from->io_seconds);
     }
-}
-
-// Groups mostly have the same things to say, so each line is said once.
-void hy_group_pass_on_warnings(hy_group *group) {
-    const hy_process *outer = group->outer->engine.process;
-    hy_text said = {0};
-    hy_text_print(&said, "\n");
-    bool any = hy_world_sum(outer->world, group->warnings.length);
-    for (int from = 0; any && from < group->count; from++) {
-        hy_text lines = {0};
-        if (from == group->number)
-            hy_text_print(&lines, "\n%s", group->warnings.data ? group->warnings.data : "");
-        hy_world_broadcast_text(outer->world, from * group->ranks.size, &lines);
-        for (char *line = lines.data, *end; (end = strchr(line + 1, '\n')); line = end) {
-            if (memmem(said.data, said.length, line, (size_t)(end - line + 1))) continue;
-            hy_text_append(&said, line + 1, (size_t)(end - line));
-            hy_log_warn(outer->log, "in a task of '%s': %.*s", group->stage->name, (int)(end - line - 1),
-                        line + 1);
-        }
-        hy_text_free(&lines);
-    }
-    hy_text_free(&said);
-    hy_text_free(&group->warnings);
 }

@@ -18,8 +18,7 @@ typedef struct hy_group {
     int number, count; // of the groups
     hy_world ranks;
     hy_world peers; // the ranks that have this one's place in their groups
-    hy_log log;
-    hy_text warnings;
+    hy_log log;     // only traces: tasks have nothing to warn of
     hy_process process;
     hy_pool pool;
     hy_arrays arrays;
@@ -42,9 +41,7 @@ void hy_group_add_farm(hy_group *group, const hy_stage *farm, const hy_effect_li
 void hy_group_prepare(hy_group *group); // once it has its farms: requests the kernels and reserves memory
 void hy_group_close(hy_group *group);   // not collective
 
-// Over all ranks: as the farm begins, and as it ends.
-void hy_group_copy_in(hy_group *group);
-void hy_group_pass_on_warnings(hy_group *group);
+void hy_group_copy_in(hy_group *group); // over all ranks, as the farm begins
 
 // Within the group.
 void hy_group_begin_task(hy_group *group, int64_t task);

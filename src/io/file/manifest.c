@@ -12,7 +12,8 @@ enum { LARGEST_READ = 256 << 20 };
 static hy_stamp stamp_of(const char *path) {
     struct stat status = {0};
     stat(path, &status);
-    return (hy_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ino};
+    return (hy_stamp){status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ino,
+                      status.st_ctim};
 }
 
 // A file that is both named and linked has an entry as each.
@@ -37,9 +38,16 @@ void hy_manifest_add_linked(hy_manifest *manifest, const char *named, const hy_t
         if (!hy_identity_equal(own, hy_identity_of(path))) add_file(manifest, path, named, true);
 }
 
+// A file that is moved over another may have its size and time. A new inode alone does not show that, since
+// some network file systems renumber theirs; nor does a new status, which a chmod gives too.
+static bool has_changed(hy_stamp old, hy_stamp now) {
+    return old.size != now.size || old.seconds != now.seconds || old.nanoseconds != now.nanoseconds ||
+           (old.inode != now.inode &&
+            memcmp(&old.status_changed, &now.status_changed, sizeof(struct timespec)) != 0);
+}
+
 static bool check_file(const hy_manifest *manifest, int number, hy_error *error) {
-    hy_stamp now = stamp_of(manifest->paths.at[number]);
-    return !memcmp(&now, &manifest->entries.at[number].stamp, sizeof now) ||
+    return !has_changed(manifest->entries.at[number].stamp, stamp_of(manifest->paths.at[number])) ||
            hy_fail_keeping_work(error, "the input '%s' changed during the run, which still needs it",
                                 manifest->paths.at[number]);
 }

@@ -5,9 +5,12 @@
 #include "base/names.h"
 #include "grid/source.h"
 
+#include <time.h>
+
 typedef struct {
     int64_t size, seconds, nanoseconds; // its size, and the time of its last change
     uint64_t inode;
+    struct timespec status_changed;
 } hy_stamp;
 
 typedef struct {
