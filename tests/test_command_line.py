@@ -140,14 +140,14 @@ def test_inputs_lie_beside_the_config_and_all_outputs_in_the_working_folder(hyap
     assert {found.name for found in path.parent.iterdir()} == {"job.ini", "in.h5"}
 
 
-def test_a_file_given_by_set_is_tried_in_the_working_folder_first(hyapp):
+def test_a_file_given_by_set_starts_in_the_working_folder(hyapp):
     config = hyapp.write_config("[field u]\nfile = none.h5\nsave = yes\n", "configs/job.ini")
     for number, name in enumerate(["both.h5", "configs/both.h5", "configs/beside.h5"]):
         hyapp.write_arrays(name, u=[number])
-    for given, expected, warnings in (("both.h5", 0, 1), ("configs/both.h5", 1, 0), ("beside.h5", 2, 1)):
+    for given, expected in (("both.h5", 0), ("configs/both.h5", 1)):
         run = hyapp.run(config, settings={"u.file": given})
-        assert run["u"].tolist() == [expected] and len(run.warnings) == warnings
-    hyapp.attempt(config, settings={"u.file": "absent.h5"}).assert_error("'absent.h5'")
+        assert run["u"].tolist() == [expected] and not run.warnings
+    hyapp.attempt(config, settings={"u.file": "beside.h5"}).assert_error("'beside.h5'")
 
 
 def test_a_parent_that_ignores_its_children_does_not_hide_the_compilers_status(hyapp, config):

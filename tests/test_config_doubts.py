@@ -85,6 +85,18 @@ CASES = {
         "'!='",
     ),
     "a comparison as an exponent": ("[loop work]\ndo = u = u ^ (u < 3)", None),
+    "a named result on a square": (
+        "[field a]\nshape = 4, 4\n[reduce r]\naxis = 1\ndo =\n  y = sum(a * u)\n@  z = sum(a * y)",
+        "keepdims",
+    ),
+    "the same down its columns": (
+        "[field a]\nshape = 4, 4\n[reduce r]\naxis = 0\ndo =\n  y = sum(a * u)\n  z = sum(a * y)",
+        None,
+    ),
+    "an index too large for float32": (
+        "[field a]\nshape = 2**25\ntype = float32\n[loop s]\n@do = a = at(a, i + a)",
+        "float64()",
+    ),
     "a value in Latin-1": ("@units = \udcb0C", "UTF-8"),
     "a value beyond Unicode": ("@units = \udcf4\udc90\udc80\udc80", "UTF-8"),
     "a key in Latin-1": ("@attr.\udce9t\udce9 = 1", "UTF-8"),

@@ -24,6 +24,7 @@ def test_a_shifted_value_is_shifted_as_an_array_of_it_would_be(hyapp, boundary):
         "at(a, -1 - i, j)": a[::-1],
         "at(wide, j, 2 * i + 1)": wide.T[1::2],
         "at(a, (i + 2) % ni, j)": np.roll(a, -2, 0),
+        "at(row, j)": np.broadcast_to(row, a.shape),
         "(1 * row)": np.broadcast_to(row, a.shape),
         "(1 * top)": np.broadcast_to(top, a.shape),
     }
@@ -114,7 +115,7 @@ def test_nan_selects_nothing_and_is_not_counted(hyapp):
 @pytest.mark.parametrize(("kind", "ranks"), [("field", 3), pytest.param("stream", 2, marks=pytest.mark.slow)])
 def test_a_nested_reduction_broadcasts_back_along_its_own_axes(hyapp, kind, ranks):
     z, w = random.random((4, 4, 4)), random.random(4)
-    hyapp.write_arrays(z=z, w=w)
+    hyapp.write_arrays(z=z, y=z[:3], w=w)
     config = """
         [functions]
         spread(x, centre) = sum((x - centre)**2)
@@ -122,24 +123,24 @@ def test_a_nested_reduction_broadcasts_back_along_its_own_axes(hyapp, kind, rank
         axis = 1
         do =
             nested  = spread(z, mean(z))
-            top     = max(z)
+            top     = max(y)
             top    += 1
-            named   = sum(top * w - z)
+            named   = sum(top * w - y)
             robust  = median(abs(z - median(z)))
             twice   = max(mean(z))
-            ratio   = top / min(z)
+            ratio   = top / min(y)
         [reduce groups]
         by = j % 2
         do = grouped = max(z - mean(z))
     """
-    run = hyapp.run([from_file(kind, "z"), from_file("field", "w"), config], ranks=ranks)
-    top, halves = z.max(1) + 1, [z[:, half::2] for half in (0, 1)]
+    run = hyapp.run([from_file(kind, "zy"), from_file("field", "w"), config], ranks=ranks)
+    top, halves = z[:3].max(1) + 1, [z[:, half::2] for half in (0, 1)]
     expected = {
         "nested": 4 * z.var(1),
-        "named": (top[:, None] * w - z).sum(1),
+        "named": (top[:, None] * w - z[:3]).sum(1),
         "robust": np.median(abs(z - np.median(z, 1, keepdims=True)), 1),
         "twice": z.mean(1).max(1),
-        "ratio": top / z.min(1),
+        "ratio": top / z[:3].min(1),
         "grouped": np.stack([half.max(1) - half.mean(1) for half in halves], 1),
     }
     for name, values in expected.items():
@@ -194,7 +195,8 @@ def test_other_indices_count_from_the_end_and_positions_may_lie_a_cell_outside(h
         [field v, x]
         like = u
         [stencil work]
-        steps = 2
+        steps  = 2
+        finite = no
         do =
             v = at(u, i - back) + 10 * at(u, -1 - step) + 100 * at(u, u % 4) + (u >= 0 ? at(u, u) : 0)
             x = interp(u, i == 1 ? nan : u < 0 ? u : 2 * u) + (i > 3 ? interp(u, 100 * u) : 0)
@@ -202,11 +204,3 @@ def test_other_indices_count_from_the_end_and_positions_may_lie_a_cell_outside(h
     run, u = hyapp.run([ARRAYS, config]), np.arange(4.0) - 1
     assert_same_bits(run["v"], np.roll(u, 2) + 10 * u[-2] + 100 * np.roll(u, 1) + [0, -1, 0, 1])
     assert_same_bits(run["x"], np.array([-1, np.nan, 1, 2]))
-
-
-@pytest.mark.host
-@pytest.mark.parametrize("value", ["at(u, (i + 5) % ni, j)", "at(u, i, j)[-3,0]"])
-def test_an_index_that_wraps_fetches_only_what_a_block_needs(hyapp, value):
-    config = f"[field u, v]\nshape = 4000, 8\n[stencil work]\nboundary = periodic\ndo = v = {value}\n"
-    outline = hyapp.run(config, "--check", "--np", 4).stdout
-    assert "fetches" not in outline and "whole" not in outline

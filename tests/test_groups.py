@@ -110,7 +110,7 @@ def test_results_keep_dimensions_coordinates_and_units(archive):
         do   = banded = min(v)
 
         [reduce parameter_wins]
-        axis     = lon
+        axis     = +lon
         keepdims = yes
         do       = over_lat = std(v)
 

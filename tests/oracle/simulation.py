@@ -99,14 +99,15 @@ class Stage:
         return weak(next(image(moved, self.shape[axis], sides)) if takes_boundary else moved)
 
     def element(self, function, name, array, indices):
-        """Along an axis whose index it follows, a shifted element takes its array's boundary."""
+        """If its indices follow the cell's own, a shifted element takes its array's boundary."""
         parts = [self.formula(index) for index in indices]
         words = {node.id for index in indices for node in ast.walk(index) if isinstance(node, ast.Name)}
 
         def value(offsets):
             inner = Shift(offsets.by, name if function == "at" else None)
             found = self.gather(function, name, array, [part(inner) for part in parts])
-            by = [cells * (index in words) for cells, index in zip(offsets.by, "ijkl", strict=False)]
+            follows = [bool(words & set("ijkl" if function == "at" else index)) for index in "ijkl"]
+            by = [cells * moves for cells, moves in zip(offsets.by, follows, strict=False)]
             if not any(by):
                 return found
             signs, inside = boundaries.read(np.ones(self.shape, array.dtype), by, self.modes(name, len(by)))

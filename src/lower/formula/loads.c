@@ -143,6 +143,13 @@ void hy_check_element(hy_scope *s, const hy_formula *call, hy_array_use use, con
         hy_reject_in(s, item->at,
                      "'%s' is a stream, whose tasks cannot read each other: its first index must be i",
                      use.name);
+    for (int axis = 0; axis < array->shape.axes; axis++)
+        if (element->index[axis].has_index && hy_value_type(g, element->index[axis]) == HY_F32 &&
+            array->shape.length[axis] > 1 << 24)
+            hy_reject_in(s, call->at,
+                         "the index along axis %d is a float32, which cannot tell the cells of '%s' apart; "
+                         "write float64() around the arrays in it",
+                         axis, use.name);
     if (g->guard || (element->interpolates && hy_interp_has_boundary(g, g->versions.at[use.version].array)))
         return;
     for (int axis = 0; item; item = item->next, axis++) {

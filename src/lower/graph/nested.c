@@ -25,6 +25,15 @@ static bool lies_along(const hy_lines *lines, const hy_shape *cells) {
            cells->length[lines->by.axis] == lines->shape.length[lines->by.axis];
 }
 
+// After `y = sum(A * x)` over a square, `sum(A * y)` may well mean NumPy's broadcasting.
+static void refuse_two_readings(hy_graph *g, hy_span at, const hy_array *result, hy_shape cells) {
+    if (result->is_result && hy_shape_broadcast(&cells, &result->shape))
+        hy_reject(&g->b->reader, at,
+                  "'%s' could lie along the axes that it came from, or along the last ones of the shape %s; "
+                  "for the first, write 'keepdims = yes', and for the second, start another [reduce]",
+                  result->name, hy_shape_spell(&cells).text);
+}
+
 bool hy_place_results(hy_graph *g, hy_span at, hy_value *value, const hy_shape *cells) {
     if (!value->reduced) return false;
     hy_rewrite r = hy_rewrite_start(g, value->node);
@@ -35,6 +44,7 @@ bool hy_place_results(hy_graph *g, hy_span at, hy_value *value, const hy_shape *
         if (!reduced) continue;
         bool along = lies_along(&reduced->lines, cells);
         hy_value load = along ? hy_load_along_cells(g, op.id) : hy_load(g, op.id, NULL);
+        if (load.node != *node) refuse_two_readings(g, at, hy_version_array(g, op.id), *cells);
         hy_value_merge(g, at, value, load);
         *hy_rewrite_copy(&r, *node) = load.node;
         moved |= load.node != *node;

@@ -131,19 +131,22 @@ static bool interpolates(const hy_graph *g, const hy_op *gather) {
     return hy_code_op(&g->code, gather->operand[0])->subscript.interpolates;
 }
 
-// `axes` are those that its indices follow.
+// `axes` are those that its indices follow. Along the others, an at() that follows any is a broadcast array.
 static hy_access shift_gather_access(hy_graph *g, hy_span at, const hy_op *gather, unsigned axes,
                                      hy_offsets by) {
     const char *name = hy_version_array(g, gather->id)->name;
     hy_access access = gather->access;
     for (int axis = 0; axis < g->shape.axes; axis++) {
         hy_index *index = &access.index[axis];
-        if (!by.cells[axis] || !(axes >> axis & 1)) continue;
+        bool follows = axes >> axis & 1, is_element = axes && !interpolates(g, gather);
+        if (!by.cells[axis] || !(follows || is_element)) continue;
         add_offset(g, at, name, index, axis, by.cells[axis]);
-        if (!interpolates(g, gather)) require_boundary(g, at, name, gather->id);
+        if (follows && is_element) require_boundary(g, at, name, gather->id);
         hy_boundary boundary = side_of(g, gather->id, axis, index->offset > 0);
-        if (interpolates(g, gather) ? boundary == HY_BOUNDARY_FIXED
-                                    : boundary != HY_BOUNDARY_PERIODIC || !is_periodic(g, &g->boundary, axis))
+        bool was_same = !is_element ? boundary != HY_BOUNDARY_FIXED
+                        : follows   ? boundary == HY_BOUNDARY_PERIODIC && is_periodic(g, &g->boundary, axis)
+                                    : copies_cells(boundary);
+        if (!was_same)
             hy_note_change(g->b, at,
                            "a shifted at() or interp() takes the boundary; to keep the old values, write the "
                            "offset into its index");
