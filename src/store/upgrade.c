@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const char last_step[] = "^key [^ ]+[.]until =.*( step .* @(greater_)?equal @or)$";
+
 // The first group of each pattern may be an addition. Format 3 spells formulas in postfix, and leaves out
 // keys that decide no value.
 static const char *const additions_in_meaning[] = {
     "^(key [^ ]+[.]merge =.*\n)",
     "^(key [^ .]+[.]boundary =nearest\n)",
-    "^key [^ ]+[.]until =.*( step .* @(greater_)?equal @or)$",
+    last_step,
     "^key [^ ]+[.]where =.*( #0{16} @not_equal)",
     "( #0{16} @not_equal) (count|any|all)[(]1[)]",
     NULL,
@@ -94,16 +96,19 @@ static bool matches_without(search *s, int first, int count) {
     return false;
 }
 
-static bool matches_before_upgrade(search s, int64_t version, hy_arena *arena) {
-    for (const char *const *pattern = version < 3 ? additions_in_keys : additions_in_meaning; *pattern;
-         pattern++)
-        find_passages(&s, *pattern, arena);
+static bool matches_less(search s, const char *const *additions, hy_arena *arena) {
+    for (const char *const *pattern = additions; *pattern; pattern++) find_passages(&s, *pattern, arena);
     find_parameters(&s, arena);
     if (s.passages.count) qsort(s.passages.at, (size_t)s.passages.count, sizeof *s.passages.at, by_place);
     bool found = false;
     for (int count = 0; count <= s.passages.count && !found; count++) found = matches_without(&s, 0, count);
     hy_text_free(&s.tried);
     return found;
+}
+
+bool hy_matches_but_for_last_steps(const char *text, const hy_text *marks, hy_hash found, hy_arena *arena) {
+    return matches_less((search){text, marks, found, .bytes_left = 1 << 28},
+                        (const char *const[]){last_step, NULL}, arena);
 }
 
 // The default `decode` had the number that `lenient` has kept, and always rounded.
@@ -132,7 +137,7 @@ const char *hy_upgrade_fault(const hy_program *program, int64_t version, const c
     if (change)
         return hy_arena_print(arena, "is from hyapp 0.3.0 or earlier, which gave other values: %s", change);
     search s = {version < 3 ? text : with_earlier_decoding(text, arena), marks, found, .bytes_left = 1 << 28};
-    if (matches_before_upgrade(s, version, arena)) return NULL;
+    if (matches_less(s, version < 3 ? additions_in_keys : additions_in_meaning, arena)) return NULL;
     return hy_arena_print(
         arena,
         "comes from other formulas, parameters or inputs; if all that has changed is what the upgrade "
