@@ -41,7 +41,7 @@ const char *hy_options_help(void) {
            "      --np N              with --check: plan for N ranks, without starting them\n"
            "      --npernode N        with --check: plan for N of those on each node\n"
            "      --resume            go on from the checkpoint, if there is one\n"
-           "      --force             replace files that hyapp did not write\n"
+           "      --force             replace files that hyapp did not write, and a checkpoint\n"
            "      --dump DIR          write each rank's log and blocks, and the kernel sources\n"
            "      --probe             with no config: show and test each rank's binding\n"
            "      --digest OUTPUT     with no config: print a checksum of an output's arrays and results\n"
