@@ -208,6 +208,7 @@ def test_a_runner_on_cpus_makes_no_context(hyapp, call):
     assert "context" not in run_on_mock_library(hyapp, f"        hyapp.run({call})", PALS_LOCAL_RANKID="1")
 
 
+@pytest.mark.slow
 def test_runners_on_parts_of_a_job_spread_over_the_gpus_under_an_unknown_launcher(hyapp):
     pytest.importorskip("mpi4py")
     script = """

@@ -135,6 +135,7 @@ def test_ranks_that_disagree_are_refused(hyapp):
     run_python(hyapp, REFUSED + script, 2)
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_only_from_the_values_that_it_was_given(hyapp):
     script = """
         config = "[field u]\\nshape = 7, 5\\n[stencil grow]\\nsteps = 3\\ndo = u += 1\\n"

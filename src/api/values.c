@@ -161,6 +161,12 @@ static bool stands_for(const hy_runner *runner, const hy_darray *darray, const h
     return darray == field || (!runner->started && darray->array->initial_of == field->array);
 }
 
+static void label_field(hyapp_runner *handle, const hy_darray *field, const hyapp_dimension *dimensions,
+                        hy_error *outcome) {
+    HY_EACH (darray, handle->runner.arrays)
+        if (stands_for(&handle->runner, darray, field)) hy_given_label(handle, darray, dimensions, outcome);
+}
+
 static void set_field(hyapp_runner *handle, const hy_darray *field, bool whole, const void *values) {
     hy_runner *runner = &handle->runner;
     HY_EACH (darray, runner->arrays) {
@@ -168,8 +174,8 @@ static void set_field(hyapp_runner *handle, const hy_darray *field, bool whole, 
         hy_field_set(runner->process.device, darray, whole, values);
         darray->given = true;
         runner->executor.stages.state.finite[darray - runner->arrays.at] = HY_FINITE_UNKNOWN;
-        hy_given_label(handle, darray, NULL, &handle->error);
     }
+    label_field(handle, field, NULL, &handle->error);
 }
 
 int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, const void *values,
@@ -205,11 +211,10 @@ int hyapp_set_dimensions(hyapp_runner *runner, const char *name, const hyapp_dim
     value found = {0};
     hy_call_begin(runner);
     if (hy_handle_can_change(runner, &outcome) && find(&runner->runner, name, &found, &outcome)) {
-        if (!found.darray || !found.darray->given || found.farm)
+        if (found.darray && found.darray->given && !found.farm)
+            label_field(runner, found.darray, dimensions, &outcome);
+        else
             hy_fail(&outcome, HY_REFUSED, "'%s' is no field that hyapp_set has given values", name);
-        HY_EACH (darray, runner->runner.arrays)
-            if (hy_ok(&outcome) && stands_for(&runner->runner, darray, found.darray))
-                hy_given_label(runner, darray, dimensions, &outcome);
     }
     hy_handle_agree(runner, &outcome);
     return hy_call_end(runner, &outcome);
