@@ -107,6 +107,7 @@ def test_times_that_cftime_does_not_read(hyapp):
         ((0.5, 1.25), "years since 2000-01-01", None): [(2000, 7, 1, 0, 183), (2001, 4, 1, 0, 91)],
         ((19850131.5, 19850201.25), "day as %Y%m%d.%f", None): [(1985, 1, 31, 12, 31), (1985, 2, 1, 6, 32)],
         ((198501, 198512), "month as %Y%m.%f", None): [(1985, 1, 1, 0, 1), (1985, 12, 1, 0, 335)],
+        ((0.5, 6), "months since 0000-01-01 00:00:00", None): [(0, 1, 16, 12, 16), (0, 7, 1, 0, 183)],
         ((0.041666, 0.999), "days since 2000-01-01", None): [(2000, 1, 1, 1, 1), (2000, 1, 1, 23, 1)],
         # Rounding puts the first of these just before its hour.
         ((730119 + 1 / 24, 730119 + 2 / 24), "days since 0001-01-01", "proleptic_gregorian"): [

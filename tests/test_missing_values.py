@@ -80,6 +80,18 @@ def test_virtual_sources_that_disagree_on_that_value_are_refused(hyapp):
     assert hyapp.run(declare("field", "a", "in.h5", "a"))["a"][:, 0, 0, 0].tolist() == [5, 1]
 
 
+@pytest.mark.host
+def test_a_virtual_dataset_has_the_default_fill_value_of_its_sources(hyapp):
+    with netCDF4.Dataset(hyapp.folder / "part.nc", "w") as file:
+        file.createDimension("x", 2)
+        file.createVariable("a", "f4", "x")[0] = 1
+    layout = h5py.VirtualLayout((2,), "f8")
+    layout[:] = h5py.VirtualSource("part.nc", "a", (2,))
+    with h5py.File(hyapp.folder / "in.h5", "w") as file:
+        file.create_virtual_dataset("a", layout)
+    assert_same_bits(hyapp.run(declare("field", "a", "in.h5", "a"))["a"], [1, NAN])
+
+
 def write_short_variables(path):
     with netCDF4.Dataset(path, "w") as file:
         for name, length in [("time", None), ("y", 4), ("member", None)]:

@@ -85,6 +85,15 @@ def test_an_auxiliary_time_joins_selects_and_dates(hyapp):
     hyapp.attempt(lagged).assert_error("2005-01-01 and at 2005-03-02")
 
 
+@pytest.mark.host
+def test_curved_grids_must_agree(hyapp):
+    for name, moved in (("a", 0), ("b", 0), ("c", 5)):
+        write_wrf(hyapp.folder / f"{name}.nc", [0, 1], moved)
+    config = [saved(name, f"{name}.nc") for name in "abc"] + [saved("column", "a.nc", "slice = ..., :1")]
+    hyapp.run([*config, "[loop l]\ndo = a -= b + column\n"], "--check")
+    hyapp.attempt([*config, "[loop l]\ndo = a -= c\n"]).assert_error("0 N 10 E and at 5 N 10 E", "align")
+
+
 def write_year(path, year, form):
     """Monthly means that are stamped at their ends, on a curved grid with its corners."""
     edges = 30.0 * np.arange(13)

@@ -330,6 +330,9 @@ const char *hy_time_units_read(const char *units, const char *calendar, hy_time_
     }
     if (!is_known || strncasecmp(rest, "since ", 6) != 0) return "the unit of time is unknown";
     hy_period reference;
+    // Climatologies count their months from a year 0.
+    if (read->months && read->calendar == HY_CALENDAR_STANDARD && !strncmp(skip_blanks(rest + 6), "0000-", 5))
+        read->calendar = HY_CALENDAR_PROLEPTIC;
     if (!hy_period_read(read->calendar, rest + 6, &reference))
         return "the reference date is no date of that calendar, written as YEAR-MONTH-DAY";
     read->epoch = reference.first;

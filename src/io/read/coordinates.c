@@ -140,24 +140,43 @@ static int rank_as_time(const hy_coordinates *coordinates) {
     return !strcmp(standard, "time") || !strcasecmp(coordinates->name, "time") ? 3 : 2;
 }
 
-hy_coordinates hy_coordinates_along(const hy_subset *array, int axis, const char *name) {
+// Of those that the `coordinates` attribute names, the first with the highest rank above 0.
+static hy_coordinates find_best(const hy_subset *array, int rank_of(const hy_coordinates *, const char *),
+                                const char *wanted) {
     hy_coordinates best = {.values = H5I_INVALID_HID};
-    if (axis < 0) return best;
-    hy_subset line = *array;
-    line.cells.shape.axes = 0;
-    hy_hyperslab_add_axis(&line.cells, axis);
     char words[PATH_MAX], *rest;
     hy_attribute_read_text(array->dataset, "coordinates", words, sizeof words);
     int highest = 0;
     for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
          word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
-        hy_coordinates own = hy_coordinates_named(&line, word);
-        bool fits = own.values >= 0 && own.taken.rank == 1 && own.taken.shape.axes == 1;
-        int rank = !fits ? 0 : name ? !strcmp(own.name, name) : rank_as_time(&own);
+        hy_coordinates own = hy_coordinates_named(array, word);
+        int rank = own.values < 0 ? 0 : rank_of(&own, wanted);
         hy_handle_close(rank > highest ? &best.values : &own.values);
         if (rank > highest) best = own, highest = rank;
     }
     return best;
+}
+
+static int rank_as_line(const hy_coordinates *own, const char *name) {
+    if (own->taken.rank != 1 || own->taken.shape.axes != 1) return 0;
+    return name ? !strcmp(own->name, name) : rank_as_time(own);
+}
+
+hy_coordinates hy_coordinates_along(const hy_subset *array, int axis, const char *name) {
+    if (axis < 0) return (hy_coordinates){.values = H5I_INVALID_HID};
+    hy_subset line = *array;
+    line.cells.shape.axes = 0;
+    hy_hyperslab_add_axis(&line.cells, axis);
+    return find_best(&line, rank_as_line, name);
+}
+
+static int rank_by_units(const hy_coordinates *own, const char *wanted) {
+    char units[64];
+    return hy_attribute_read_text(own->values, "units", units, sizeof units) && hy_units_agree(units, wanted);
+}
+
+hy_coordinates hy_coordinates_geographic(const hy_subset *array, bool longitudes) {
+    return find_best(array, rank_by_units, longitudes ? "degrees_east" : "degrees_north");
 }
 
 hy_coordinates hy_coordinates_of_source(const hy_source *source, int axis, bool auxiliary) {

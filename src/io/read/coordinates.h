@@ -32,6 +32,8 @@ hy_coordinates hy_coordinates_named(const hy_subset *array, const char *word);
 // Auxiliary coordinates that run along one axis of the dataset alone: those of this name, or with NULL its
 // time, as WRF's XTIME is.
 hy_coordinates hy_coordinates_along(const hy_subset *array, int axis, const char *name);
+// The auxiliary longitudes or latitudes of an array, as those of a curved grid.
+hy_coordinates hy_coordinates_geographic(const hy_subset *array, bool longitudes);
 // Those of an axis of a source's array, or its auxiliary time.
 hy_coordinates hy_coordinates_of_source(const hy_source *source, int axis, bool auxiliary);
 // What their attribute `bounds` or `climatology` names. The vertices of a cell lie along one more axis.

@@ -197,6 +197,7 @@ static void take_default_fill(hy_decoder *decoder, hy_decoding decode, hid_t dat
         (decoder->format->size == 1 && !hy_netcdf_is_short(dataset)) ||
         !fit_marker(&fill, decoder->format, other_sign))
         return;
+    decoder->has_default_fill = true;
     if (decoder->format->family == REAL || decode == HY_DECODE_STRICT) {
         decoder->markers[decoder->marker_count++] = fill;
     } else if (decode == HY_DECODE_YES) {
@@ -303,6 +304,13 @@ bool hy_decoder_open_coordinates(hy_decoder *decoder, hid_t dataset) {
     if (opened && decoder->format == find_format(SIGNED, 8) && decoder->marker_count < HY_MOST_MARKERS)
         decoder->markers[decoder->marker_count++] = INT64_MIN; // NumPy's "not a time"
     return opened;
+}
+
+void hy_decoder_inherit(hy_decoder *decoder, const hy_source *source, hid_t mapped) {
+    if (decoder->has_default_fill || decoder->marker_count == HY_MOST_MARKERS ||
+        hy_attribute_exists(mapped, "_FillValue"))
+        return;
+    take_default_fill(decoder, source->decode, mapped, false);
 }
 
 void hy_decoder_close(hy_decoder *decoder) { hy_handle_close(&decoder->stored_type); }

@@ -21,6 +21,7 @@ typedef struct {
     bool has_range;
     long double least, most; // stored values
     unsigned doubts;         // those to look for
+    bool has_default_fill;
     long double default_fill;
     hy_type default_type;
 } hy_decoder;
@@ -31,6 +32,8 @@ bool hy_decoder_open(hy_decoder *decoder, const hy_source *source, hid_t dataset
                      hy_error *error);
 // The same for coordinates. A default fill value is missing there, but their valid range is often stale.
 bool hy_decoder_open_coordinates(hy_decoder *decoder, hid_t dataset);
+// A virtual dataset takes on the default fill value of a source in a NetCDF file.
+void hy_decoder_inherit(hy_decoder *decoder, const hy_source *source, hid_t mapped);
 void hy_decoder_close(hy_decoder *decoder);
 
 // Whether decoding to `type` would change nothing.

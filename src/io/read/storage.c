@@ -6,7 +6,6 @@
 #include "io/hdf5/fill.h"
 #include "io/hdf5/filters.h"
 #include "io/hdf5/mapping.h"
-#include "io/read/decode.h"
 #include "io/read/netcdf.h"
 #include "io/read/source.h"
 
@@ -22,6 +21,7 @@ typedef struct {
     const hy_source *source;
     hid_t named; // the source's dataset
     hy_hyperslab *hyperslab;
+    hy_decoder *decoder;
     hy_text *files;
     hy_error *error;
     int level;       // of virtual datasets followed
@@ -174,6 +174,7 @@ static bool check_decoding(search *s, hid_t mapped, const hy_mapped_names *names
             lost, names->dataset, names->file);
     HY_HANDLE creation = H5Dget_create_plist(mapped);
     if (H5Pget_layout(creation) == H5D_VIRTUAL) return true;
+    hy_decoder_inherit(s->decoder, s->source, mapped);
     bool is_packed = number_or(mapped, "scale_factor", 1) != 1 || number_or(mapped, "add_offset", 0) != 0;
     if (!s->sources++) s->is_packed = is_packed;
     return is_packed == s->is_packed ||
@@ -240,9 +241,9 @@ static bool check_dataset(search *s, hid_t dataset, const hy_bounds *wanted) {
     return true;
 }
 
-bool hy_storage_check(const hy_source *source, hid_t file, hy_hyperslab *hyperslab, hy_text *files,
-                      hy_error *error) {
-    search s = {source, .hyperslab = hyperslab, files, error};
+bool hy_storage_check(const hy_source *source, hid_t file, hy_hyperslab *hyperslab, hy_decoder *decoder,
+                      hy_text *files, hy_error *error) {
+    search s = {source, .hyperslab = hyperslab, decoder, files, error};
     hy_bounds wanted = {hyperslab->rank};
     for (int axis = 0; axis < hyperslab->rank; axis++) {
         hy_stride along = hyperslab->along[axis];

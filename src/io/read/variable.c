@@ -43,7 +43,8 @@ static void reopen_with_cache(hy_variable *v) {
 }
 
 bool hy_variable_prepare(hy_variable *v, int readers, hy_text *files, hy_source_info *info, hy_error *error) {
-    if (!v->classic.is_open && !hy_storage_check(v->source, v->file, &v->hyperslab, files, error))
+    if (!v->classic.is_open &&
+        !hy_storage_check(v->source, v->file, &v->hyperslab, &v->decoder, files, error))
         return false;
     v->cache = hy_chunk_cache_of(v->dataset, &v->hyperslab, readers);
     info->type = v->decoder.default_type;

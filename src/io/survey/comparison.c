@@ -3,6 +3,7 @@
 #include "grid/units.h"
 #include "io/read/axis_values.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -135,6 +136,63 @@ static bool compare_coordinates(axis *a, axis *b, hy_axes_comparison *found) {
     return length && numeric != 1;
 }
 
+// The latitudes and longitudes along an axis, through the middle of a curved grid.
+typedef struct {
+    hy_axis_values along[2];
+    int64_t across; // the length of the grid's other axis, if it has one
+} transect;
+
+static bool read_line(hy_coordinates *grid, int array_axis, hy_arena *arena, hy_axis_values *line,
+                      int64_t *across) {
+    hy_hyperslab *taken = &grid->taken;
+    int axes = taken->shape.axes, own = axes - 1;
+    while (own >= 0 && grid->array_axes[own] != array_axis) own--;
+    if (grid->values < 0 || own < HY_MAX(axes - 2, 0)) return false;
+    *across = axes > 1 ? taken->shape.length[own == axes - 1 ? own - 1 : own + 1] : 1;
+    for (int other = 0; other < axes; other++) {
+        hy_stride *along = &taken->along[taken->dataset_axis[other]];
+        if (other == own) continue;
+        *along = (hy_stride){along->start + (other < axes - 2 ? 0 : along->count / 2) * along->step, 1, 1};
+        taken->shape.length[other] = 1;
+    }
+    return (*across > 1 || taken->rank == 1) && hy_axis_values_read(grid, arena, line);
+}
+
+static bool read_transect(hy_axis_origin origin, hy_arena *arena, transect *read) {
+    hy_subset array = origin.source ? hy_subset_open(origin.source) : (hy_subset){H5I_INVALID_HID};
+    HY_HANDLE dataset = array.dataset;
+    bool found = dataset >= 0;
+    for (int n = 0; found && n < 2; n++) {
+        hy_coordinates grid = hy_coordinates_geographic(&array, n);
+        found = read_line(&grid, origin.axis, arena, &read->along[n], &read->across);
+        hy_handle_close(&grid.values);
+    }
+    return found;
+}
+
+static double degrees_between(const transect *a, int64_t m, const transect *b, int64_t n) {
+    return hypot(a->along[0].values[m] - b->along[0].values[n],
+                 remainder(a->along[1].values[m] - b->along[1].values[n], 360));
+}
+
+// Most cells must differ, since an ocean model may leave its coordinates out over land.
+static void compare_grids(const axis *a, const axis *b, hy_axes_comparison *found) {
+    hy_arena arena = {0};
+    transect x, y;
+    bool comparable =
+        read_transect(a->origin, &arena, &x) && read_transect(b->origin, &arena, &y) && x.across == y.across;
+    int64_t length = comparable ? HY_MIN(x.along[0].count, y.along[0].count) : 0, differing = 0, at = 0;
+    for (int64_t n = 0; n < length; n++) {
+        double cell = degrees_between(&x, n, &x, n ? n - 1 : 1);
+        if (degrees_between(&x, n, &y, n) > fmax(cell / 100, 360 * FLT_EPSILON) && !differing++) at = n;
+    }
+    if (2 * differing > length)
+        snprintf(found->how, sizeof found->how, "index %" PRId64 " is at %.7g N %.7g E and at %.7g N %.7g E",
+                 at, x.along[0].values[at], x.along[1].values[at], y.along[0].values[at],
+                 y.along[1].values[at]);
+    hy_arena_free(&arena);
+}
+
 // Some programs make up dim_0 or phony_dim_0 for an axis that has no name.
 static bool is_named(const axis *along) {
     const char *name = along->dimension.name;
@@ -170,6 +228,7 @@ hy_axes_comparison hy_axes_compare(hy_axis_origin first, hy_axis_origin second) 
     memcpy(found.names[0], a.dimension.name, sizeof found.names[0]);
     memcpy(found.names[1], b.dimension.name, sizeof found.names[1]);
     bool compared = compare_coordinates(&a, &b, &found);
+    if (!compared) compare_grids(&a, &b, &found);
     bool renamed = is_named(&a) && is_named(&b) && !are_named_alike(found.names[0], found.names[1]);
     if (renamed && (!compared || is_another_axis_of(&a, &b) || is_another_axis_of(&b, &a)))
         found.verdict = HY_AXES_DIFFER_IN_NAME;

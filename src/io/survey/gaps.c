@@ -121,14 +121,14 @@ static bool find_positions(sequence *s) {
 }
 
 // Levels, or the parameters of a study, may lie at any distances. So only times, and numbers that count
-// evenly, are measured against the median step; and any axis against its nearest steps within the two files.
+// evenly, are measured against the median step; and any axis against its longest step within the two files.
 static bool has_gap_before(const sequence *s, int64_t file) {
     bool is_regular = s->is_time || s->is_even;
     if (!s->axis.values) return is_regular && step_to(s, file) > LEAST_GAP * s->usual;
     hy_range before = s->source->archive->files[file - 1].rows, after = s->source->archive->files[file].rows;
     int64_t row = after.first;
-    long double near = fmaxl(hy_range_length(before) > 1 ? step_to(s, row - 1) : 0,
-                             hy_range_length(after) > 1 ? step_to(s, row + 1) : 0);
+    long double near = 0;
+    for (int64_t n = before.first + 1; n < after.end; n++) near = fmaxl(near, n == row ? 0 : step_to(s, n));
     if (s->is_time) {
         hy_period a = hy_axis_interval(&s->axis, &s->clock, row - 1),
                   b = hy_axis_interval(&s->axis, &s->clock, row);
