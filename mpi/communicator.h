@@ -7,9 +7,10 @@
 
 struct hy_communicator {
     MPI_Comm handle;
+    unsigned unexpected_rounds; // of hy_exchange_unexpected
 };
 
-enum { HY_TAG_DATA, HY_TAG_HALO, HY_TAG_TICKET, HY_TAG_REPORT };
+enum { HY_TAG_DATA, HY_TAG_HALO, HY_TAG_TICKET, HY_TAG_REPORT, HY_TAG_UNEXPECTED /* and the next */ };
 
 enum { HY_LONGEST_MESSAGE = 1 << 30 }; // bytes; MPI counts in int
 

@@ -18,6 +18,11 @@ endforeach()
 add_library(fuzz_target OBJECT fuzz/config.c)
 target_link_libraries(fuzz_target PRIVATE hy_lower)
 
+# hyapp with its calls of MPI counted.
+add_executable(hyapp-counting ${PROJECT_SOURCE_DIR}/src/cli/main.c mocks/counting.c)
+target_link_libraries(hyapp-counting PRIVATE hy_cli)
+set_target_properties(hyapp-counting PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
 # The first Python with the oracles. Debian's packages serve the system's, which may not be first on the path.
 set(HYAPP_PYTHON "" CACHE FILEPATH "A python3 with h5py, pytest and SciPy")
 foreach(python python3 /usr/bin/python3)

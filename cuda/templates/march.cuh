@@ -17,8 +17,8 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
         .template read<SIDES, HY_AGE(operand), HY_DZ(first), HY_DY(second, third),                           \
                        HY_DX(first, second, third)>(spot, arguments.word)
 #define HY_STORE(type, operand, value) window<HY_LINK(operand).write>().at(0, spot.row, spot.column) = value
-#define HY_INDEX(axis) (double)spot.wrapped<SIDES, HY_MARCH_AXIS(axis)>()
-#define HY_FLAT (double)spot.flat<SIDES>()
+#define HY_INDEX(axis) spot.wrapped<SIDES, HY_MARCH_AXIS(axis)>()
+#define HY_FLAT spot.flat<SIDES>()
 #define HY_INSIDE(axis, low, high)                                                                           \
     !(spot.leaves<SIDES, HY_MARCH_AXIS(axis), -low>() | spot.leaves<SIDES, HY_MARCH_AXIS(axis), high>())
 

@@ -1,7 +1,5 @@
 #include "array/arrays.h"
 
-#include <stdlib.h>
-
 hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank) {
     hy_layout layout = hy_layout_held(&partition, array);
     return (hy_darray){array,
@@ -12,14 +10,20 @@ hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank) 
                        .place = {HY_STREAM_INITIAL, HY_STREAM_INITIAL}};
 }
 
+int64_t hy_field_place(const hy_darray *field, int64_t cell) {
+    const hy_box box = hy_box_of_cell(&field->array->shape, cell);
+    return hy_layout_place(&field->layout, &box);
+}
+
 hy_box hy_field_held(const hy_darray *field) {
     const int *room = field->partition.room;
     return hy_box_grow(field->block, (int[]){field->halo, room[1], room[2], room[3]});
 }
 
-void hy_arrays_open(hy_arrays *arrays) {
-    const hy_program *program = arrays->decomposition.program;
-    arrays->links = (hy_links){arrays->process};
+void hy_arrays_open(hy_arrays *arrays, const hy_decomposition *decomposition, hy_kernels *kernels) {
+    const hy_program *program = decomposition->program;
+    arrays->decomposition = *decomposition;
+    arrays->mover = hy_mover_of(arrays->process, kernels);
     const hy_process *process = arrays->process;
     arrays->count = program->arrays.count;
     arrays->at = HY_NEW(&arrays->process->arena, hy_darray, arrays->count);
@@ -34,13 +38,11 @@ void hy_arrays_open(hy_arrays *arrays) {
 
 void hy_arrays_close(hy_arrays *arrays) {
     HY_EACH (darray, *arrays) hy_input_close(darray->input);
-    free(arrays->parcels);
 }
 
 void hy_darray_changed(hy_darray *darray, bool into_spare) {
     darray->changes++;
     darray->fresh = (hy_halo_size){0};
-    darray->fresh_replica = false;
     const uintptr_t given_up = darray->vacant ? darray->vacant : darray->origin;
     darray->vacant = 0;
     if (!into_spare) return;
@@ -66,4 +68,18 @@ void hy_fields_share_buffers(hy_darray *one, hy_darray *other) {
 void hy_arrays_even_halos(hy_arrays *arrays) {
     HY_EACH (field, *arrays) root_of(field)->halo = HY_MAX(root_of(field)->halo, field->halo);
     HY_EACH (field, *arrays) field->halo = root_of(field)->halo;
+}
+
+// The block itself starts aligned.
+uintptr_t hy_block_allocate(const hy_process *process, const hy_partition *partition, const hy_box *block,
+                            int halo, int64_t cell_bytes, hy_memory_kind kind) {
+    const hy_layout layout = hy_layout_of_blocks(partition);
+    int64_t before = halo * layout.stride[0];
+    for (int axis = 1; axis < block->axes; axis++)
+        before += hy_layout_room(partition, axis) * layout.stride[axis];
+    before = hy_round_up(before * cell_bytes, HY_ALIGNMENT);
+    const int64_t rows = hy_range_length(block->along[0]) + halo;
+    void *memory =
+        process->device->allocate(process->device, before + rows * layout.stride[0] * cell_bytes, kind);
+    return hy_view_at(memory, block, layout, cell_bytes).origin + (uintptr_t)before;
 }

@@ -1,12 +1,11 @@
 // The program's arrays as this rank holds them: a block of each field, and for each stream where it lies.
 #pragma once
 
-#include "array/links.h"
-#include "array/view.h"
 #include "device/pool.h"
 #include "io/file/file.h"
 #include "io/file/manifest.h"
 #include "io/read/input.h"
+#include "move/mover.h"
 #include "plan/layout.h"
 
 enum { HY_STREAM_INITIAL = -1, HY_STREAM_IN_OUTPUT = -2, HY_STREAM_REGIONS = 4 };
@@ -33,15 +32,13 @@ typedef struct hy_darray {
     hy_input *input;
     int threads;       // that reading may use
     int other_readers; // of the same dataset, in the pipeline under way
-    unsigned doubts;   // what reading has met, for a warning
     // A field:
     hy_partition partition;
     hy_box block;
     int halo;           // its ghost rows on each side; the partition has the room along other axes
     hy_halo_size fresh; // the ghost cells that are up to date
     bool given;         // a caller has set it, so it needs no initial values
-    bool has_replica, fresh_replica;
-    char *replica;
+    HY_LIST(struct hy_replica *) replicas;
     struct hy_darray *partner; // leads towards one field of all that take over each other's buffers; or NULL
     // A stream:
     hy_stream_place place;
@@ -66,16 +63,14 @@ typedef struct {
     hy_darray *at; // by the program's numbers
     int count;
     hy_work_files files;
-    hy_links links;    // for halos
+    hy_mover mover;
     double farm_bytes; // that this rank also needs for its farms' groups
     char *staging;     // pinned; for the pieces of a field on their way to or from the host
-    char *parcels;     // for those on their way between ranks; it grows
-    int64_t parcel_bytes;
 } hy_arrays;
 
 // None of these is collective.
 hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank);
-void hy_arrays_open(hy_arrays *arrays); // the first four members must be set
+void hy_arrays_open(hy_arrays *arrays, const hy_decomposition *decomposition, hy_kernels *kernels);
 void hy_arrays_close(hy_arrays *arrays);
 
 void hy_field_defer_copy(hy_darray *from, hy_darray *to); // the next write must replace all of `from`
@@ -102,4 +97,11 @@ static inline bool hy_field_is_whole(const hy_darray *field) {
     return field->partition.blocks[0] == 1 && hy_partition_is_slabs(&field->partition);
 }
 
+int64_t hy_field_place(const hy_darray *field,
+                       int64_t cell);         // from its origin, of a cell that is counted flat
 hy_box hy_field_held(const hy_darray *field); // its block with the ghost cells
+
+// Memory for a block of the partition with its ghost cells, so many of them along axis 0. Gives where cell 0
+// would be.
+uintptr_t hy_block_allocate(const hy_process *process, const hy_partition *partition, const hy_box *block,
+                            int halo, int64_t cell_bytes, hy_memory_kind kind);

@@ -12,7 +12,7 @@ static hy_view dense(const hy_darray *field, const void *values, const hy_box *b
 }
 
 static void copy_now(hy_device *device, hy_view held, hy_view host, const hy_box *box, direction way) {
-    hy_view_copy(device, way == TO_HOST ? host : held, way == TO_HOST ? held : host, box);
+    hy_view_copy(device, HY_QUEUE_MAIN, way == TO_HOST ? host : held, way == TO_HOST ? held : host, box);
     device->finish(device, HY_QUEUE_MAIN);
 }
 
@@ -56,19 +56,8 @@ bool hy_field_next_piece(const hy_darray *field, const hy_box *box, hy_box *piec
     return hy_box_next_piece(box, HY_STAGING_BYTES / hy_type_size(field->array->type), piece);
 }
 
-static int64_t piece_bytes(const hy_darray *field, const hy_box *piece) {
-    return hy_box_cells(piece) * hy_type_size(field->array->type);
-}
-
 bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks) {
-    bool any = false;
-    for (int rank = 0; rank < ranks; rank++) {
-        if (hy_field_next_piece(field, &boxes[rank], &pieces[rank]))
-            any = true;
-        else
-            boxes[rank] = pieces[rank] = (hy_box){field->array->shape.axes};
-    }
-    return any;
+    return hy_boxes_next_pieces(boxes, pieces, ranks, HY_STAGING_BYTES / hy_type_size(field->array->type));
 }
 
 static void move_own_slab(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
@@ -123,40 +112,11 @@ void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces) {
     hy_darray_changed(field, false);
 }
 
-// Into every rank's staging buffer.
-static void broadcast_piece(hy_arrays *arrays, const hy_darray *field, const hy_box *piece) {
-    hy_process *process = arrays->process;
-    int owner = hy_partition_owner(&field->partition, piece);
-    if (owner == process->world->rank) hy_field_download(process->device, field, piece, arrays->staging);
-    hy_world_broadcast(process->world, owner, arrays->staging, piece_bytes(field, piece));
-}
-
 double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell) {
-    hy_box box = hy_box_of_cell(&field->array->shape, cell);
-    broadcast_piece(arrays, field, &box);
-    return hy_type_read(field->array->type, arrays->staging, 0);
-}
-
-// Every rank wants the same cells, so broadcasts need fewer messages and buffers than an exchange would.
-void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, hy_view whole, hy_device *holder) {
-    hy_device *device = arrays->process->device;
-    for (int owner = 0; owner < arrays->process->world->size; owner++) {
-        hy_box block = hy_partition_block(&field->partition, owner);
-        for (hy_box piece = {0}; hy_field_next_piece(field, &block, &piece);) {
-            broadcast_piece(arrays, field, &piece);
-            hy_view_copy(holder, whole, dense(field, arrays->staging, &piece), &piece);
-            device->finish(device, HY_QUEUE_MAIN);
-        }
-    }
-}
-
-void hy_field_replicate(hy_arrays *arrays, hy_darray *field) {
     hy_process *process = arrays->process;
-    if (field->fresh_replica || hy_field_is_whole(field)) return;
-    double start = hy_clock();
-    hy_view replica = {(uintptr_t)field->replica, hy_layout_of(field->array),
-                       hy_type_size(field->array->type)};
-    hy_field_broadcast(arrays, field, replica, process->device);
-    field->fresh_replica = true;
-    process->halo_seconds += hy_clock() - start;
+    const hy_box box = hy_box_of_cell(&field->array->shape, cell);
+    const int owner = hy_partition_owner(&field->partition, &box);
+    if (owner == process->world->rank) hy_field_download(process->device, field, &box, arrays->staging);
+    hy_world_broadcast(process->world, owner, arrays->staging, hy_type_size(field->array->type));
+    return hy_type_read(field->array->type, arrays->staging, 0);
 }

@@ -36,7 +36,4 @@ void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *bo
 // Uploads what lies in this rank's block, of a box that may reach beyond it.
 void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, const void *values);
 
-// Gives every rank all of it. `holder` is the device if `whole` lies in its memory, and NULL for the host's.
-void hy_field_broadcast(hy_arrays *arrays, const hy_darray *field, hy_view whole, hy_device *holder);
 double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell); // for every rank
-void hy_field_replicate(hy_arrays *arrays, hy_darray *field);

@@ -4,6 +4,7 @@
 #include "plan/traffic.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_same_size(const hy_halo_size *a, const hy_halo_size *b) {
@@ -12,15 +13,15 @@ static bool is_same_size(const hy_halo_size *a, const hy_halo_size *b) {
 }
 
 static void trace(hy_log *log, const hy_halo *halo) {
-    HY_EACH (parcel, halo->exchange.out) {
-        const hy_range rows = parcel->box.along[0];
+    HY_EACH (route, halo->move.out) {
+        const hy_range rows = route->from.along[0];
         if (hy_partition_is_slabs(&halo->field->partition))
             hy_log_trace(log, "a halo of %d rows of %s sends rows %" PRId64 " to %" PRId64 " to rank %d",
                          halo->size.depth[0], halo->field->array->name, rows.first, rows.end - 1,
-                         parcel->peer);
+                         route->peer);
         else
             hy_log_trace(log, "a halo of %s sends %s to rank %d", halo->field->array->name,
-                         hy_box_spell(&parcel->box).text, parcel->peer);
+                         hy_box_spell(&route->from).text, route->peer);
     }
 }
 
@@ -29,27 +30,26 @@ static hy_halo *halo_for(hy_halos *halos, hy_darray *field, const hy_halo_size *
         if ((*halo)->field == field && is_same_size(&(*halo)->size, size)) return *halo;
     hy_process *process = halos->arrays->process;
     hy_halo *halo = HY_NEW(&process->arena, hy_halo, 1);
-    *halo = hy_halo_of(field, size, process->world, &process->arena);
+    *halo = hy_halo_of(field, size, process->world->rank, &process->arena);
     HY_APPEND(&process->arena, halos->all, halo);
     field->halo = HY_MAX(field->halo, size->depth[0]);
     trace(process->log, halo);
-    if (!halos->packing && hy_halo_needs_kernel(halo, &process->card)) {
-        hy_text preamble = {0};
-        hy_text_print(&preamble, "// The boxes are arguments.\n");
-        halos->packing = hy_kernels_request(halos->kernels, "pack", &preamble, HY_TEMPLATE_PACK, 0);
-    }
+    // Slabs need only plain copies. But each costs a GPU a launch, which a small field that wraps cannot
+    // afford.
+    if (!hy_partition_is_slabs(&field->partition) || (process->card.is_gpu && process->world->size == 1))
+        hy_mover_request_kernel(&halos->arrays->mover);
     return halo;
 }
 
 // All halos of a kernel may travel together.
-static void make_room(hy_links *links, const hy_ghosts *ghosts) {
-    HY_EACH (halo, ghosts->list) {
-        HY_EACH (parcel, (*halo)->exchange.out)
-            hy_link_count(hy_link_to(links, parcel->peer), parcel->bytes, 0);
-        HY_EACH (parcel, (*halo)->exchange.in)
-            hy_link_count(hy_link_to(links, parcel->peer), 0, parcel->bytes);
-    }
-    hy_links_make_room(links);
+static void make_room(hy_mover *mover, const hy_ghosts *ghosts) {
+    const hy_move *moves[HY_WORDS];
+    for (int n = 0; n < ghosts->list.count; n++) moves[n] = &ghosts->list.at[n]->move;
+    hy_mover_expect(mover, moves, ghosts->list.count);
+}
+
+hy_ghosts hy_ghosts_of(const hy_partition *partition, hy_shape grain, bool in_parts) {
+    return (hy_ghosts){*partition, grain, in_parts};
 }
 
 void hy_ghosts_add(hy_halos *halos, hy_ghosts *ghosts, int array, hy_halo_size size) {
@@ -64,7 +64,29 @@ void hy_ghosts_add(hy_halos *halos, hy_ghosts *ghosts, int array, hy_halo_size s
     if (n == ghosts->list.count) HY_APPEND(&process->arena, ghosts->list, NULL);
     if (ghosts->list.at[n]) hy_halo_widen(&size, &ghosts->list.at[n]->size);
     ghosts->list.at[n] = halo_for(halos, field, &size);
-    make_room(&halos->arrays->links, ghosts);
+    make_room(&halos->arrays->mover, ghosts);
+}
+
+void hy_ghosts_limit_interior(hy_ghosts *ghosts, int rank, hy_box_test *test, const void *context) {
+    const hy_box block = hy_partition_block(&ghosts->partition, rank);
+    if (!ghosts->in_parts || hy_box_is_empty(&block) || test(context, &block)) return;
+    hy_box box = block;
+    for (int axis = 0; axis < box.axes; axis++) {
+        const int64_t middle = box.along[axis].first + hy_range_length(box.along[axis]) / 2;
+        if (ghosts->partition.blocks[axis]) box.along[axis] = (hy_range){middle, middle + 1};
+    }
+    ghosts->in_parts = test(context, &box);
+    for (int axis = 0; axis < box.axes && ghosts->in_parts; axis++)
+        for (int side = HY_LOW; side <= HY_HIGH; side++) {
+            int64_t *bound = side ? &box.along[axis].end : &box.along[axis].first, good = *bound;
+            const int64_t limit = side ? block.along[axis].end : block.along[axis].first;
+            for (int64_t bad = limit + (side ? 1 : -1); llabs(bad - good) > 1;) {
+                *bound = good + (bad - good) / 2;
+                *(test(context, &box) ? &good : &bad) = *bound;
+            }
+            *bound = good;
+            ghosts->waiting[axis][side] = llabs(limit - good);
+        }
 }
 
 hy_box hy_ghosts_interior(const hy_ghosts *ghosts, const hy_box *cells, int rank) {
@@ -79,11 +101,12 @@ hy_box hy_ghosts_interior(const hy_ghosts *ghosts, const hy_box *cells, int rank
         const int64_t depth = ghosts->size.depth[axis], grain = ghosts->grain.length[axis];
         const bool periodic = ghosts->size.periodic >> axis & 1;
         hy_range *along = &interior.along[axis];
-        const bool low = depth && (periodic || along->first > 0),
-                   high = depth && (periodic || along->end < partition->shape.length[axis]);
-        if (high) along->end = along->first + (hy_range_length(*along) - depth) / grain * grain;
-        if (low) along->first += hy_round_up(depth, grain);
-        if (!axis) waiting_rows = (low + high) * depth;
+        const int64_t low = HY_MAX(periodic || along->first > 0 ? depth : 0, ghosts->waiting[axis][HY_LOW]),
+                      high = HY_MAX(periodic || along->end < partition->shape.length[axis] ? depth : 0,
+                                    ghosts->waiting[axis][HY_HIGH]);
+        if (high) along->end = along->first + (hy_range_length(*along) - high) / grain * grain;
+        along->first += hy_round_up(low, grain);
+        if (!axis) waiting_rows = low + high;
     }
     interior = hy_box_meet(&interior, cells);
     bool pays = hy_edges_are_thin(hy_range_length(cells->along[0]), waiting_rows) &&
@@ -111,24 +134,20 @@ typedef struct {
 // Fills the halos on `queue`. Meanwhile it launches the interior, if one is given.
 static void refresh(hy_halos *halos, const halo_list *stale, hy_queue queue, const hy_box *interior,
                     hy_box_launch launch) {
-    hy_links *links = &halos->arrays->links;
-    hy_process *process = links->process;
-    hy_device *device = process->device;
-    hy_packer packer = {device, halos->packing, queue};
-    for (int n = 0; n < stale->count; n++) hy_halo_pack(stale->at[n], links, &packer);
-    hy_packer_flush(&packer);
+    hy_mover *mover = &halos->arrays->mover;
+    hy_process *process = mover->process;
+    const bool is_separate = process->device->info.is_separate;
+    const bool copies_own_cells = mover->copies.count; // into an excerpt, where the interior reads them
+    for (int n = 0; n < stale->count; n++) hy_halo_send(stale->at[n], mover);
+    hy_mover_pack(mover, queue);
+    if (copies_own_cells) order_queues(process->device, &halos->after, queue, HY_QUEUE_MAIN);
     // A GPU gets the interior before the host waits for anything. A CPU computes as it is asked.
-    if (interior && device->info.is_separate) launch.call(launch.context, interior, HY_QUEUE_MAIN);
-    if (process->world->size > 1 || interior) {
-        device->finish(device, queue);
-        hy_links_begin(links);
-        if (interior && !device->info.is_separate) launch.call(launch.context, interior, HY_QUEUE_MAIN);
-        double start = hy_clock();
-        hy_links_end(links);
-        process->halo_seconds += hy_clock() - start;
-    }
-    for (int n = 0; n < stale->count; n++) hy_halo_unpack(stale->at[n], links, &packer);
-    hy_packer_flush(&packer);
+    if (interior && is_separate) launch.call(launch.context, interior, HY_QUEUE_MAIN);
+    if (hy_mover_has_peers(mover) || interior) hy_mover_begin(mover);
+    if (interior && !is_separate) launch.call(launch.context, interior, HY_QUEUE_MAIN);
+    const double start = hy_clock();
+    hy_mover_end(mover);
+    if (process->world->size > 1) process->halo_seconds += hy_clock() - start;
 }
 
 // Two edges slip in beside the interior. More take turns on several queues, and fill the GPU together as the
@@ -171,8 +190,9 @@ int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_
         if (extra < 0 && rows_to_spare(ghosts, *halo) < ghosts->surplus) stale.at[stale.count++] = *halo;
     if (stale.count) extra = ghosts->surplus;
 
-    hy_box interior = stale.count ? hy_ghosts_interior(ghosts, &cells, halos->arrays->process->world->rank)
-                                  : (hy_box){cells.axes};
+    const bool moves = stale.count || hy_mover_has_moves(&halos->arrays->mover);
+    hy_box interior = moves ? hy_ghosts_interior(ghosts, &cells, halos->arrays->process->world->rank)
+                            : (hy_box){cells.axes};
     if (extra && !hy_box_is_empty(&cells))
         cells.along[0] = hy_range_meet((hy_range){cells.along[0].first - extra, cells.along[0].end + extra},
                                        ghosts->existing);
@@ -180,7 +200,7 @@ int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_
         launch_overlapped(halos, &stale, &cells, &interior, launch);
         return extra;
     }
-    if (stale.count) refresh(halos, &stale, HY_QUEUE_MAIN, NULL, launch);
+    if (moves) refresh(halos, &stale, HY_QUEUE_MAIN, NULL, launch);
     if (!hy_box_is_empty(&cells)) launch.call(launch.context, &cells, HY_QUEUE_MAIN);
     return extra;
 }

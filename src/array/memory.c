@@ -1,9 +1,11 @@
 #include "array/memory.h"
 
+#include "array/replica.h"
+
 // In float64, which no product of sizes overflows. Other numbers of ranks than this run's are taken to have
 // slabs.
 static double bytes_needed(const hy_arrays *arrays, int ranks) {
-    double bytes = hy_pool_bytes(arrays->pool) + hy_links_bytes(&arrays->links) + arrays->farm_bytes;
+    double bytes = hy_pool_bytes(arrays->pool) + hy_mover_bytes(&arrays->mover) + arrays->farm_bytes;
     HY_EACH (field, *arrays) {
         const hy_array *array = field->array;
         if (array->is_stream || field->absent) continue;
@@ -12,8 +14,8 @@ static double bytes_needed(const hy_arrays *arrays, int ranks) {
                              : hy_darray_of(array, hy_partition_in_slabs(&array->shape, ranks), 0);
         int64_t rows = hy_partition_largest(&held.partition).length[0] + 2L * field->halo;
         bytes += (1 + field->has_spare) * (double)rows * (double)held.row_bytes;
-        if (field->has_replica && !hy_field_is_whole(&held))
-            bytes += (double)array->shape.length[0] * (double)hy_row_bytes(array);
+        HY_EACH (replica, field->replicas)
+            if (!hy_field_is_whole(&held)) bytes += hy_replica_bytes(*replica);
     }
     return bytes;
 }
@@ -64,34 +66,22 @@ bool hy_memory_fits(const hy_arrays *arrays, hy_error *error) {
     return false;
 }
 
-// The block itself starts aligned.
-static uintptr_t allocate_block(const hy_process *process, const hy_darray *field, hy_memory_kind kind) {
-    const int64_t size = hy_type_size(field->array->type),
-                  rows = hy_range_length(field->block.along[0]) + field->halo;
-    int64_t before = field->halo * field->row_bytes;
-    for (int axis = 1; axis < field->block.axes; axis++)
-        before += hy_layout_room(&field->partition, axis) * field->layout.stride[axis] * size;
-    before = hy_round_up(before, HY_ALIGNMENT);
-    void *memory = process->device->allocate(process->device, before + rows * field->row_bytes, kind);
-    return hy_view_at(memory, &field->block, field->layout, size).origin + (uintptr_t)before;
-}
-
-static void allocate_field(const hy_process *process, hy_darray *field, bool all_zeroed) {
+static void allocate_field(hy_process *process, hy_darray *field, bool all_zeroed) {
     const hy_array *array = field->array;
-    if (field->has_replica && !hy_field_is_whole(field))
-        field->replica = process->device->allocate(
-            process->device, array->shape.length[0] * hy_row_bytes(array), HY_MEMORY_PLAIN);
+    HY_EACH (replica, field->replicas) hy_replica_allocate(*replica, process);
     if (hy_box_is_empty(&field->block)) return;
-    bool starts_as_zeros = !array->transient && !array->source && !array->init.count;
-    field->origin =
-        allocate_block(process, field, all_zeroed || starts_as_zeros ? HY_MEMORY_ZEROED : HY_MEMORY_PLAIN);
+    const int64_t size = hy_type_size(array->type);
+    const bool starts_as_zeros = !array->transient && !array->source && !array->init.count;
+    field->origin = hy_block_allocate(process, &field->partition, &field->block, field->halo, size,
+                                      all_zeroed || starts_as_zeros ? HY_MEMORY_ZEROED : HY_MEMORY_PLAIN);
     if (field->has_spare)
-        field->spare = allocate_block(process, field, all_zeroed ? HY_MEMORY_ZEROED : HY_MEMORY_PLAIN);
+        field->spare = hy_block_allocate(process, &field->partition, &field->block, field->halo, size,
+                                         all_zeroed ? HY_MEMORY_ZEROED : HY_MEMORY_PLAIN);
 }
 
 void hy_memory_allocate(hy_arrays *arrays, bool all_zeroed) {
     HY_EACH (darray, *arrays)
         if (!darray->array->is_stream && !darray->absent) allocate_field(arrays->process, darray, all_zeroed);
     hy_pool_allocate(arrays->pool);
-    hy_links_allocate(&arrays->links);
+    hy_mover_allocate(&arrays->mover);
 }

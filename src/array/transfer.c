@@ -47,7 +47,9 @@ void hy_darray_get(hy_arrays *arrays, hy_darray *darray, bool whole, void *value
     if (array->is_stream)
         get_stream(arrays, darray, whole, values);
     else if (whole && !hy_field_is_whole(darray))
-        hy_field_broadcast(arrays, darray, hy_view_dense(values, &box, hy_type_size(array->type)), NULL);
+        hy_mover_replicate(&arrays->mover, &darray->partition,
+                           hy_view_on_host(hy_view_dense(values, &box, hy_type_size(array->type))),
+                           hy_darray_view(darray));
     else
         hy_field_download(arrays->process->device, darray, &box, values);
     hy_type_make_canonical(array->type, values, hy_box_cells(&box));

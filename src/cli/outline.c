@@ -14,22 +14,31 @@ static void print_selection(const hy_program *program, const hy_selection *selec
 
 static void print_footprints(const hy_footprints *footprints) {
     HY_EACH (footprint, *footprints) {
-        const hy_array *array = footprint->excerpt.field->array;
+        const hy_array *array = footprint->field->array;
         if (footprint->where == HY_IN_REPLICA) printf("; each rank fetches all of %s", array->name);
         if (footprint->where != HY_IN_EXCERPT) continue;
-        hy_shape shape = hy_box_shape(&footprint->largest);
+        hy_shape shape = hy_box_shape(&footprint->box);
         printf("; a rank fetches %s of %s", hy_shape_spell(&shape).text, array->name);
     }
+}
+
+static void print_fetches(const hy_ready_sweep *ready) {
+    const hy_darray *arrays = ready->engine->arrays->at;
+    print_footprints(&ready->footprints);
+    HY_EACH (lookup, ready->tiling.sweep->lookups)
+        printf("; a rank fetches up to %" PRId64 " cells of %s",
+               lookup->places.count * hy_box_cells(&arrays[lookup->places.at[0]].block),
+               arrays[lookup->array].array->name);
 }
 
 static void print_routine(const hy_ready_routine *ready) {
     int sweeps = 0;
     for (int n = 0; ready->routine && n < ready->routine->count; n++) {
-        sweeps += ready->routine->at[n].kind == HY_ACTION_SWEEP;
+        sweeps +=
+            ready->routine->at[n].kind == HY_ACTION_SWEEP && !ready->routine->at[n].sweeps.at[0]->is_cached;
         if (ready->routine->at[n].kind == HY_ACTION_SELECT)
             print_selection(ready->engine->program, ready->routine->at[n].selection);
-        if (ready->routine->at[n].kind == HY_ACTION_SWEEP)
-            print_footprints(&ready->actions[n].sweep.footprints);
+        if (ready->routine->at[n].kind == HY_ACTION_SWEEP) print_fetches(&ready->actions[n].sweep);
         if (ready->routine->at[n].kind != HY_ACTION_PIPELINE) continue;
         const hy_pipeline *pipeline = &ready->actions[n].pipeline;
         if (hy_pipeline_passes(pipeline) > 1)
@@ -76,7 +85,8 @@ static void print_stage(const hy_stages *stages, int id, int depth) {
     print_routine(ready->body.routine && ready->body.routine->count ? &ready->body : &ready->monitor);
     print_fusion(&ready->marches.full.plan);
     printf("\n");
-    if (stage->kind == HY_STAGE_STENCIL) hy_halos_print(stages->engine, ready, 2 * depth + 2);
+    if (stage->kind == HY_STAGE_STENCIL || ready->marches.full.plan.size.depth)
+        hy_halos_print(stages->engine, ready, 2 * depth + 2);
     // A stage that many repeats share could make the list endless.
     for (int n = 0; n < stage->stages.count && depth < 4; n++)
         print_stage(stages, stage->stages.at[n], depth + 1);
@@ -89,7 +99,9 @@ static void print_array(const hy_darray *darray) {
     hy_shape block = hy_partition_largest(&darray->partition);
     if (!hy_partition_is_slabs(&darray->partition)) printf(", in blocks of %s", hy_shape_spell(&block).text);
     if (darray->halo) printf(", a halo of %d", darray->halo);
-    printf("%s%s\n", darray->has_replica ? ", whole on every rank" : "", array->save ? ", saved" : "");
+    bool is_replicated = false;
+    HY_EACH (replica, darray->replicas) is_replicated |= !(*replica)->operand;
+    printf("%s%s\n", is_replicated ? ", whole on every rank" : "", array->save ? ", saved" : "");
 }
 
 // A checkpoint that does not fit is only a warning, since the job may run elsewhere.

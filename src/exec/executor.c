@@ -27,7 +27,7 @@ static bool read_cuts_all(hy_error *error) {
 void hy_executor_open(hy_executor *executor) {
     hy_engine *engine = &executor->engine;
     hy_process *process = engine->process;
-    engine->halos = (hy_halos){engine->arrays, engine->kernels};
+    engine->halos = (hy_halos){engine->arrays};
     engine->slots = HY_NEW(&process->arena, hy_word, engine->program->slot_count);
     engine->faults = (hy_faults){process, engine->program};
     hy_fusion_parse(getenv("HYAPP_FUSE"), &engine->forced_fusion, process->error);
@@ -38,8 +38,9 @@ void hy_executor_open(hy_executor *executor) {
         engine->program,           &process->card,        process->world->size,         process->nodes,
         executor->stages.of_tasks, engine->forced_fusion, read_cuts_all(process->error)};
     hy_world_broadcast(process->world, 0, &request.cuts_all, sizeof request.cuts_all);
-    hy_decompose(&engine->arrays->decomposition, &request, &process->arena);
-    hy_arrays_open(engine->arrays);
+    hy_decomposition decomposition;
+    hy_decompose(&decomposition, &request, &process->arena);
+    hy_arrays_open(engine->arrays, &decomposition, engine->kernels);
 }
 
 void hy_executor_prepare(hy_executor *executor) {
@@ -75,9 +76,8 @@ static void start_field(hy_executor *executor, int id, bool *started) {
     hy_darray *field = &engine->arrays->at[id];
     if (field->array->is_stream || field->given || started[id]) return;
     started[id] = true;
-    const hy_sweep *init = hy_init_sweep(field->array);
-    for (int n = 0; init && n < init->operands.count; n++)
-        start_field(executor, init->operands.at[n].array, started);
+    const hy_effects init = hy_effects_of_routine(&field->array->init, &engine->process->arena);
+    HY_EACH (effect, init.arrays) start_field(executor, effect->id, started);
     if (field->array->source || field->array->values) hy_field_read(engine->arrays, field);
     hy_routine_run(&executor->inits[id]);
 }

@@ -19,17 +19,12 @@ typedef struct hy_ready_stage {
     hy_progress *progress;
     hy_ready_routine body, before, monitor;
     hy_marches marches;
-    hy_routine planned_body;   // with the work that has moved between the stages of a repeat
-    hy_deferred_copies copies; // that stand for it
-    // A stage may do the first sweep of the reduce that always follows it.
-    struct hy_ready_stage *joined_reduce;
-    bool first_sweep_done; // of such a reduce; a resumed run does it again
+    bool first_sweep_done; // of a reduce, by the stage before it; a resumed run does it again
     hy_pause_timer timer;
     const char *task_table; // of a map: its path in the output
     const hy_kernel *probe_kernel;
     char *probe_table;
     hy_farm_link farm;
-    bool warned; // that it ran out of steps
     // On rank 0, rows of the monitor's history that are not written yet: the step, then each result.
     hy_word *rows;
     int row_count;

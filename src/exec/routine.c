@@ -14,6 +14,23 @@ void hy_routine_prepare(hy_engine *engine, hy_buffer_sets *sets, hy_ready_routin
             hy_sweep_prepare(engine, &ready->actions[n].sweep, action->sweeps.at[0], name, false);
         if (action->kind == HY_ACTION_PIPELINE)
             hy_pipeline_prepare(engine, sets, &ready->actions[n].pipeline, action, stage);
+        if (action->kind == HY_ACTION_SHARE)
+            hy_fields_share_buffers(&engine->arrays->at[action->array], &engine->arrays->at[action->target]);
+    }
+}
+
+void hy_routine_let_sweeps_trail(const hy_ready_routine *ready) {
+    const hy_routine *routine = ready->routine;
+    for (int n = 0; n < routine->count; n++) {
+        if (routine->at[n].kind != HY_ACTION_SWEEP || !hy_sweep_fetches_cells(&ready->actions[n].sweep))
+            continue;
+        hy_arena scratch = {0};
+        hy_routine others = {0};
+        HY_EACH (action, *routine)
+            if (action != &routine->at[n]) HY_APPEND(&scratch, others, *action);
+        const hy_effects effects = hy_effects_of_routine(&others, &scratch);
+        hy_sweep_try_to_trail(&ready->actions[n].sweep, &effects.arrays);
+        hy_arena_free(&scratch);
     }
 }
 
@@ -74,6 +91,9 @@ void hy_routine_run_supervised(const hy_ready_routine *ready, const hy_supervisi
                 hy_field_fetch(arrays, &arrays->at[action->array], action->cell);
             break;
         case HY_ACTION_SELECT: select_quantiles(engine, action->selection, supervision); break;
+        case HY_ACTION_SHARE:
+            hy_field_defer_copy(&arrays->at[action->array], &arrays->at[action->target]);
+            break;
         case HY_ACTION_SCALARS: hy_code_run(&action->code, engine->slots, engine->slots); break;
         }
     }

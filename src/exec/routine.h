@@ -15,6 +15,8 @@ typedef struct {
 // Not collective. A field's init has no `sets` and no `stage`.
 void hy_routine_prepare(hy_engine *engine, hy_buffer_sets *sets, hy_ready_routine *ready,
                         const hy_routine *routine, const hy_stage *stage, const char *name);
+// Of a stencil's step. Whatever comes after it but another such step must first settle the sweeps.
+void hy_routine_let_sweeps_trail(const hy_ready_routine *ready);
 
 void hy_routine_run(const hy_ready_routine *ready);
 // As the whole work of a stage: it starts where its progress says, and may stop for a checkpoint.

@@ -4,8 +4,6 @@
 #include "exec/history.h"
 #include "exec/probe.h"
 #include "exec/stepping.h"
-#include "plan/repeat/join.h"
-#include "plan/repeat/postpone.h"
 
 static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_routine *ready,
                             const hy_routine *routine) {
@@ -13,7 +11,7 @@ static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_r
 }
 
 static void prepare_body(hy_stages *stages, hy_ready_stage *ready) {
-    prepare_routine(stages, ready->stage, &ready->body, &ready->planned_body);
+    prepare_routine(stages, ready->stage, &ready->body, &ready->stage->body);
 }
 
 static void prepare_map(hy_stages *stages, hy_ready_stage *ready) {
@@ -30,22 +28,49 @@ static void prepare_monitor(hy_stages *stages, hy_ready_stage *ready) {
 
 // One that monitors every step never takes one without.
 static void prepare_stencil(hy_stages *stages, hy_ready_stage *ready) {
-    if (ready->stage->stepping.monitor_every != 1) prepare_body(stages, ready);
+    const hy_stepping *stepping = &ready->stage->stepping;
+    if (stepping->monitor_every != 1) prepare_body(stages, ready);
+    if (stepping->monitor_every != 1 && stepping->steps < 0) hy_routine_let_sweeps_trail(&ready->body);
     prepare_monitor(stages, ready);
-    if (ready->joined_reduce)
-        ready->marches.full.plan.obstacle = "it takes one step, with the sums of the next stage";
-    else
-        hy_marches_prepare(stages->engine, &ready->marches, ready->stage);
 }
 
 static void run_body(hy_stages *stages, hy_ready_stage *ready) {
-    hy_darray *arrays = stages->engine->arrays->at;
-    HY_EACH (copy, ready->copies) hy_field_defer_copy(&arrays[copy->from], &arrays[copy->to]);
     ready->progress->part += ready->first_sweep_done;
     ready->first_sweep_done = false;
     hy_routine_run_supervised(&ready->body,
                               &(hy_supervision){ready->progress, &stages->pauses, &stages->state,
                                                 ready->task_table, stages->output});
+}
+
+typedef struct {
+    hy_stages *stages;
+    const hy_ready_stage *repeat;
+} round_context;
+
+// As they would be if the stages ran one after another.
+static void set_round_slots(const void *context, int round, int sweep) {
+    const round_context *own = context;
+    const hy_stage *repeat = own->repeat->stage;
+    const int part = repeat->round.at[sweep].part, id = repeat->stages.at[part];
+    int64_t runs = own->stages->at[id].progress->runs;
+    for (int other = 0; other < repeat->stages.count; other++)
+        if (repeat->stages.at[other] == id) runs += round + (other < part);
+    hy_word *slots = own->stages->engine->slots;
+    slots[HY_SLOT_STEP].f64 = 0;
+    slots[HY_SLOT_RUNS].f64 = (double)runs;
+    slots[repeat->round_slot].f64 = (double)(own->repeat->progress->steps + round);
+}
+
+static void march_rounds(hy_stages *stages, hy_ready_stage *ready, const hy_ready_march *march) {
+    const int rounds = march->plan.size.depth;
+    hy_march_run_with(stages->engine, march, set_round_slots, &(round_context){stages, ready});
+    HY_EACH (id, ready->stage->stages) {
+        hy_progress *inner = stages->at[*id].progress;
+        inner->runs += rounds;
+        inner->steps = stages->at[*id].stage->stepping.steps;
+    }
+    ready->progress->steps += rounds;
+    stages->engine->slots[ready->stage->round_slot].f64 = (double)ready->progress->steps;
 }
 
 static void run_repeat(hy_stages *stages, hy_ready_stage *ready) {
@@ -55,6 +80,11 @@ static void run_repeat(hy_stages *stages, hy_ready_stage *ready) {
     hy_word *round = &stages->engine->slots[stage->round_slot];
     round->f64 = (double)progress->steps;
     for (hy_steps_begin(stages, ready); hy_steps_go_on(stages, ready); hy_steps_end_one(stages, ready)) {
+        const hy_ready_march *march = NULL;
+        if (march) {
+            march_rounds(stages, ready, march);
+            continue;
+        }
         bool monitored = hy_step_is_monitored(&stage->stepping, progress->steps);
         if (!progress->part && monitored) hy_routine_run(&ready->before);
         for (progress->part = HY_MAX(progress->part, 1);
@@ -88,61 +118,14 @@ static const struct {
     [HY_STAGE_SCAN] = {prepare_body, run_body},
 };
 
-// From each loop to the next stage that is no reduce.
-static void postpone_stores(hy_stages *stages, const hy_ints *order, const int *uses) {
-    const hy_program *program = stages->engine->program;
-    for (int first = 0, last = 1; last < order->count; last++) {
-        if (program->stages.at[order->at[last]]->kind == HY_STAGE_REDUCE) continue;
-        hy_routine *early = &stages->at[order->at[first]].planned_body,
-                   *late = &stages->at[order->at[last]].planned_body;
-        for (bool again = uses[order->at[first]] == 1 && uses[order->at[last]] == 1; again;)
-            again = hy_postpone_stores(program, (hy_ints){order->at + first, last - first + 1}, early, late,
-                                       &stages->engine->process->arena);
-        first = last;
-    }
-}
-
-static void join_reduces(hy_stages *stages, const hy_ints *order, const int *uses) {
-    for (const int *pair = order->at; pair + 1 < order->at + order->count; pair++) {
-        hy_ready_stage *ready = &stages->at[pair[0]], *next = &stages->at[pair[1]];
-        if (uses[pair[0]] != 1) continue;
-        hy_routine joined =
-            hy_join_reduce(ready->stage, &ready->planned_body, next->stage, &stages->engine->process->arena);
-        if (!joined.count) continue;
-        ready->planned_body = joined;
-        ready->joined_reduce = next;
-    }
-}
-
-// A monitor may take a step back, which needs the old buffers.
-static void defer_copies(hy_stages *stages, const hy_ints *order, const int *uses) {
-    hy_engine *engine = stages->engine;
-    for (const int *pair = order->at; pair + 1 < order->at + order->count; pair++) {
-        hy_ready_stage *ready = &stages->at[pair[0]], *next = &stages->at[pair[1]];
-        const hy_stepping *stepping = &next->stage->stepping;
-        bool surely_writes =
-            next->stage->kind == HY_STAGE_STENCIL && stepping->steps && !stepping->monitor_every;
-        if (uses[pair[0]] != 1 || ready->stage->kind != HY_STAGE_LOOP || !surely_writes) continue;
-        ready->copies = hy_defer_copies(engine->program, &ready->planned_body, &next->planned_body,
-                                        &engine->process->arena);
-        if (ready->copies.count) ready->planned_body = (hy_routine){0};
-        HY_EACH (copy, ready->copies)
-            hy_fields_share_buffers(&engine->arrays->at[copy->from], &engine->arrays->at[copy->to]);
-    }
-}
-
-static void plan_bodies(hy_stages *stages) {
-    int *uses = HY_NEW(&stages->engine->process->arena, int, stages->count);
-    HY_EACH (ready, *stages) {
-        ready->planned_body = ready->stage->body;
-        HY_EACH (inner, ready->stage->stages) uses[*inner]++;
-    }
-    HY_EACH (repeat, *stages) {
-        if (!repeat->stage->stages.count) continue;
-        postpone_stores(stages, &repeat->stage->stages, uses);
-        join_reduces(stages, &repeat->stage->stages, uses);
-        defer_copies(stages, &repeat->stage->stages, uses);
-    }
+// A stencil whose rounds are fused takes only those that are left over.
+static void prepare_marches(hy_stages *stages, hy_ready_stage *ready) {
+    const hy_stage *stage = ready->stage;
+    const hy_ready_stage *outer = stage->only_in ? &stages->at[stage->only_in->id] : NULL;
+    if (stage->joined_reduce)
+        ready->marches.full.plan.obstacle = "it takes one step, with the sums of the next stage";
+    else if (!outer || !outer->marches.full.plan.size.depth)
+        hy_marches_prepare(stages->engine, &ready->marches, stage);
 }
 
 void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
@@ -156,11 +139,15 @@ void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
                                .stores_done = HY_NEW(arena, int64_t, program->arrays.count)};
     for (int n = 0; n < stages->count; n++)
         stages->at[n] = (hy_ready_stage){program->stages.at[n], &stages->state.progress[n]};
-    plan_bodies(stages);
     HY_EACH (ready, *stages) {
         bool runs_here = hy_runs_here(program, stages->of_tasks, (int)(ready - stages->at));
         if (runs_here && kinds[ready->stage->kind].prepare) kinds[ready->stage->kind].prepare(stages, ready);
     }
+    for (int stencils = 0; stencils < 2; stencils++)
+        HY_EACH (ready, *stages)
+            if (hy_runs_here(program, stages->of_tasks, (int)(ready - stages->at)) &&
+                (stencils ? ready->stage->kind == HY_STAGE_STENCIL : ready->stage->round.count))
+                prepare_marches(stages, ready);
     hy_buffer_sets_reserve(&stages->sets, engine->arrays);
 }
 
@@ -196,7 +183,8 @@ void hy_stage_run(hy_stages *stages, hy_ready_stage *ready) {
     mark_time(process, ready);
     stages->engine->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
     // A checkpoint does not keep joined folds. If the step came before it, the reduce makes its own pass.
-    if (ready->joined_reduce) ready->joined_reduce->first_sweep_done = !progress->steps;
+    if (ready->stage->joined_reduce)
+        stages->at[ready->stage->joined_reduce->id].first_sweep_done = !progress->steps;
     kinds[ready->stage->kind].run(stages, ready);
     if (is_worth_timing(ready->stage)) process->device->finish(process->device, HY_QUEUE_MAIN);
     // An error stops this rank's device. Within rounds it waits for a pause, so that all ranks stop together.

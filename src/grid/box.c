@@ -60,6 +60,18 @@ int64_t hy_box_cells(const hy_box *box) {
     return hy_shape_cells(&shape);
 }
 
+bool hy_box_equal(const hy_box *a, const hy_box *b) {
+    bool equal = a->axes == b->axes;
+    for (int axis = 0; equal && axis < a->axes; axis++)
+        equal = a->along[axis].first == b->along[axis].first && a->along[axis].end == b->along[axis].end;
+    return equal;
+}
+
+bool hy_box_holds(const hy_box *outer, const hy_box *inner) {
+    const hy_box both = hy_box_meet(outer, inner);
+    return hy_box_cells(&both) == hy_box_cells(inner);
+}
+
 hy_box hy_box_meet(const hy_box *a, const hy_box *b) {
     hy_box both = {a->axes};
     for (int axis = 0; axis < a->axes; axis++)
@@ -120,6 +132,17 @@ bool hy_box_next_piece(const hy_box *box, int64_t most_cells, hy_box *piece) {
         if (axis <= cut) own->end = HY_MIN(box->along[axis].end, own->first + (axis == cut ? count : 1));
     }
     return true;
+}
+
+bool hy_boxes_next_pieces(hy_box *boxes, hy_box *pieces, int count, int64_t most_cells) {
+    bool any = false;
+    for (int n = 0; n < count; n++) {
+        if (hy_box_next_piece(&boxes[n], most_cells, &pieces[n]))
+            any = true;
+        else
+            boxes[n] = pieces[n] = (hy_box){boxes[n].axes};
+    }
+    return any;
 }
 
 bool hy_box_next_run(const hy_box *box, const hy_shape *shape, hy_range *run) {

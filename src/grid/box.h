@@ -26,6 +26,8 @@ hy_shape hy_box_shape(const hy_box *box);
 hy_phrase hy_box_spell(const hy_box *box); // "[0:20, 4:6]"
 int64_t hy_box_cells(const hy_box *box);
 static inline bool hy_box_is_empty(const hy_box *box) { return !hy_box_cells(box); }
+bool hy_box_equal(const hy_box *a, const hy_box *b);
+bool hy_box_holds(const hy_box *outer, const hy_box *inner); // any holds an empty one
 hy_box hy_box_meet(const hy_box *a, const hy_box *b);
 // Whether a box that may go on around the ends of the shape's axes has any of these cells.
 bool hy_box_reaches(const hy_box *box, const hy_box *cells, const hy_shape *shape);
@@ -37,6 +39,8 @@ int hy_box_subtract(const hy_box *outer, const hy_box *inner, hy_box parts[2 * H
 // Cuts a box into pieces of at most so many cells, which follow each other in its C order.
 // Start from a zeroed `piece`. False after the last.
 bool hy_box_next_piece(const hy_box *box, int64_t most_cells, hy_box *piece);
+// The same for several boxes. One that has had all its cells gets an empty piece. False once all have.
+bool hy_boxes_next_pieces(hy_box *boxes, hy_box *pieces, int count, int64_t most_cells);
 
 // The same for the runs of a box that are unbroken in the C order of `shape`, with the cells counted flat.
 bool hy_box_next_run(const hy_box *box, const hy_shape *shape, hy_range *run);

@@ -49,7 +49,7 @@ typedef struct {
 } shares;
 
 static shares shares_along(const hy_partition *partition, int axis) {
-    int64_t grain = axis && axis == partition->shape.axes - 1 ? HY_LINE_GRAIN : 1;
+    int64_t grain = axis && axis == partition->shape.axes - 1 && !partition->at_any_cell ? HY_LINE_GRAIN : 1;
     int64_t grains = hy_divide_up(partition->shape.length[axis], grain),
             blocks = blocks_along(partition, axis);
     return (shares){grain, grains / blocks, grains % blocks};

@@ -15,6 +15,8 @@ typedef struct {
     int on_node[HY_MAX_AXES];      // blocks that share a node
     int room[HY_MAX_AXES];         // for ghost cells on each side, along the axes after the first
     const int *rank_at, *place_of; // places count the blocks in C order; NULL if they are the ranks
+    bool follows;                  // it holds frames of another shape, and has that one's blocks
+    bool at_any_cell; // its lines are cut as that shape's only axis is, and not at multiples of the grain
 } hy_partition;
 
 hy_partition hy_partition_in_slabs(const hy_shape *shape, int ranks);

@@ -28,6 +28,11 @@ static void trace_slots(trace *t, const hy_code *code, bool stores_slots) {
 
 static void trace_sweep(trace *t, const hy_sweep *sweep) {
     trace_slots(t, &sweep->arguments, false);
+    HY_EACH (lookup, sweep->lookups) {
+        note(t, &t->arrays, lookup->array, false);
+        HY_EACH (array, lookup->places) note(t, &t->arrays, *array, false);
+        HY_EACH (array, lookup->values) note(t, &t->arrays, *array, true);
+    }
     HY_EACH (operand, sweep->operands)
         if (operand->read) note(t, &t->arrays, operand->array, false);
     HY_EACH (operand, sweep->operands)
@@ -43,6 +48,7 @@ static void trace_routine(trace *t, const hy_routine *routine) {
         case HY_ACTION_PIPELINE: break;
         case HY_ACTION_SCALARS: trace_slots(t, &action->code, true); break;
         case HY_ACTION_SELECT: note(t, &t->arrays, action->array, false); break;
+        case HY_ACTION_SHARE:
         case HY_ACTION_COLLECT:
         case HY_ACTION_FETCH:
             note(t, &t->arrays, action->array, false);
@@ -135,7 +141,7 @@ bool hy_effects_conflict(const hy_effect_list *one, const hy_effect_list *other)
 bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage) {
     bool is_read = program->settings.keeps_fields && !program->arrays.at[array]->hidden;
     for (int id = 0; id < program->stages.count && !is_read; id++) {
-        if (program->stages.at[id] == stage) continue;
+        if (program->stages.at[id] == stage || program->stages.at[id]->only_in == stage) continue;
         hy_arena scratch = {0};
         const hy_effects effects = hy_effects_of_stage(program, program->stages.at[id], false, &scratch);
         is_read = hy_effect_on(&effects.arrays, array).reads;

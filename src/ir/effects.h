@@ -27,4 +27,5 @@ hy_effect hy_effect_on(const hy_effect_list *list, int id); // zeros if there is
 // Whether the order of the two matters: one writes what the other reads or writes.
 bool hy_effects_conflict(const hy_effect_list *one, const hy_effect_list *other);
 
-bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage); // by any other stage
+// By any stage but this one and those that only it runs.
+bool hy_is_read_outside(const hy_program *program, int array, const hy_stage *stage);

@@ -111,6 +111,18 @@ static void print_selection(hy_text *text, const hy_program *program, const hy_s
     hy_text_print(text, "\n");
 }
 
+static void print_lookup(hy_text *text, const hy_program *program, const hy_lookup *lookup) {
+    for (int n = 0; n < lookup->places.count; n++) {
+        hy_text_print(text, "    look up ");
+        hy_print_array_name(text, program, lookup->array);
+        hy_text_print(text, " at ");
+        hy_print_array_name(text, program, lookup->places.at[n]);
+        hy_text_print(text, " into ");
+        hy_print_array_name(text, program, lookup->values.at[n]);
+        hy_text_print(text, "\n");
+    }
+}
+
 static void print_sweep(hy_text *text, const hy_program *program, const hy_sweep *sweep) {
     hy_text_print(text, "  sweep");
     for (int axis = 0; axis < sweep->shape.axes; axis++) {
@@ -122,7 +134,9 @@ static void print_sweep(hy_text *text, const hy_program *program, const hy_sweep
             hy_text_print(text, sweep->scan.reverse ? " in reverse" : " in order");
     }
     print_groups(text, sweep->by);
-    hy_text_print(text, "\n");
+    hy_text_print(text, "%s%s\n", sweep->is_cached ? ", cached" : "",
+                  sweep->on_owners ? ", on the owners" : "");
+    HY_EACH (lookup, sweep->lookups) print_lookup(text, program, lookup);
     HY_EACH (operand, sweep->operands) print_boundaries(text, program, sweep, operand);
     print_code(text, program, sweep, &sweep->code);
     if (!hy_code_uses(&sweep->arguments, HY_OP_SCALAR)) return;
@@ -135,8 +149,9 @@ static void print_action(hy_text *text, const hy_program *program, const hy_acti
     case HY_ACTION_SWEEP:
     case HY_ACTION_SELECT: break;
     case HY_ACTION_PIPELINE: hy_text_print(text, "  pipeline of %d\n", action->sweeps.count); break;
+    case HY_ACTION_SHARE:
     case HY_ACTION_COLLECT:
-        hy_text_print(text, "  collect ");
+        hy_text_print(text, action->kind == HY_ACTION_SHARE ? "  share " : "  collect ");
         hy_print_array_name(text, program, action->array);
         hy_text_print(text, " into ");
         hy_print_array_name(text, program, action->target);
@@ -166,6 +181,8 @@ static void print_stage(hy_text *text, const hy_program *program, const hy_stage
     HY_EACH (inner, stage->stages) hy_text_print(text, ", %s", program->stages.at[*inner]->key);
     hy_text_print(text, "\n");
     hy_print_routine(text, program, &stage->body);
+    if (stage->round.count) hy_text_print(text, " a round, for a march\n");
+    HY_EACH (own, stage->round) print_sweep(text, program, own->sweep);
     if (stepping->before.count) hy_text_print(text, " before a monitored round\n");
     hy_print_routine(text, program, &stepping->before);
     if (stepping->monitor.count)

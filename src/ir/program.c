@@ -20,6 +20,17 @@ int hy_input_number(const hy_program *program, const hy_array *array) {
     return -1;
 }
 
+bool hy_routine_may_pause(const hy_routine *routine) {
+    HY_EACH (action, *routine)
+        if (action->kind == HY_ACTION_PIPELINE || action->kind == HY_ACTION_SELECT) return true;
+    return false;
+}
+
+void hy_code_mark_needed(const hy_code *code, bool *marked) {
+    for (int n = code->ops.count - 1; n > 0; n--)
+        for (int k = 0; marked[n] && k < 3; k++) marked[hy_code_op(code, n)->operand[k]] = true;
+}
+
 const hy_operand *hy_scatter_target(const hy_sweep *sweep) {
     HY_EACH (operand, sweep->operands)
         if (operand->indexing == HY_SCATTERED) return operand;

@@ -58,6 +58,13 @@ typedef struct {
     int result; // a slot; along an axis, an array
 } hy_fold;
 
+// Cells of an array that the owners send before a sweep: each of `values` gets the cell whose number, counted
+// flat and from 1, is in that one of `places`. All of those have the sweep's shape.
+typedef struct {
+    int array;
+    hy_ints places, values;
+} hy_lookup;
+
 // Each has its own order of cells, or its own way to store. A pass names the kinds that it accepts.
 typedef enum {
     HY_SWEEP_PLAIN,   // stores each cell, and folds over all of them
@@ -84,6 +91,12 @@ typedef struct {
     hy_scatter_kind scatter; // a sweep that scatters has one such operand, and no other outcome
     int fault_argument;      // if it has checks, the first of HY_FAULT_WORDS
     hy_sweep_kind kind;
+    // Passes set these:
+    HY_LIST(hy_lookup) lookups;
+    bool is_cached; // it runs again only if what it reads has changed
+    bool
+        on_owners; // each rank that it may write to computes all cells, and keeps the writes to its own block
+    int ends_argument; // of that block, one for each axis
 } hy_sweep;
 
 static inline bool hy_sweep_is_indexed(const hy_sweep *sweep) {
@@ -94,6 +107,8 @@ static inline hy_lines hy_lines_of(const hy_sweep *sweep) {
     return (hy_lines){sweep->shape, sweep->reduced_axes, sweep->by};
 }
 
+void hy_code_mark_needed(const hy_code *code,
+                         bool *marked); // also marks the operations that the marked ones need
 const hy_operand *hy_scatter_target(const hy_sweep *sweep); // or NULL
 
 // That a launch carries, as kernel/launch.h lists them.
@@ -126,6 +141,7 @@ typedef struct {
         HY_ACTION_FETCH,    // put `cell` of `array` into the slot `target`
         HY_ACTION_SCALARS,  // run `code` on the slots
         HY_ACTION_SELECT,   // find the `selection` of `array`
+        HY_ACTION_SHARE,    // give `target` the values of `array`, whose next write replaces all of it
     } kind;
     HY_LIST(hy_sweep *) sweeps;
     int array, target;
@@ -140,6 +156,8 @@ static inline bool hy_action_reads(const hy_action *action, int array) {
 }
 
 typedef HY_LIST(hy_action) hy_routine;
+
+bool hy_routine_may_pause(const hy_routine *routine); // for a checkpoint, within one of its actions
 
 typedef struct {
     const char *name, *text;
@@ -223,7 +241,15 @@ typedef struct {
     HY_LIST(hy_farm_item) items;
 } hy_farm;
 
+// A sweep of a repeat's round, from this place among its stages.
 typedef struct {
+    const hy_sweep *sweep;
+    int part;
+} hy_round_sweep;
+
+typedef HY_LIST(hy_round_sweep) hy_round;
+
+typedef struct hy_stage {
     const char *name; // NULL for the map that hyapp adds to save a stream
     const char *key;  // in checkpoints
     hy_stage_kind kind;
@@ -237,7 +263,17 @@ typedef struct {
     hy_probe probe;
     hy_farm farm;
     bool in_tasks, only_in_tasks; // of a farm
+    // Passes set these:
+    int id;
+    const struct hy_stage *only_in;       // the repeat or farm in which it has its one place; or NULL
+    const struct hy_stage *joined_reduce; // that follows it there, and whose first sweep it does
+    hy_round round;                       // of a repeat, if a march could take it
 } hy_stage;
+
+// The sweeps that a march would take for one step of a stencil, or one round of a repeat.
+static inline int hy_step_length(const hy_stage *stage) {
+    return stage->kind == HY_STAGE_STENCIL ? stage->body.count : stage->round.count;
+}
 
 // Of cells, in all its steps. A repeat is taken to have a hundred rounds.
 static inline double hy_stencil_updates(const hy_stage *stencil) {

@@ -21,7 +21,7 @@ enum {
     HY_BINS_OWN_COPY, // on a CPU, a thread's; -1 if it must share copy 0
     HY_BINS_PASS,
     HY_BINS_AMOUNT, // in float64, what each write adds if they are only counted
-    HY_BINS_TARGET, // the address of the array's cell 0
+    HY_BINS_RUNS,   // their address
     HY_BINS_WORDS,
 };
 
@@ -36,7 +36,15 @@ typedef enum {
 } hy_scatter_kind;
 
 // A sum must know its largest value before it can split any into digits, so its formula runs twice.
-typedef enum { HY_PASS_MEASURE, HY_PASS_ADD, HY_PASS_APPLY, HY_PASS_APPLY_LIST } hy_bin_pass;
+typedef enum {
+    HY_PASS_MEASURE,
+    HY_PASS_ADD,
+    // These take the bins in place of the sweep's cells:
+    HY_PASS_APPLY,        // adds each to its cell, and empties it
+    HY_PASS_MERGE_COPIES, // into the first
+    HY_PASS_EMPTY,        // but for the keys
+    HY_PASS_APPLY_RUNS,
+} hy_bin_pass;
 
 // What one cell has received. If there are fewer bins than cells, they form a hash table.
 typedef struct {
@@ -49,10 +57,10 @@ typedef struct {
 
 enum { HY_GOT_PLUS_INFINITY = 1, HY_GOT_MINUS_INFINITY = 2, HY_GOT_NAN = 3 };
 
+// The bins that an owner has received for one cell. They start where those of the run before it end.
 typedef struct {
-    int64_t place;
-    double amount;
-} hy_addition;
+    int64_t place, end;
+} hy_bin_run;
 
 HY_INLINE int hy_bin_top(double value) { return hy_digits_lowest(isfinite(value) ? value : 0) + HY_DIGITS; }
 
@@ -90,6 +98,12 @@ HY_INLINE hy_axis_tally hy_bin_tally(const hy_bin *bin, int64_t copies, int64_t 
             sum.digit[n] += bin[copy * apart].digit[(sum.lowest + n) & (HY_DIGITS - 1)];
     }
     return sum;
+}
+
+HY_INLINE hy_bin hy_bin_of_tally(hy_axis_tally sum) {
+    hy_bin bin = {0, 0, sum.lowest + HY_DIGITS, hy_bin_special(sum.tally.value)};
+    for (int n = 0; n < HY_DIGITS; n++) bin.digit[(sum.lowest + n) & (HY_DIGITS - 1)] = sum.digit[n];
+    return bin;
 }
 
 // The first bad index that a rank has met. A kernel that has checks gets these words among its scalars.

@@ -1,6 +1,7 @@
 #include "plan/decomposition.h"
 
 #include "plan/footprint.h"
+#include "plan/frames.h"
 #include "plan/fusion.h"
 
 #include <stdlib.h>
@@ -103,11 +104,12 @@ static void make_room_for_sweep(void *context, const hy_sweep *sweep, double run
     (void)runs;
     const hy_decomposition *decomposition = context;
     const hy_partition cells = hy_partition_of(decomposition, &sweep->shape);
-    for (int n = 0; n < sweep->operands.count; n++) {
+    for (int n = 0; !sweep->on_owners && n < sweep->operands.count; n++) {
         const hy_operand *operand = &sweep->operands.at[n];
         hy_halo_size size = hy_halo_of_operand(&cells, sweep, n);
-        if (operand->indexing ? hy_footprint_fits_halo(decomposition, sweep, n, &size)
-                              : !hy_operand_is_whole(decomposition, &cells, operand))
+        if (!operand->indexing && !hy_operand_is_whole(decomposition, &cells, operand))
+            make_room(decomposition, &sweep->shape, &size);
+        if (operand->indexing && hy_footprint_fits_halo(decomposition, sweep, n, &size))
             make_room(decomposition, &decomposition->program->arrays.at[operand->array]->shape, &size);
     }
 }
@@ -141,10 +143,11 @@ void hy_decompose(hy_decomposition *decomposition, const hy_decomposing *request
             cuts_all ? cut_everywhere(shape, ranks) : cut_like(&model, is_given, shape, ranks);
         if (!hy_partition_is_slabs(&partition)) HY_APPEND(arena, decomposition->in_blocks, partition);
     }
-    if (!decomposition->in_blocks.count) return;
     place_blocks(decomposition, request, arena);
+    if (!cuts_all) hy_cut_frames(decomposition, request, arena);
+    if (!decomposition->in_blocks.count) return;
     hy_visit_sweeps(request, make_room_for_sweep, decomposition);
     for (int id = 0; id < program->stages.count; id++)
-        if (hy_runs_here(program, request->of_tasks, id) && program->stages.at[id]->kind == HY_STAGE_STENCIL)
+        if (hy_runs_here(program, request->of_tasks, id) && hy_step_length(program->stages.at[id]))
             make_room_for_march(decomposition, request, program->stages.at[id]);
 }

@@ -14,16 +14,3 @@ typedef struct {
 } hy_destination;
 
 const hy_destination *hy_destinations_of(const hy_program *program, const hy_sweep *sweep, hy_arena *arena);
-
-// A loop that only copies, as in `start = u` before the stages of a Runge-Kutta step, need move nothing
-// either if the stage after it replaces `u`. The two share a buffer until then, and the new `u` goes where
-// `start` was.
-typedef struct {
-    int from, to; // arrays
-} hy_deferred_copy;
-
-typedef HY_LIST(hy_deferred_copy) hy_deferred_copies;
-
-// All that the loop's `body` does, or none. `next` is sure to run whenever that has.
-hy_deferred_copies hy_defer_copies(const hy_program *program, const hy_routine *body, const hy_routine *next,
-                                   hy_arena *arena);

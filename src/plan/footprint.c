@@ -84,6 +84,12 @@ void hy_footprint_find_near(hy_footprint_search search) {
     hy_partition_search(&search.partition, hy_box_of(&array->shape), visit_part, &own);
 }
 
+bool hy_is_small(const hy_array *array) {
+    return hy_shape_cells(&array->shape) * hy_type_size(array->type) <= 4 << 20;
+}
+
+bool hy_is_worth_replicating(const hy_array *array) { return !array->assigned && hy_is_small(array); }
+
 bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_sweep *sweep, int operand,
                             hy_halo_size *halo) {
     const hy_program *program = decomposition->program;

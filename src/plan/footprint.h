@@ -28,6 +28,10 @@ typedef struct {
 // same box for any one.
 void hy_footprint_find_near(hy_footprint_search search);
 
+bool hy_is_small(const hy_array *array); // enough for every rank to keep all of it
+// A small array that never changes, such as a wavelet, travels once in place of a piece at each step.
+bool hy_is_worth_replicating(const hy_array *array);
+
 // Whether every rank's box for any launch goes so little beyond its block that a halo serves, and which.
 bool hy_footprint_fits_halo(const hy_decomposition *decomposition, const hy_sweep *sweep, int operand,
                             hy_halo_size *halo);

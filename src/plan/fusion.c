@@ -162,7 +162,7 @@ static void search_sizes(search *s, hy_march *march) {
 static const char *first_obstacle(const hy_stage *stage, hy_march_size forced) {
     const double repays_compiling = 0x1p25;
     if (forced.depth == 1 && !forced.width) return "HYAPP_FUSE is 1";
-    if (!stage->body.count || !stage->stepping.steps) return "it takes no step";
+    if (!hy_step_length(stage) || !stage->stepping.steps) return "it takes no step";
     if (!forced.depth && hy_stencil_updates(stage) < repays_compiling)
         return "fewer than 2^25 cell updates would not repay the compiling";
     return NULL;
@@ -173,10 +173,10 @@ hy_march hy_fusion_choose(const hy_decomposition *decomposition, const hy_stage 
     hy_march march = {.obstacle = first_obstacle(stage, forced)};
     if (march.obstacle) return march;
     search s = {card, forced, .best_time = HY_INFINITY};
-    int deepest = (int)HY_MIN(
-        most_steps, forced.depth
-                        ? HY_MIN(forced.depth, 64)
-                        : HY_MAX(1, (card->is_gpu ? MOST_GPU_LEVELS : MOST_CPU_LEVELS) / stage->body.count));
+    int deepest =
+        (int)HY_MIN(most_steps, forced.depth ? HY_MIN(forced.depth, 64)
+                                             : HY_MAX(1, (card->is_gpu ? MOST_GPU_LEVELS : MOST_CPU_LEVELS) /
+                                                             hy_step_length(stage)));
     for (int depth = deepest; depth >= (exactly ? HY_MAX(deepest, 1) : 1) && !(forced.depth && s.best.depth);
          depth--) {
         hy_arena scratch = {0};

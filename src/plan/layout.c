@@ -9,7 +9,8 @@ hy_partition hy_partition_of(const hy_decomposition *decomposition, const hy_sha
 hy_phrase hy_decomposition_spell(const hy_decomposition *decomposition) {
     hy_partition largest = {0};
     HY_EACH (partition, decomposition->in_blocks)
-        if (hy_shape_cells(&partition->shape) >= hy_shape_cells(&largest.shape)) largest = *partition;
+        if (!partition->follows && hy_shape_cells(&partition->shape) >= hy_shape_cells(&largest.shape))
+            largest = *partition;
     return hy_partition_spell(&largest);
 }
 
@@ -32,25 +33,49 @@ bool hy_rows_are_narrow(const hy_partition *partition) {
     return HY_MAX(hy_shape_row_cells(shape), shape->length[1] * pitch) < 1 << 30;
 }
 
-bool hy_operand_is_whole(const hy_decomposition *decomposition, const hy_partition *cells,
+hy_partition hy_partition_of_sweep(const hy_decomposition *decomposition, const hy_sweep *sweep) {
+    return sweep->on_owners ? hy_partition_in_slabs(&sweep->shape, 1)
+                            : hy_partition_of(decomposition, &sweep->shape);
+}
+
+hy_reading hy_reading_of(const hy_decomposition *decomposition, const hy_partition *cells,
                          const hy_operand *operand) {
-    if (operand->whole || operand->indexing) return operand->whole;
-    hy_partition own =
+    if (operand->indexing || (operand->whole && hy_partition_is_slabs(cells)))
+        return operand->whole ? HY_READS_WHOLE : HY_READS_BLOCK;
+    const hy_partition own =
         hy_partition_of_array(decomposition, decomposition->program->arrays.at[operand->array]);
-    if (hy_partition_is_slabs(cells) && hy_partition_is_slabs(&own)) return false;
-    bool lines_up = hy_shape_equal(&own.shape, &cells->shape);
-    for (int axis = 0; axis < cells->shape.axes; axis++) lines_up &= operand->array_axis[axis] == axis;
-    return !lines_up;
+    bool lines_up = hy_shape_equal(&own.shape, &cells->shape), is_cut = false;
+    for (int axis = 0; axis < cells->shape.axes; axis++) {
+        lines_up &= operand->array_axis[axis] == axis;
+        is_cut |= operand->array_axis[axis] >= 0 && cells->blocks[axis] > 1;
+    }
+    if (lines_up || (hy_partition_is_slabs(cells) && hy_partition_is_slabs(&own))) return HY_READS_BLOCK;
+    return is_cut && !operand->by_group ? HY_READS_PART : HY_READS_WHOLE;
+}
+
+hy_partition hy_partition_seen_by(const hy_partition *cells, const hy_operand *operand) {
+    hy_partition seen = {cells->shape, .at_any_cell = cells->at_any_cell};
+    for (int axis = 0; axis < cells->shape.axes; axis++) {
+        const bool has_axis = operand->array_axis[axis] >= 0;
+        seen.shape.length[axis] = has_axis ? cells->shape.length[axis] : 1;
+        seen.blocks[axis] = has_axis ? cells->blocks[axis] : !axis;
+        seen.room[axis] = has_axis ? cells->room[axis] : 0;
+    }
+    return seen;
 }
 
 hy_layout hy_layout_of_operand(const hy_decomposition *decomposition, const hy_partition *cells,
                                const hy_operand *operand) {
     const hy_array *array = decomposition->program->arrays.at[operand->array];
-    hy_layout own = hy_operand_is_whole(decomposition, cells, operand) ? hy_layout_of(array)
-                                                                       : hy_layout_held(cells, array);
+    const hy_reading reading = hy_reading_of(decomposition, cells, operand);
+    const hy_partition part = hy_partition_seen_by(cells, operand);
+    const hy_layout own = reading == HY_READS_WHOLE  ? hy_layout_of(array)
+                          : reading == HY_READS_PART ? hy_layout_of_blocks(&part)
+                                                     : hy_layout_held(cells, array);
     hy_layout seen = {0};
     for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        if (operand->array_axis[axis] >= 0) seen.stride[axis] = own.stride[operand->array_axis[axis]];
+        if (operand->array_axis[axis] >= 0)
+            seen.stride[axis] = own.stride[reading == HY_READS_PART ? axis : operand->array_axis[axis]];
     return seen;
 }
 

@@ -25,9 +25,25 @@ hy_layout hy_layout_held(const hy_partition *partition, const hy_array *array); 
 // Whether 32 bits hold a cell's place within its row.
 bool hy_rows_are_narrow(const hy_partition *partition);
 
-// In these, `cells` is the partition of the sweep. An operand is whole unless its blocks are the sweep's.
-bool hy_operand_is_whole(const hy_decomposition *decomposition, const hy_partition *cells,
+// Where a sweep finds an array that it reads in the ordinary way.
+typedef enum {
+    HY_READS_BLOCK, // the rank's own, since it lines up with the sweep's
+    HY_READS_PART,  // a copy of what the sweep's block needs of an array that is broadcast
+    HY_READS_WHOLE, // a copy of all of it, without ghost cells
+} hy_reading;
+
+hy_partition hy_partition_of_sweep(const hy_decomposition *decomposition,
+                                   const hy_sweep *sweep); // over fields
+
+// In these, `cells` is the partition of the sweep.
+hy_reading hy_reading_of(const hy_decomposition *decomposition, const hy_partition *cells,
                          const hy_operand *operand);
+static inline bool hy_operand_is_whole(const hy_decomposition *decomposition, const hy_partition *cells,
+                                       const hy_operand *operand) {
+    return hy_reading_of(decomposition, cells, operand) == HY_READS_WHOLE;
+}
+// The sweep's blocks, with one cell along the axes that the operand lacks.
+hy_partition hy_partition_seen_by(const hy_partition *cells, const hy_operand *operand);
 // By the axes of the sweep; 0 where the array is broadcast.
 hy_layout hy_layout_of_operand(const hy_decomposition *decomposition, const hy_partition *cells,
                                const hy_operand *operand);

@@ -14,6 +14,27 @@ typedef struct {
 
 typedef HY_LIST(level_read) level_reads;
 
+static bool reaches_along(const hy_operand *operand, int axis) {
+    return operand->reach.cells[axis][HY_LOW] || operand->reach.cells[axis][HY_HIGH];
+}
+
+// The use of the same array that says what its boundary is along an axis; itself if none has offsets there.
+static const hy_operand *first_to_reach(const hy_march *march, const hy_operand *operand, int axis) {
+    HY_EACH (sweep, march->sweeps)
+        HY_EACH (other, (*sweep)->operands)
+            if (other->array == operand->array && reaches_along(other, axis)) return other;
+    return operand;
+}
+
+static bool agrees_on_boundaries(const hy_march *march, const hy_operand *operand) {
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        if (reaches_along(operand, axis) &&
+            memcmp(operand->boundary[axis], first_to_reach(march, operand, axis)->boundary[axis],
+                   sizeof *operand->boundary) != 0)
+            return false;
+    return true;
+}
+
 static int find_array(hy_march *march, const hy_operand *operand, hy_arena *arena) {
     for (int n = 0; n < march->operands.count; n++)
         if (march->operands.at[n]->array == operand->array) return n;
@@ -25,7 +46,8 @@ static int find_array(hy_march *march, const hy_operand *operand, hy_arena *aren
         int own = hy_march_axis(march, axis);
         if (own < 0) continue;
         array.stride[axis] = layout.stride[own];
-        memcpy(array.boundary[axis], operand->boundary[own], sizeof array.boundary[axis]);
+        memcpy(array.boundary[axis], first_to_reach(march, operand, own)->boundary[own],
+               sizeof array.boundary[axis]);
     }
     HY_APPEND(arena, march->operands, operand);
     return HY_APPEND(arena, march->arrays, array);
@@ -61,6 +83,9 @@ static bool can_march(hy_march *march) {
         operations += sweep->code.ops.count + (march->is_gpu ? selects_of(sweep) : 0);
         // It might never end on a margin's garbage.
         if (hy_code_uses(&sweep->code, HY_OP_WHILE)) return refuse(march, "it has a loop with 'while'");
+        HY_EACH (operand, sweep->operands)
+            if (march->stage->round.count && !agrees_on_boundaries(march, operand))
+                return refuse(march, "its stages disagree on the boundary of a field");
         // A fixed side skips cells even if the read that reached it was folded away.
         hy_reach skipped = hy_code_margin(&sweep->code);
         for (int axis = HY_Z; axis <= HY_X; axis++) {
@@ -116,10 +141,16 @@ static int least_age(const hy_march *march, const level_read *read) {
     return march->is_gpu && read->offset[HY_Y];
 }
 
+static bool arguments_change(const hy_march *march, const hy_sweep *sweep) {
+    if (!march->stage->round.count) return hy_code_reads_scalar(&sweep->arguments, HY_SLOT_STEP);
+    return hy_code_reads_scalar(&sweep->arguments, HY_SLOT_RUNS) ||
+           hy_code_reads_scalar(&sweep->arguments, march->stage->round_slot);
+}
+
 static void add_level(hy_march *march, int s, level_reads *reads, hy_arena *arena) {
     const hy_sweep *sweep = march->sweeps.at[s];
     hy_march_level level = {s, .links = march->links.count, .scalars = march->words};
-    if (march->levels.count < march->sweeps.count || hy_code_reads_scalar(&sweep->arguments, HY_SLOT_STEP))
+    if (march->levels.count < march->sweeps.count || arguments_change(march, sweep))
         march->words += sweep->argument_count;
     else
         level.scalars = march->levels.at[s].scalars;
@@ -214,6 +245,21 @@ static bool reads_monitor(const hy_sweep *sweep, const hy_stepping *stepping) {
     return false;
 }
 
+static bool accept(hy_march *march, const hy_sweep *sweep, hy_arena *arena) {
+    if (hy_sweep_is_indexed(sweep) || sweep->lookups.count || sweep->is_cached)
+        return refuse(march, "it has at() or interp()");
+    if (sweep->kind != HY_SWEEP_PLAIN) return refuse(march, "it has a small region");
+    HY_APPEND(arena, march->sweeps, sweep);
+    return true;
+}
+
+static bool list_round(hy_march *march, hy_arena *arena) {
+    if (march->stage->stepping.monitor_every == 1) return refuse(march, "every round is monitored");
+    HY_EACH (own, march->stage->round)
+        if (!accept(march, own->sweep, arena)) return false;
+    return true;
+}
+
 // If every step is monitored, the march takes the monitor's folds along.
 static bool list_sweeps(hy_march *march, hy_arena *arena) {
     const hy_stepping *stepping = &march->stage->stepping;
@@ -223,14 +269,13 @@ static bool list_sweeps(hy_march *march, hy_arena *arena) {
     HY_EACH (action, *step) {
         if (action->kind == HY_ACTION_SCALARS) continue;
         const hy_sweep *sweep = action->kind == HY_ACTION_SWEEP ? action->sweeps.at[0] : NULL;
-        if (sweep && hy_sweep_is_indexed(sweep)) return refuse(march, "it has at() or interp()");
-        if (sweep && sweep->region.box.axes) return refuse(march, "it has a small region");
-        if (!sweep || march->sweeps.count == march->stage->body.count || hy_march_folds(march) ||
+        const bool follows_folds = hy_march_folds(march);
+        if (sweep && !accept(march, sweep, arena)) return false;
+        if (!sweep || march->sweeps.count > march->stage->body.count || follows_folds ||
             !hy_shape_equal(&sweep->shape, &march->stage->shape))
             return refuse(march, "every step is monitored, in a pass of its own");
         if (monitored && reads_monitor(sweep, stepping))
             return refuse(march, "every step reads the monitor of the one before");
-        HY_APPEND(arena, march->sweeps, sweep);
     }
     if (monitored && !hy_march_folds(march)) return refuse(march, "every step is monitored");
     return hy_march_folds(march) * march->size.depth <= MOST_FOLDS ||
@@ -238,12 +283,12 @@ static bool list_sweeps(hy_march *march, hy_arena *arena) {
 }
 
 // A monitored step reads the one before it through old().
-static bool reads_before_writing(const hy_routine *step, int array) {
-    HY_EACH (action, *step)
-        HY_EACH (sweep, action->sweeps)
-            HY_EACH (operand, (*sweep)->operands)
-                if (operand->array == array) return operand->read;
-    return false;
+static bool reads_before_writing(const hy_routine *routine, int array) {
+    hy_arena scratch = {0};
+    const hy_effects effects = hy_effects_of_routine(routine, &scratch);
+    const bool reads = hy_effect_on(&effects.arrays, array).reads_first;
+    hy_arena_free(&scratch);
+    return reads;
 }
 
 // A field that no step reads before it writes it, and that nothing else looks at, never needs to reach
@@ -255,6 +300,7 @@ static bool must_be_stored(const hy_march *march, const hy_program *program, int
     HY_EACH (version, march->versions)
         if (version->array == array && version->loaded) return true;
     return own->save || own->in_snapshots || own->picture ||
+           reads_before_writing(&march->stage->stepping.before, id) ||
            reads_before_writing(&march->stage->stepping.monitor, id) ||
            hy_is_read_outside(program, id, march->stage);
 }
@@ -269,7 +315,7 @@ bool hy_march_link_levels(hy_march *march, const hy_decomposition *decomposition
         march->length[axis] = own < 0 ? 1 : stage->shape.length[own];
         march->block[axis] = own < 0 ? 1 : block.length[own];
     }
-    if (!list_sweeps(march, arena)) return false;
+    if (!(stage->round.count ? list_round : list_sweeps)(march, arena)) return false;
     if (!can_march(march)) return false;
 
     level_reads reads = {0};

@@ -16,7 +16,7 @@ void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void
                 __builtin_memcpy((void *)line.to, (const void *)line.from, item->length[3] * item->unit);
                 line.to += item->to_stride[2];
                 line.from += item->from_stride[2];
-            } while (++number < end && number % item->length[2]);
+            } while (++number < end && number % item->length[2] && !hy_pack_is_list(item));
         }
     }
 }

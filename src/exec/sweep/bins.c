@@ -1,11 +1,13 @@
 #include "exec/sweep/bins.h"
 
+#include "array/field.h"
 #include "base/clock.h"
-#include "mpi/routing.h"
-#include "plan/layout.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+// Up to so many dense bins all go to their owners, so that no host has to look which are in use.
+enum { MOST_SENT_BLINDLY = 1 << 22 };
 
 // Checkpoints hold these.
 typedef struct {
@@ -13,115 +15,267 @@ typedef struct {
     hy_axis_tally sum;
 } cell_sum;
 
-static hy_darray *target_of(const hy_bins *bins) {
-    return &bins->engine->arrays->at[hy_scatter_target(bins->sweep)->array];
-}
+static hy_engine *engine_of(const hy_bins *bins) { return bins->footprints->engine; }
+static const hy_sweep *sweep_of(const hy_bins *bins) { return bins->footprints->tiling->sweep; }
 static int64_t bytes_of(const hy_bins *bins) { return bins->count * bins->copies * (int64_t)sizeof(hy_bin); }
-static char *memory_of(const hy_bins *bins) { return bins->own ? bins->own : bins->engine->bins; }
+static char *memory_of(const hy_bins *bins) { return bins->own ? bins->own : engine_of(bins)->bins; }
+static bool are_hashed(const hy_bins *bins) { return bins->count < bins->places; }
+static bool are_remote(const hy_bins *bins) { return bins->target->where == HY_IN_BINS; }
+static bool are_all_sent(const hy_bins *bins) {
+    return !are_hashed(bins) && bins->count <= MOST_SENT_BLINDLY;
+}
 
-void hy_bins_prepare(hy_engine *engine, hy_bins *bins, const hy_tiling *tiling, const hy_kernel *kernel,
-                     bool in_pipeline) {
-    const hy_sweep *sweep = tiling->sweep;
-    if (sweep->scatter < HY_SCATTER_COUNT) return;
-    *bins = (hy_bins){engine, sweep, kernel, 2, 1};
-    hy_shape largest = in_pipeline ? sweep->shape : hy_partition_largest(&tiling->partition);
-    int64_t cells = hy_padded_cells(target_of(bins)->array), writes = 0;
-    HY_EACH (op, sweep->code.ops) writes += (op->opcode == HY_OP_SCATTER) * hy_shape_cells(&largest);
-    while (bins->count < 2 * writes && bins->count < cells) bins->count *= 2;
-    if (bins->count >= cells || tiling->shared_counts) bins->count = cells;
+// Each cell then stays in its bin, and so the route holds while the places do.
+static bool keep_their_keys(const hy_bins *bins) {
+    return are_remote(bins) && are_hashed(bins) && !bins->footprints->in_pipeline;
+}
+
+static void choose_size(hy_bins *bins, int64_t writes) {
+    const hy_tiling *tiling = bins->footprints->tiling;
+    bins->count = 2;
+    while (bins->count < 2 * writes && bins->count < bins->places) bins->count *= 2;
+    if (bins->count >= bins->places || tiling->shared_counts) bins->count = bins->places;
     // Threads would queue up for a few bins.
     const int64_t most_bins = 1 << 18, least_writes = 16;
-    int64_t wanted = tiling->is_gpu ? 64 : engine->process->device->info.threads;
-    if (bins->count == cells && !tiling->shared_counts)
-        bins->copies = HY_MAX(1, HY_MIN(wanted, HY_MIN(most_bins, writes / least_writes) / cells));
-    if (in_pipeline)
+    const int64_t wanted = tiling->is_gpu ? 64 : engine_of(bins)->process->device->info.threads;
+    bins->copies = are_hashed(bins) || tiling->shared_counts || !bins->count
+                       ? 1
+                       : HY_MAX(1, HY_MIN(wanted, HY_MIN(most_bins, writes / least_writes) / bins->count));
+}
+
+static void prepare_route(hy_bins *bins, int64_t writes) {
+    hy_engine *engine = engine_of(bins);
+    const hy_code *code = &sweep_of(bins)->code;
+    bool *wanted = HY_NEW(&engine->process->arena, bool, code->ops.count);
+    HY_EACH (op, code->ops)
+        if (op->opcode == HY_OP_SCATTER) wanted[op->operand[1]] = wanted[op->operand[2]] = true;
+    bins->dependencies = hy_dependencies_of(sweep_of(bins), wanted, &engine->process->arena);
+    const int64_t entries = are_all_sent(bins) ? bins->count : HY_MIN(bins->count, writes);
+    hy_cell_list_reserve(&bins->list, engine->arrays->pool, entries);
+    bins->received.capacity = entries * (int64_t)sizeof(hy_bin);
+    hy_pool_reserve(engine->arrays->pool, &bins->received.memory, bins->received.capacity, HY_MEMORY_PLAIN);
+}
+
+void hy_bins_prepare(hy_bins *bins, const hy_footprints *footprints, const hy_kernel *kernel) {
+    const hy_sweep *sweep = footprints->tiling->sweep;
+    if (sweep->scatter < HY_SCATTER_COUNT) return;
+    hy_engine *engine = footprints->engine;
+    *bins = (hy_bins){
+        footprints, hy_footprint_of_operand(footprints, (int)(hy_scatter_target(sweep) - sweep->operands.at)),
+        kernel};
+    hy_box box;
+    const hy_view view = hy_footprint_view(footprints, bins->target, NULL, &box);
+    bins->places = hy_layout_span(&view.layout, &box);
+    const hy_shape largest =
+        footprints->in_pipeline ? sweep->shape : hy_partition_largest(&footprints->tiling->partition);
+    int64_t writes = 0;
+    HY_EACH (op, sweep->code.ops) writes += (op->opcode == HY_OP_SCATTER) * hy_shape_cells(&largest);
+    choose_size(bins, writes);
+    if (are_remote(bins)) prepare_route(bins, writes);
+    // The sums of a checkpoint go to their owners too, even on one rank.
+    if (are_remote(bins) || footprints->in_pipeline) hy_mover_request_kernel(&engine->arrays->mover);
+    if (footprints->in_pipeline || keep_their_keys(bins))
         hy_pool_reserve(engine->arrays->pool, &bins->own, bytes_of(bins), HY_MEMORY_ZEROED);
     else
         engine->bin_bytes = HY_MAX(engine->bin_bytes, bytes_of(bins));
 }
 
+static void clear(const hy_bins *bins) {
+    hy_device *device = engine_of(bins)->process->device;
+    if (bins->count) device->clear(device, HY_QUEUE_MAIN, memory_of(bins), bytes_of(bins));
+}
+
+void hy_bins_begin(hy_bins *bins) {
+    if (!bins->footprints || !are_remote(bins)) return;
+    if (!hy_dependencies_have_changed(&bins->dependencies, engine_of(bins)) || bins->route != HY_ROUTE_HOLDS)
+        return;
+    if (keep_their_keys(bins)) clear(bins);
+    bins->route = HY_ROUTE_IS_STALE;
+}
+
 static hy_word *words_in(const hy_bins *bins, hy_arguments *arguments) {
-    const hy_sweep *sweep = bins->sweep;
+    const hy_sweep *sweep = sweep_of(bins);
     hy_word *words =
         arguments->word + hy_sweep_words(sweep) - sweep->argument_count + hy_scatter_target(sweep)->footprint;
-    words[HY_FOOTPRINT_SIZE].bits = (uint64_t)hy_padded_cells(target_of(bins)->array);
+    words[HY_FOOTPRINT_SIZE].bits = (uint64_t)bins->places;
     words[HY_BINS_ADDRESS].bits = (uintptr_t)memory_of(bins);
     words[HY_BINS_COUNT].bits = (uint64_t)bins->count;
     words[HY_BINS_COPIES].bits = (uint64_t)bins->copies;
-    words[HY_BINS_TARGET].bits = target_of(bins)->origin;
     return words;
 }
 
 void hy_bins_launch(const hy_bins *bins, hy_queue queue, int64_t blocks, hy_arguments *arguments) {
-    hy_device *device = bins->engine->process->device;
+    hy_device *device = engine_of(bins)->process->device;
     hy_word *pass = &words_in(bins, arguments)[HY_BINS_PASS];
-    for (pass->bits = bins->sweep->scatter == HY_SCATTER_SUM ? HY_PASS_MEASURE : HY_PASS_ADD;
+    for (pass->bits = sweep_of(bins)->scatter == HY_SCATTER_SUM ? HY_PASS_MEASURE : HY_PASS_ADD;
          pass->bits <= HY_PASS_ADD; pass->bits++)
         device->launch(device, queue, bins->kernel, blocks, arguments);
 }
 
 // What each write adds, if they are only counted.
 static double amount_of(const hy_bins *bins) {
-    const hy_code *code = &bins->sweep->code;
-    const hy_op *value = hy_code_op(code, hy_code_op(code, code->ops.count - 1)->operand[0]);
+    const hy_sweep *sweep = sweep_of(bins);
+    const hy_op *value =
+        hy_code_op(&sweep->code, hy_code_op(&sweep->code, sweep->code.ops.count - 1)->operand[0]);
     if (value->opcode != HY_OP_SCALAR) return value->value.f64;
     hy_word scalars[HY_WORDS];
-    hy_code_run(&bins->sweep->arguments, bins->engine->slots, scalars);
+    hy_code_run(&sweep->arguments, engine_of(bins)->slots, scalars);
     return scalars[value->id].f64;
 }
 
-// `list` holds additions; without one, the bins are added.
-static void launch_apply(const hy_bins *bins, const char *list, int64_t items) {
-    hy_process *process = bins->engine->process;
-    hy_arguments arguments = {.end = items};
+// One of the passes that take the bins, or the runs, in place of the sweep's cells.
+static void launch_over_bins(const hy_bins *bins, hy_bin_pass pass) {
+    hy_process *process = engine_of(bins)->process;
+    const hy_view held = hy_darray_view(bins->target->field);
+    const bool takes_runs = pass == HY_PASS_APPLY_RUNS;
+    hy_arguments arguments = {.end = takes_runs ? bins->run_count : bins->count};
     hy_word *words = words_in(bins, &arguments);
-    words[HY_BINS_PASS].bits = list ? HY_PASS_APPLY_LIST : HY_PASS_APPLY;
+    words[HY_BINS_PASS].bits = pass;
     words[HY_BINS_AMOUNT].f64 = amount_of(bins);
-    if (list) words[HY_BINS_ADDRESS].bits = (uintptr_t)list;
-    int64_t blocks = hy_divide_up(items, process->card.is_gpu ? HY_SWEEP_THREADS : 1 << 13);
-    process->device->launch(process->device, HY_QUEUE_MAIN, bins->kernel,
-                            HY_MIN(blocks, bins->kernel->resident), &arguments);
+    words[HY_BINS_RUNS].bits = (uintptr_t)bins->runs.memory;
+    words[HY_FOOTPRINT_ADDRESS].bits =
+        takes_runs ? held.origin : (uintptr_t)hy_view_address(&held, &bins->target->field->block);
+    if (takes_runs) words[HY_BINS_ADDRESS].bits = (uintptr_t)bins->received.memory;
+    const int64_t blocks = hy_divide_up(arguments.end, process->card.is_gpu ? HY_SWEEP_THREADS : 1 << 13);
+    if (blocks)
+        process->device->launch(process->device, HY_QUEUE_MAIN, bins->kernel,
+                                HY_MIN(blocks, bins->kernel->resident), &arguments);
 }
 
-// Bins are numbered as the cells of the whole array, with the padding of each line.
-static int64_t cell_of_bin(const hy_array *array, int64_t number) {
-    const hy_shape *shape = &array->shape;
-    int64_t line = shape->length[shape->axes - 1],
-            pitch = shape->axes > 1 ? hy_layout_of(array).stride[shape->axes - 2] : line;
-    return number / pitch * line + number % pitch;
+// Counted flat in the whole array.
+static int64_t cell_at(const hy_bins *bins, int64_t place) {
+    const hy_shape *shape = &bins->target->field->array->shape;
+    hy_box box;
+    const hy_layout layout = hy_footprint_view(bins->footprints, bins->target, NULL, &box).layout;
+    int64_t cell = 0;
+    for (int axis = 0; axis < box.axes; place %= layout.stride[axis++])
+        cell = cell * shape->length[axis] +
+               hy_wrap(box.along[axis].first + place / layout.stride[axis], shape->length[axis]);
+    return cell;
 }
 
-static void empty_bins(hy_bins *bins) {
-    hy_device *device = bins->engine->process->device;
-    const hy_array *array = target_of(bins)->array;
-    hy_bin *piece = (hy_bin *)bins->engine->arrays->staging;
-    const int64_t size = sizeof *piece, most = HY_STAGING_BYTES / size / bins->copies;
-    double amount = amount_of(bins);
+typedef void bin_visitor(void *context, int64_t number, int64_t cell, const hy_bin *bin);
+
+// On the host, after their copies are merged.
+static void visit_used_bins(const hy_bins *bins, bin_visitor *visit, void *context) {
+    hy_device *device = engine_of(bins)->process->device;
+    hy_bin *piece = (hy_bin *)engine_of(bins)->arrays->staging;
+    const int64_t size = sizeof *piece, most = HY_STAGING_BYTES / size;
     for (int64_t first = 0; first < bins->count; first += most) {
-        int64_t count = HY_MIN(most, bins->count - first);
-        device->copy(device, HY_QUEUE_MAIN,
-                     (hy_copy){piece, memory_of(bins) + first * size, count * size, bins->copies,
-                               count * size, (bins->copies > 1 ? bins->count : count) * size});
+        const int64_t count = HY_MIN(most, bins->count - first);
+        hy_device_copy(device, HY_QUEUE_MAIN, piece, memory_of(bins) + first * size, count * size);
         device->finish(device, HY_QUEUE_MAIN);
-        for (int64_t n = 0; n < count && hy_ok(device->error); n++) {
-            cell_sum one = {cell_of_bin(array, piece[n].key ? piece[n].key - 1 : first + n),
-                            hy_bin_tally(&piece[n], bins->copies, count, amount)};
-            if (one.sum.tally.count) hy_text_append(&bins->sums, &one, sizeof one);
-        }
+        for (int64_t n = 0; n < count && hy_ok(device->error); n++)
+            if (piece[n].count || piece[n].top)
+                visit(context, first + n, cell_at(bins, piece[n].key ? piece[n].key - 1 : first + n),
+                      &piece[n]);
     }
-    device->clear(device, HY_QUEUE_MAIN, memory_of(bins), bytes_of(bins));
 }
 
-static int by_cell(const void *a, const void *b) {
-    int64_t one = ((const cell_sum *)a)->cell, other = ((const cell_sum *)b)->cell;
+// Restored bins lie elsewhere than the others, so places count from address 0.
+typedef struct {
+    hy_text cells;
+    int64_t first_place;
+} listing;
+
+static void list_bin(void *context, int64_t number, int64_t cell, const hy_bin *bin) {
+    (void)bin;
+    listing *list = context;
+    hy_text_append(&list->cells, &(hy_listed_cell){cell, list->first_place + number}, sizeof(hy_listed_cell));
+}
+
+static int64_t place_of(const char *bin) { return (int64_t)((uintptr_t)bin / sizeof(hy_bin)); }
+
+static void list_restored(hy_bins *bins, listing *list) {
+    const cell_sum *sums = (const cell_sum *)bins->restored.data;
+    const int64_t count = (int64_t)(bins->restored.length / sizeof *sums);
+    hy_bin *made = hy_allocate((size_t)count + 1, sizeof *made);
+    for (int64_t n = 0; n < count; n++) made[n] = hy_bin_of_tally(sums[n].sum);
+    hy_buffer buffer = {0};
+    hy_buffer_upload(&buffer, engine_of(bins)->process, made, count * (int64_t)sizeof *made);
+    list->first_place = place_of(buffer.memory);
+    for (int64_t n = 0; n < count; n++) list_bin(list, n, sums[n].cell, NULL);
+    hy_text_free(&bins->restored);
+    free(made);
+}
+
+static int by_first_word(const void *a, const void *b) {
+    const int64_t one = *(const int64_t *)a, other = *(const int64_t *)b;
     return (one > other) - (one < other);
 }
 
-// Leaves one for each cell, in order. Gives their number.
-static int64_t merge(hy_text *sums) {
+// The bins of one cell are received side by side, as a run.
+static void arrange_runs(hy_bins *bins, hy_requests asked) {
+    hy_process *process = engine_of(bins)->process;
+    hy_listed_cell *sorted = hy_allocate((size_t)asked.count + 1, sizeof *sorted);
+    hy_bin_run *runs = hy_allocate((size_t)asked.count + 1, sizeof *runs);
+    for (int64_t n = 0; n < asked.count; n++) sorted[n] = (hy_listed_cell){asked.cells[n], n};
+    qsort(sorted, (size_t)asked.count, sizeof *sorted, by_first_word);
+    bins->run_count = 0;
+    for (int64_t n = 0; n < asked.count; n++) {
+        if (!n || sorted[n].cell != sorted[n - 1].cell)
+            runs[bins->run_count++].place = hy_field_place(bins->target->field, sorted[n].cell);
+        runs[bins->run_count - 1].end = n + 1;
+        asked.cells[sorted[n].place] = n;
+    }
+    hy_buffer_fit(&bins->received, process, asked.count * (int64_t)sizeof(hy_bin), HY_MEMORY_PLAIN);
+    hy_buffer_upload(&bins->list.owned, process, asked.cells, asked.count * (int64_t)sizeof *asked.cells);
+    hy_buffer_upload(&bins->runs, process, runs, bins->run_count * (int64_t)sizeof *runs);
+    free(runs);
+    free(sorted);
+    free(asked.cells);
+}
+
+static void route(hy_bins *bins) {
+    hy_process *process = engine_of(bins)->process;
+    listing list = {.first_place = place_of(memory_of(bins))};
+    const bool sends_all = are_all_sent(bins) && !bins->footprints->in_pipeline;
+    for (int64_t n = 0; sends_all && n < bins->count; n++) list_bin(&list, n, cell_at(bins, n), NULL);
+    if (!sends_all) visit_used_bins(bins, list_bin, &list);
+    if (bins->restored.length) list_restored(bins, &list);
+    bins->list.move.cell_bytes = sizeof(hy_bin);
+    arrange_runs(bins, hy_cell_list_route(&bins->list, process, &bins->target->field->partition,
+                                          (const hy_listed_cell *)list.cells.data,
+                                          (int64_t)(list.cells.length / sizeof(hy_listed_cell))));
+    hy_move_reverse(&bins->list.move);
+    hy_text_free(&list.cells);
+    // The ranks route together, so the route is final only if each of them sends all its bins.
+    const bool is_final = bins->route == HY_NEVER_ROUTED && !hy_world_sum(process->world, !sends_all);
+    bins->route = is_final                        ? HY_ROUTE_ALWAYS_HOLDS
+                  : bins->footprints->in_pipeline ? HY_ROUTE_IS_STALE
+                                                  : HY_ROUTE_HOLDS;
+}
+
+static void merge_copies(const hy_bins *bins) {
+    if (bins->copies > 1) launch_over_bins(bins, HY_PASS_MERGE_COPIES);
+}
+
+void hy_bins_apply(hy_bins *bins) {
+    if (!bins->footprints) return;
+    if (!are_remote(bins) && !bins->restored.length) {
+        launch_over_bins(bins, HY_PASS_APPLY);
+        return;
+    }
+    hy_engine *engine = engine_of(bins);
+    const double start = hy_clock();
+    merge_copies(bins);
+    if (bins->route < HY_ROUTE_HOLDS) route(bins);
+    hy_mover_run(&engine->arrays->mover, &bins->list.move,
+                 hy_view_of_list((uintptr_t)bins->received.memory, bins->list.owned.memory, sizeof(hy_bin)),
+                 hy_view_of_list(0, bins->list.places.memory, sizeof(hy_bin)));
+    launch_over_bins(bins, HY_PASS_APPLY_RUNS);
+    if (keep_their_keys(bins))
+        launch_over_bins(bins, HY_PASS_EMPTY);
+    else
+        clear(bins);
+    engine->process->halo_seconds += hy_clock() - start;
+}
+
+// Leaves one for each cell, in order.
+static void merge_sums(hy_text *sums) {
     cell_sum *all = (cell_sum *)sums->data;
     int64_t count = (int64_t)(sums->length / sizeof *all), kept = 0;
-    if (count) qsort(all, (size_t)count, sizeof *all, by_cell);
+    if (count) qsort(all, (size_t)count, sizeof *all, by_first_word);
     for (int64_t n = 0; n < count; n++) {
         if (kept && all[kept - 1].cell == all[n].cell)
             hy_axis_tally_merge(HY_FOLD_SUM, &all[kept - 1].sum, all[n].sum);
@@ -129,85 +283,45 @@ static int64_t merge(hy_text *sums) {
             all[kept++] = all[n];
     }
     sums->length = (size_t)kept * sizeof *all;
-    return kept;
 }
 
-static int owner_of(const hy_darray *target, const cell_sum *sum) {
-    hy_box cell = hy_box_of_cell(&target->array->shape, sum->cell);
-    return hy_partition_owner(&target->partition, &cell);
+typedef struct {
+    hy_text sums;
+    double amount;
+} saving;
+
+static void save_bin(void *context, int64_t number, int64_t cell, const hy_bin *bin) {
+    (void)number;
+    saving *own = context;
+    hy_text_append(&own->sums, &(cell_sum){cell, hy_bin_tally(bin, 1, 0, own->amount)}, sizeof(cell_sum));
 }
 
-// Counts the bytes for each rank too.
-static void sort_by_owner(hy_bins *bins, int64_t count, int64_t *bytes) {
-    const int ranks = bins->engine->process->world->size;
-    const cell_sum *sums = (const cell_sum *)bins->sums.data;
-    int64_t *next = hy_allocate((size_t)ranks, sizeof *next);
-    for (int64_t n = 0; n < count; n++) bytes[owner_of(target_of(bins), &sums[n])] += (int64_t)sizeof *sums;
-    for (int rank = 1; rank < ranks; rank++)
-        next[rank] = next[rank - 1] + bytes[rank - 1] / (int64_t)sizeof *sums;
-    hy_text sorted = hy_text_of_zeros(bins->sums.length);
-    for (int64_t n = 0; n < count; n++)
-        ((cell_sum *)sorted.data)[next[owner_of(target_of(bins), &sums[n])]++] = sums[n];
-    hy_text_free(&bins->sums);
-    bins->sums = sorted;
-    free(next);
-}
-
-// Takes the sums to the owners of their cells, or else all to rank 0. Gives the number that this rank then
-// has.
-static int64_t collect(hy_bins *bins, bool by_owner) {
-    hy_process *process = bins->engine->process;
-    empty_bins(bins);
-    int64_t *bytes = hy_allocate((size_t)process->world->size, sizeof *bytes), count = merge(&bins->sums);
-    if (by_owner)
-        sort_by_owner(bins, count, bytes);
-    else
-        bytes[0] = (int64_t)bins->sums.length;
-    hy_text received = {0};
-    double start = hy_clock();
-    hy_world_route(process->world, bins->sums.data, bytes, &received);
-    process->halo_seconds += hy_clock() - start;
-    free(bytes);
-    hy_text_free(&bins->sums);
-    bins->sums = received;
-    return merge(&bins->sums);
-}
-
-void hy_bins_apply(hy_bins *bins) {
-    if (!bins->sweep) return;
-    hy_process *process = bins->engine->process;
-    hy_darray_changed(target_of(bins), false);
-    if (hy_field_is_whole(target_of(bins)) && !bins->sums.length) {
-        launch_apply(bins, NULL, bins->count);
-        return;
-    }
-    int64_t count = collect(bins, true), most = HY_STAGING_BYTES / sizeof(hy_addition);
-    hy_addition *list = (hy_addition *)bins->engine->arrays->staging;
-    for (int64_t first = 0; first < count; first += most) {
-        const cell_sum *sums = (const cell_sum *)bins->sums.data + first;
-        for (int64_t n = 0; n < HY_MIN(most, count - first); n++) {
-            hy_box cell = hy_box_of_cell(&target_of(bins)->array->shape, sums[n].cell);
-            list[n] = (hy_addition){hy_layout_place(&target_of(bins)->layout, &cell),
-                                    hy_axis_tally_result(HY_FOLD_SUM, sums[n].sum)};
-        }
-        launch_apply(bins, (const char *)list, HY_MIN(most, count - first));
-        process->device->finish(process->device, HY_QUEUE_MAIN);
-    }
-    hy_text_free(&bins->sums);
-}
-
-void hy_bins_save(hy_bins *bins, hy_text *saved) {
-    if (!bins->sweep) return;
-    int64_t count = collect(bins, false);
+void hy_bins_save(const hy_bins *bins, hy_text *saved) {
+    if (!bins->footprints) return;
+    saving own = {.amount = amount_of(bins)};
+    merge_copies(bins);
+    visit_used_bins(bins, save_bin, &own);
+    hy_arena arena = {0};
+    const hy_messages heard = hy_exchange_unexpected(
+        engine_of(bins)->process->world,
+        &(hy_messages){&(hy_message){0, own.sums.data, (int64_t)own.sums.length}, 1}, &arena);
+    own.sums.length = 0;
+    HY_EACH (message, heard) hy_text_append(&own.sums, message->data, (size_t)message->bytes);
+    if (bins->restored.length) hy_text_append(&own.sums, bins->restored.data, bins->restored.length);
+    merge_sums(&own.sums);
+    const int64_t count = (int64_t)(own.sums.length / sizeof(cell_sum));
     hy_text_append(saved, &count, sizeof count);
-    if (count) hy_text_append(saved, bins->sums.data, bins->sums.length);
+    if (count) hy_text_append(saved, own.sums.data, own.sums.length);
+    hy_text_free(&own.sums);
+    hy_arena_free(&arena);
 }
 
 void hy_bins_restore(hy_bins *bins, const hy_text *saved, size_t *offset) {
     int64_t count;
-    if (!bins->sweep || !hy_process_leads(bins->engine->process) || saved->length < *offset + sizeof count)
+    if (!bins->footprints || !hy_process_leads(engine_of(bins)->process) ||
+        saved->length < *offset + sizeof count)
         return;
     memcpy(&count, saved->data + *offset, sizeof count);
-    hy_text_append(&bins->sums, saved->data + *offset + sizeof count, (size_t)count * sizeof(cell_sum));
-    *offset += sizeof count + bins->sums.length;
+    hy_text_append(&bins->restored, saved->data + *offset + sizeof count, (size_t)count * sizeof(cell_sum));
+    *offset += sizeof count + bins->restored.length;
 }

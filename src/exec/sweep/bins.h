@@ -1,25 +1,32 @@
 // Sums the writes that may meet in a cell, over launches and ranks, and then adds each sum to its cell.
 #pragma once
 
-#include "exec/sweep/engine.h"
-#include "plan/tiling.h"
+#include "exec/sweep/dependencies.h"
+#include "exec/sweep/footprints.h"
+#include "move/cell_list.h"
 
 typedef struct {
-    hy_engine *engine;
-    const hy_sweep *sweep; // NULL if it has no bins
+    const hy_footprints *footprints; // NULL if the sweep has no bins
+    const hy_footprint *target;      // the bins have the numbers of its places
     const hy_kernel *kernel;
-    int64_t count, copies;
-    char *own;    // in a map, where several scatters are under way together
-    hy_text sums; // those that the host has taken out of the bins
+    int64_t places, count, copies;
+    char *own;        // unless they are emptied after each sweep, and so can share their memory
+    hy_text restored; // on rank 0, the sums of a checkpoint
+    // If they go to the owners of their cells:
+    hy_dependencies dependencies; // of the places that are written
+    enum { HY_NEVER_ROUTED, HY_ROUTE_IS_STALE, HY_ROUTE_HOLDS, HY_ROUTE_ALWAYS_HOLDS } route;
+    hy_cell_list list;
+    hy_buffer received, runs;
+    int64_t run_count;
 } hy_bins;
 
-// These two are not collective.
-void hy_bins_prepare(hy_engine *engine, hy_bins *bins, const hy_tiling *tiling, const hy_kernel *kernel,
-                     bool in_pipeline);
+// These are not collective.
+void hy_bins_prepare(hy_bins *bins, const hy_footprints *footprints, const hy_kernel *kernel);
+void hy_bins_begin(hy_bins *bins);
 void hy_bins_launch(const hy_bins *bins, hy_queue queue, int64_t blocks, hy_arguments *arguments);
 
 void hy_bins_apply(hy_bins *bins);
 
 // For a checkpoint: appends all ranks' sums so far, and on rank 0 takes them from `offset` on again.
-void hy_bins_save(hy_bins *bins, hy_text *saved);
+void hy_bins_save(const hy_bins *bins, hy_text *saved);
 void hy_bins_restore(hy_bins *bins, const hy_text *saved, size_t *offset);

@@ -1,14 +1,13 @@
 #include "exec/sweep/footprints.h"
 
-#include "array/field.h"
+#include "base/clock.h"
 #include "plan/footprint.h"
-#include "plan/layout.h"
-
-#include <string.h>
 
 static const hy_operand *operand_of(const hy_footprints *footprints, const hy_footprint *footprint) {
-    return &footprints->sweep->operands.at[footprint->operand];
+    return &footprints->tiling->sweep->operands.at[footprint->operand];
 }
+
+static int own_rank(const hy_footprints *footprints) { return footprints->engine->process->world->rank; }
 
 typedef struct {
     const hy_footprints *all;
@@ -19,114 +18,184 @@ typedef struct {
 // For the slots as they are now.
 static void find_near(finding *found, hy_box held, hy_footprint_visitor *visit) {
     const hy_footprints *all = found->all;
+    const hy_sweep *sweep = all->tiling->sweep;
     hy_word scalars[HY_WORDS];
-    hy_code_run(&all->sweep->arguments, all->engine->slots, scalars);
-    hy_footprint_find_near((hy_footprint_search){all->engine->program, all->sweep, found->footprint->operand,
-                                                 scalars, *all->partition, all->in_pipeline,
-                                                 all->engine->process->world->rank, held, visit, found});
+    hy_code_run(&sweep->arguments, all->engine->slots, scalars);
+    hy_footprint_find_near((hy_footprint_search){all->engine->program, sweep, found->footprint->operand,
+                                                 scalars, all->tiling->partition, all->in_pipeline,
+                                                 own_rank(all), held, visit, found});
 }
 
 static void measure_box(void *context, int rank, const hy_box *cells, const hy_box *box) {
     (void)rank, (void)cells;
     finding *found = context;
     hy_footprint *footprint = found->footprint;
-    found->with_whole += hy_box_cells(box) == hy_shape_cells(&footprint->excerpt.field->array->shape);
-    if (hy_box_cells(box) > hy_box_cells(&footprint->largest)) footprint->largest = *box;
+    found->with_whole += hy_box_cells(box) == hy_shape_cells(&footprint->field->array->shape);
+    if (hy_box_cells(box) > hy_box_cells(&footprint->box)) footprint->box = *box;
 }
 
 static bool fits_in_blocks(const hy_footprints *footprints, hy_footprint *footprint) {
-    if (footprints->in_pipeline) return hy_field_is_whole(footprint->excerpt.field); // it exchanges no halos
-    return hy_footprint_fits_halo(&footprints->engine->arrays->decomposition, footprints->sweep,
-                                  footprint->operand, &footprint->halo);
+    const hy_tiling *tiling = footprints->tiling;
+    const bool is_written = operand_of(footprints, footprint)->written;
+    if (tiling->sweep->on_owners) return is_written;
+    // A pipeline exchanges no halos, and counts in shared memory leave no room for ghost cells.
+    if (footprints->in_pipeline || (is_written && tiling->shared_counts))
+        return hy_field_is_whole(footprint->field);
+    return hy_footprint_fits_halo(tiling->decomposition, tiling->sweep, footprint->operand, &footprint->halo);
 }
 
-// A small array that never changes, such as a wavelet, travels once in place of a piece at each step.
-static bool needs_replica(const hy_footprints *footprints, const hy_footprint *footprint, bool whole) {
-    const int64_t small_bytes = 4 << 20;
-    const hy_array *array = footprint->excerpt.field->array;
-    int64_t bytes = hy_shape_cells(&array->shape) * hy_type_size(array->type);
-    return !operand_of(footprints, footprint)->written &&
-           (whole || (!array->assigned && bytes <= small_bytes));
+static hy_box own_cells(const hy_footprints *footprints) {
+    const hy_box block = hy_partition_block(&footprints->tiling->partition, own_rank(footprints));
+    return footprints->in_pipeline ? footprints->tiling->sweep->cells
+                                   : hy_box_meet(&block, &footprints->tiling->sweep->cells);
+}
+
+static int64_t bytes_of(const hy_footprint *footprint, const hy_box *box) {
+    return hy_box_cells(box) * hy_type_size(footprint->field->array->type);
+}
+
+static void place_copy(const hy_footprints *footprints, hy_footprint *footprint) {
+    hy_engine *engine = footprints->engine;
+    const hy_operand *operand = operand_of(footprints, footprint);
+    const hy_array *array = footprint->field->array;
+    const int ranks = engine->process->world->size;
+    finding found = {footprints, footprint};
+    footprint->box = (hy_box){array->shape.axes};
+    if (!footprints->tiling->sweep->on_owners) find_near(&found, hy_box_of(&array->shape), measure_box);
+    if (!operand->written && (footprints->tiling->sweep->on_owners || found.with_whole == ranks ||
+                              hy_is_worth_replicating(array))) {
+        footprint->where = HY_IN_REPLICA;
+        footprint->replica = hy_replica_of(engine->arrays, operand->array);
+        return;
+    }
+    footprint->where = HY_IN_EXCERPT;
+    hy_arena *arena = &engine->process->arena;
+    hy_excerpt *excerpt = &footprint->excerpt;
+    *excerpt = (hy_excerpt){HY_NEW(arena, hy_box, ranks),
+                            .buffer = {NULL, bytes_of(footprint, &footprint->box)},
+                            {hy_type_size(array->type)},
+                            -1,
+                            .last_seen = HY_NEW(arena, int64_t, ranks)};
+    excerpt->boxes[own_rank(footprints)].axes = array->shape.axes;
+    hy_pool_reserve(engine->arrays->pool, &excerpt->buffer.memory, excerpt->buffer.capacity, HY_MEMORY_PLAIN);
+    hy_mover_request_kernel(&engine->arrays->mover);
 }
 
 static void place(const hy_footprints *footprints, hy_footprint *footprint, hy_ghosts *ghosts) {
-    hy_engine *engine = footprints->engine;
+    const hy_sweep *sweep = footprints->tiling->sweep;
     const hy_operand *operand = operand_of(footprints, footprint);
-    hy_excerpt *excerpt = &footprint->excerpt;
-    if (excerpt->field->array->is_stream ||
-        (operand->written && footprints->sweep->scatter >= HY_SCATTER_COUNT)) {
-        footprint->where = operand->written ? HY_IN_BINS : HY_IN_BATCH;
-        return;
-    }
-    if (fits_in_blocks(footprints, footprint)) {
+    if (footprint->field->array->is_stream) {
+        footprint->where = HY_IN_BATCH;
+    } else if (fits_in_blocks(footprints, footprint)) {
         footprint->where = HY_IN_BLOCK;
-        hy_ghosts_add(&engine->halos, ghosts, operand->array, footprint->halo);
-        return;
+        hy_ghosts_add(&footprints->engine->halos, ghosts, operand->array, footprint->halo);
+    } else if (operand->written && sweep->scatter >= HY_SCATTER_COUNT) {
+        const hy_box cells = own_cells(footprints);
+        footprint->where = HY_IN_BINS;
+        footprint->halo = (hy_halo_size){0};
+        footprint->box = footprints->in_pipeline ? hy_box_of(&footprint->field->array->shape)
+                                                 : hy_footprint_of(footprints->engine->program, sweep,
+                                                                   footprint->operand, &cells, NULL);
+    } else {
+        place_copy(footprints, footprint);
     }
-    const hy_shape *shape = &excerpt->field->array->shape;
-    const hy_world *world = engine->process->world;
-    finding found = {footprints, footprint};
-    footprint->largest = (hy_box){shape->axes};
-    find_near(&found, hy_box_of(shape), measure_box);
-    footprint->where =
-        needs_replica(footprints, footprint, found.with_whole == world->size) ? HY_IN_REPLICA : HY_IN_EXCERPT;
-    excerpt->field->has_replica |= footprint->where == HY_IN_REPLICA;
-    if (footprint->where == HY_IN_REPLICA) return;
-    footprint->last_seen = HY_NEW(&engine->process->arena, int64_t, world->size);
-    excerpt->boxes = HY_NEW(&engine->process->arena, hy_box, world->size);
-    excerpt->boxes[world->rank].axes = shape->axes;
-    excerpt->capacity = hy_excerpt_bytes(excerpt, &footprint->largest);
-    hy_pool_reserve(engine->arrays->pool, &excerpt->memory, excerpt->capacity, HY_MEMORY_PLAIN);
 }
 
-void hy_footprints_prepare(hy_footprints *footprints, hy_ghosts *ghosts) {
-    hy_engine *engine = footprints->engine;
-    const hy_sweep *sweep = footprints->sweep;
-    if (!hy_sweep_is_indexed(sweep)) return;
-    footprints->at = HY_NEW(&engine->process->arena, hy_footprint, sweep->operands.count);
+static bool needs_no_other_rank(const void *context, const hy_box *cells) {
+    const hy_footprints *footprints = context;
+    HY_EACH (footprint, *footprints) {
+        if (footprint->where != HY_IN_BLOCK && footprint->where != HY_IN_EXCERPT) continue;
+        const hy_box box = hy_footprint_of(footprints->engine->program, footprints->tiling->sweep,
+                                           footprint->operand, cells, NULL);
+        hy_box block = footprint->field->block;
+        const hy_partition *partition = &footprint->field->partition;
+        for (int axis = 0; axis < box.axes; axis++) {
+            // A halo that goes all the way around holds images of the block's own cells, and those are read.
+            if (footprint->halo.periodic >> axis & 1 &&
+                hy_range_length(block.along[axis]) + footprint->halo.depth[axis] >
+                    partition->shape.length[axis])
+                return false;
+            if (!partition->blocks[axis]) block.along[axis] = box.along[axis];
+        }
+        if (!hy_box_holds(&block, &box)) return false;
+    }
+    return true;
+}
+
+hy_footprints hy_footprints_prepare(hy_engine *engine, const hy_tiling *tiling, bool in_pipeline,
+                                    hy_ghosts *ghosts) {
+    const hy_sweep *sweep = tiling->sweep;
+    hy_footprints footprints = {engine, tiling, in_pipeline};
+    if (!hy_sweep_is_indexed(sweep)) return footprints;
+    footprints.at = HY_NEW(&engine->process->arena, hy_footprint, sweep->operands.count);
     for (int n = 0; n < sweep->operands.count; n++) {
         if (!sweep->operands.at[n].indexing) continue;
-        hy_footprint *footprint = &footprints->at[footprints->count++];
-        *footprint = (hy_footprint){
-            n, .excerpt = {engine->arrays, &engine->arrays->at[sweep->operands.at[n].array]}, -1};
-        place(footprints, footprint, ghosts);
+        hy_footprint *footprint = &footprints.at[footprints.count++];
+        *footprint = (hy_footprint){n, &engine->arrays->at[sweep->operands.at[n].array]};
+        place(&footprints, footprint, ghosts);
     }
+    if (!in_pipeline)
+        hy_ghosts_limit_interior(ghosts, own_rank(&footprints), needs_no_other_rank, &footprints);
+    return footprints;
 }
 
-static void fill_words(hy_word *words, hy_view view, const hy_box *box) {
-    words[HY_FOOTPRINT_ADDRESS].bits = (uintptr_t)hy_view_address(&view, box);
-    words[HY_FOOTPRINT_SIZE].bits = (uint64_t)hy_layout_span(&view.layout, box);
-    words[HY_FOOTPRINT_ORIGIN].f64 = (double)-hy_layout_place(&view.layout, box);
-    for (int axis = 0; axis < box->axes; axis++) {
-        words[HY_FOOTPRINT_STRIDES + axis].f64 = (double)view.layout.stride[axis];
-        words[HY_FOOTPRINT_FIRSTS + axis].f64 = (double)box->along[axis].first;
+const hy_footprint *hy_footprint_of_operand(const hy_footprints *footprints, int operand) {
+    HY_EACH (footprint, *footprints)
+        if (footprint->operand == operand) return footprint;
+    return NULL;
+}
+
+hy_view hy_footprint_view(const hy_footprints *footprints, const hy_footprint *footprint, const hy_box *cells,
+                          hy_box *box) {
+    const hy_darray *field = footprint->field;
+    const hy_view held = hy_darray_view(field);
+    *box = hy_box_of(&field->array->shape);
+    switch (footprint->where) {
+    case HY_IN_BATCH: box->along[0] = cells->along[0]; break;
+    case HY_IN_BLOCK:
+        *box = hy_block_with_halo(&field->partition, own_rank(footprints), &footprint->halo);
+        break;
+    case HY_IN_BINS: *box = footprint->box; return hy_view_dense(NULL, box, held.cell_bytes);
+    case HY_IN_REPLICA: return hy_replica_view(footprint->replica);
+    case HY_IN_EXCERPT:
+        *box = footprint->excerpt.boxes[own_rank(footprints)];
+        return hy_view_dense(footprint->excerpt.buffer.memory, box, held.cell_bytes);
     }
+    return held;
 }
 
 void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cells, hy_word *scalars) {
-    const int rank = footprints->engine->process->world->rank;
+    const hy_sweep *sweep = footprints->tiling->sweep;
     HY_EACH (footprint, *footprints) {
-        const hy_darray *field = footprint->excerpt.field;
-        hy_box box = hy_box_of(&field->array->shape);
-        hy_view view = hy_darray_view(field);
-        switch (footprint->where) {
-        case HY_IN_BATCH: box.along[0] = cells->along[0]; break;
-        case HY_IN_BLOCK: box = hy_block_with_halo(&field->partition, rank, &footprint->halo); break;
-        case HY_IN_BINS:
-        case HY_IN_REPLICA:
-            view = hy_view_at(field->replica, &box, hy_layout_of(field->array), view.cell_bytes);
-            break;
-        case HY_IN_EXCERPT:
-            box = footprint->excerpt.boxes[rank];
-            view = hy_view_dense(footprint->excerpt.memory, &box, view.cell_bytes);
+        const hy_operand *operand = operand_of(footprints, footprint);
+        hy_word *words = scalars + operand->footprint;
+        hy_box box;
+        const hy_view view = hy_footprint_view(footprints, footprint, cells, &box);
+        words[HY_FOOTPRINT_ADDRESS].bits = (uintptr_t)hy_view_address(&view, &box);
+        words[HY_FOOTPRINT_SIZE].bits = (uint64_t)hy_layout_span(&view.layout, &box);
+        words[HY_FOOTPRINT_ORIGIN].f64 = (double)-hy_layout_place(&view.layout, &box);
+        for (int axis = 0; axis < box.axes; axis++) {
+            words[HY_FOOTPRINT_STRIDES + axis].f64 = (double)view.layout.stride[axis];
+            words[HY_FOOTPRINT_FIRSTS + axis].f64 = (double)box.along[axis].first;
+            if (sweep->on_owners && operand->written)
+                scalars[sweep->ends_argument + axis].f64 = (double)box.along[axis].end;
         }
-        fill_words(scalars + operand_of(footprints, footprint)->footprint, view, &box);
     }
+}
+
+bool hy_footprints_reach_own_block(const hy_footprints *footprints) {
+    const hy_sweep *sweep = footprints->tiling->sweep;
+    const int target = (int)(hy_scatter_target(sweep) - sweep->operands.at);
+    const hy_darray *field = hy_footprint_of_operand(footprints, target)->field;
+    hy_word scalars[HY_WORDS];
+    hy_code_run(&sweep->arguments, footprints->engine->slots, scalars);
+    const hy_box box = hy_footprint_of(footprints->engine->program, sweep, target, &sweep->cells, scalars);
+    return hy_box_reaches(&box, &field->block, &field->array->shape);
 }
 
 // Plain writes never meet, so as many as a box has cells leave none of it as it was.
 static bool overwrites_all(const finding *found, const hy_box *cells, const hy_box *box) {
-    const hy_sweep *sweep = found->all->sweep;
+    const hy_sweep *sweep = found->all->tiling->sweep;
     return operand_of(found->all, found->footprint)->written && sweep->scatter == HY_SCATTER_ASSIGN &&
            hy_box_cells(cells) == hy_box_cells(box) && !hy_code_uses(&sweep->code, HY_OP_INSIDE);
 }
@@ -135,34 +204,53 @@ static bool overwrites_all(const finding *found, const hy_box *cells, const hy_b
 // new.
 static void note_box(void *context, int rank, const hy_box *cells, const hy_box *box) {
     const finding *found = context;
-    hy_footprint *footprint = found->footprint;
-    hy_excerpt *excerpt = &footprint->excerpt;
+    hy_excerpt *excerpt = &found->footprint->excerpt;
     hy_arena *arena = &found->all->engine->process->arena;
-    const bool has_values = footprint->fetched_after == excerpt->field->changes &&
-                            footprint->last_seen[rank] == footprint->fetches - 1 &&
-                            !memcmp(box->along, excerpt->boxes[rank].along, sizeof box->along);
+    const bool has_values = excerpt->fetched_after == found->footprint->field->changes &&
+                            excerpt->last_seen[rank] == excerpt->fetches - 1 &&
+                            hy_box_equal(box, &excerpt->boxes[rank]);
     if (!has_values && !hy_box_is_empty(box) && !overwrites_all(found, cells, box))
-        HY_APPEND(arena, footprint->wanting, rank);
+        HY_APPEND(arena, excerpt->wanting, rank);
     HY_APPEND(arena, excerpt->near, rank);
     excerpt->boxes[rank] = *box;
-    footprint->last_seen[rank] = footprint->fetches;
+    excerpt->last_seen[rank] = excerpt->fetches;
 }
 
-void hy_footprints_fetch(const hy_footprints *footprints) {
+// Gives the view of this rank's copy.
+static hy_view plan_move(const hy_footprints *footprints, hy_footprint *footprint, const hy_ints *ranks) {
+    hy_process *process = footprints->engine->process;
+    hy_excerpt *excerpt = &footprint->excerpt;
+    hy_box box = excerpt->boxes[own_rank(footprints)];
+    hy_buffer_fit(&excerpt->buffer, process, bytes_of(footprint, &box), HY_MEMORY_PLAIN);
+    hy_move_clear(&excerpt->move);
+    hy_move_add_boxes(&excerpt->move, &footprint->field->partition, own_rank(footprints),
+                      (hy_wanted){excerpt->boxes, ranks}, &process->arena);
+    return hy_footprint_view(footprints, footprint, NULL, &box);
+}
+
+void hy_footprints_fetch(const hy_footprints *footprints, hy_mover *mover) {
     HY_EACH (footprint, *footprints) {
-        hy_darray *field = footprint->excerpt.field;
-        if (footprint->where == HY_IN_REPLICA) hy_field_replicate(footprints->engine->arrays, field);
+        hy_excerpt *excerpt = &footprint->excerpt;
         if (footprint->where != HY_IN_EXCERPT) continue;
-        footprint->fetches++;
-        footprint->wanting.count = footprint->excerpt.near.count = 0;
-        find_near(&(finding){footprints, footprint}, field->block, note_box);
-        hy_excerpt_fetch(&footprint->excerpt, &footprint->wanting);
-        footprint->fetched_after = field->changes;
+        excerpt->fetches++;
+        excerpt->wanting.count = excerpt->near.count = 0;
+        find_near(&(finding){footprints, footprint}, footprint->field->block, note_box);
+        const hy_view copy = plan_move(footprints, footprint, &excerpt->wanting);
+        hy_mover_add(mover, &excerpt->move, copy, hy_darray_view(footprint->field));
+        excerpt->fetched_after = footprint->field->changes;
     }
 }
 
+// No two ranks' boxes overlap.
 void hy_footprints_write_back(const hy_footprints *footprints) {
-    HY_EACH (footprint, *footprints)
-        if (footprint->where == HY_IN_EXCERPT && operand_of(footprints, footprint)->written)
-            hy_excerpt_write_back(&footprint->excerpt);
+    hy_engine *engine = footprints->engine;
+    HY_EACH (footprint, *footprints) {
+        if (footprint->where != HY_IN_EXCERPT || !operand_of(footprints, footprint)->written) continue;
+        const double start = hy_clock();
+        const hy_view copy = plan_move(footprints, footprint, &footprint->excerpt.near);
+        hy_move_reverse(&footprint->excerpt.move);
+        hy_mover_run(&engine->arrays->mover, &footprint->excerpt.move, hy_darray_view(footprint->field),
+                     copy);
+        engine->process->halo_seconds += hy_clock() - start;
+    }
 }

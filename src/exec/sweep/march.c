@@ -1,6 +1,5 @@
 #include "exec/sweep/march.h"
 
-#include "array/field.h"
 #include "exec/sweep/sweep.h"
 #include "kernel/preamble.h"
 #include "plan/fusion.h"
@@ -13,20 +12,27 @@ static const hy_march_version *find_version(const hy_march *plan, int array, boo
     return NULL;
 }
 
+static void add_reads(hy_engine *engine, hy_ready_march *ready, int array, hy_halo_size halo) {
+    const hy_operand *operand = ready->plan.operands.at[array];
+    hy_halo_size with_surplus = halo;
+    with_surplus.depth[0] += ready->ghosts.surplus;
+    ready->replicas[array] = hy_replica_for(engine->arrays, &ready->plan.partition, operand, &with_surplus);
+    if (!ready->replicas[array]) hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array, halo);
+}
+
 static void add_halos(hy_engine *engine, hy_ready_march *ready) {
     const hy_march *plan = &ready->plan;
     hy_ghosts *ghosts = &ready->ghosts;
-    *ghosts =
-        (hy_ghosts){plan->partition, hy_march_grain(plan), !hy_march_folds(plan), hy_fusion_surplus(plan)};
+    *ghosts = hy_ghosts_of(&plan->partition, hy_march_grain(plan), !hy_march_folds(plan));
+    ghosts->surplus = hy_fusion_surplus(plan);
+    ready->replicas = HY_NEW(&engine->process->arena, hy_replica *, plan->arrays.count);
     int beyond = hy_march_halo(plan, plan->margin).periodic & 1 ? ghosts->surplus : 0;
     ghosts->existing = (hy_range){-beyond, plan->stage->shape.length[0] + beyond};
     for (int n = 0; n < plan->arrays.count; n++) {
         const int array = plan->operands.at[n]->array;
         const hy_march_version *loaded = find_version(plan, n, false);
         hy_darray *field = &engine->arrays->at[array];
-        field->has_replica |= plan->arrays.at[n].whole;
-        if (loaded && !plan->arrays.at[n].whole)
-            hy_ghosts_add(&engine->halos, ghosts, array, hy_march_halo(plan, loaded->margin));
+        if (loaded) add_reads(engine, ready, n, hy_march_halo(plan, loaded->margin));
         if (!find_version(plan, n, true)) continue;
         field->has_spare = true; // tiles read each other's cells
         field->halo = HY_MAX(field->halo, ghosts->surplus);
@@ -105,19 +111,20 @@ static void swap_buffers(hy_engine *engine, const hy_march *plan, int fresh_rows
 
 void hy_march_undo(hy_engine *engine, const hy_ready_march *ready) { swap_buffers(engine, &ready->plan, 0); }
 
-void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) {
+void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_slot_setter *set_slots,
+                       const void *context) {
     const hy_march *plan = &ready->plan;
     hy_device *device = engine->process->device;
     hy_arguments arguments = {.partials = hy_folds_partials(&ready->folds, 0)};
     for (int64_t n = 0; n < plan->arrays.count; n++) {
         hy_darray *field = &engine->arrays->at[plan->operands.at[n]->array];
-        if (plan->arrays.at[n].whole) hy_field_replicate(engine->arrays, field);
-        arguments.word[2 * n].bits = hy_operand_address(field, plan->arrays.at[n].whole);
+        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], engine->arrays);
+        arguments.word[2 * n].bits =
+            ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : field->origin;
         arguments.word[2 * n + 1].bits = field->spare;
     }
     for (int n = 0; n < plan->levels.count; n++) {
-        int64_t own_step = step + n / plan->sweeps.count;
-        engine->slots[HY_SLOT_STEP].f64 = (double)own_step;
+        set_slots(context, n / plan->sweeps.count, n % plan->sweeps.count);
         hy_code_run(&plan->sweeps.at[plan->levels.at[n].sweep]->arguments, engine->slots,
                     arguments.word + plan->levels.at[n].scalars);
     }
@@ -128,4 +135,19 @@ void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) 
     if (ready->folds.count) device->finish(device, HY_QUEUE_MAIN);
     hy_folds_absorb(&ready->folds, 0);
     hy_folds_combine(&ready->folds);
+}
+
+typedef struct {
+    hy_word *slots;
+    int64_t first;
+} step_context;
+
+static void set_step(const void *context, int step, int sweep) {
+    (void)sweep;
+    const step_context *own = context;
+    own->slots[HY_SLOT_STEP].f64 = (double)(own->first + step);
+}
+
+void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) {
+    hy_march_run_with(engine, ready, set_step, &(step_context){engine->slots, step});
 }

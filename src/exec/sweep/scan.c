@@ -1,6 +1,5 @@
 #include "exec/sweep/scan.h"
 
-#include "array/field.h"
 #include "base/clock.h"
 
 // The finished cells of these lines that lie behind the edge between two blocks.
@@ -20,17 +19,12 @@ static void pass_on(const hy_engine *engine, const hy_tiling *tiling, hy_box lin
         const hy_darray *field = &engine->arrays->at[operand->array];
         lines.along[axis] =
             hy_range_meet(reverse ? (hy_range){edge, edge + behind} : (hy_range){edge - behind, edge}, all);
-        for (hy_box piece = {0}; hy_field_next_piece(field, &lines, &piece);) {
-            int64_t bytes = hy_box_cells(&piece) * hy_type_size(field->array->type);
-            if (sending) hy_field_download(process->device, field, &piece, engine->arrays->staging);
-            double start = hy_clock();
-            if (sending)
-                hy_world_send(process->world, peer, engine->arrays->staging, bytes);
-            else
-                hy_world_receive(process->world, peer, engine->arrays->staging, bytes);
-            process->halo_seconds += hy_clock() - start;
-            if (!sending) hy_field_upload(process->device, field, &piece, engine->arrays->staging);
-        }
+        hy_route route = {peer, lines, lines};
+        hy_move move = {hy_type_size(field->array->type)};
+        *(sending ? &move.out : &move.in) = (hy_routes){&route, 1};
+        const double start = hy_clock();
+        hy_mover_run(&engine->arrays->mover, &move, hy_darray_view(field), hy_darray_view(field));
+        process->halo_seconds += hy_clock() - start;
     }
 }
 

@@ -1,18 +1,20 @@
 #include "exec/sweep/sweep.h"
 
-#include "array/field.h"
+#include "base/clock.h"
 #include "exec/sweep/scan.h"
 #include "kernel/preamble.h"
+
+#include <string.h>
 
 static hy_darray *darray_of(const hy_ready_sweep *ready, int operand) {
     return &ready->engine->arrays->at[ready->tiling.sweep->operands.at[operand].array];
 }
 
 static hy_template template_of(const hy_tiling *tiling) {
-    if (tiling->sweep->scan.given) return HY_TEMPLATE_SCAN;
-    return tiling->sweep->reduced_axes ? HY_TEMPLATE_AXIS
-           : tiling->walk.width        ? HY_TEMPLATE_WALK
-                                       : HY_TEMPLATE_EACH;
+    if (tiling->sweep->kind == HY_SWEEP_SCAN) return HY_TEMPLATE_SCAN;
+    return tiling->sweep->kind == HY_SWEEP_AXIS ? HY_TEMPLATE_AXIS
+           : tiling->walk.width                 ? HY_TEMPLATE_WALK
+                                                : HY_TEMPLATE_EACH;
 }
 
 void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
@@ -20,9 +22,11 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
     hy_process *process = engine->process;
     *ready = (hy_ready_sweep){engine, hy_tiling_of(&engine->arrays->decomposition, sweep, in_pipeline,
                                                    &process->card, &process->arena)};
-    ready->ghosts = (hy_ghosts){ready->tiling.partition, hy_tiling_grain(&ready->tiling, &process->card),
-                                !sweep->folds.count && !sweep->scan.given && !hy_sweep_is_indexed(sweep)};
-    ready->replicas = HY_NEW(&process->arena, bool, sweep->operands.count);
+    const bool in_parts = (sweep->kind == HY_SWEEP_PLAIN || sweep->kind == HY_SWEEP_REGION) &&
+                          !sweep->folds.count && !sweep->lookups.count;
+    ready->ghosts =
+        hy_ghosts_of(&ready->tiling.partition, hy_tiling_grain(&ready->tiling, &process->card), in_parts);
+    ready->replicas = HY_NEW(&process->arena, hy_replica *, sweep->operands.count);
     hy_text preamble = {0};
     hy_preamble_of_sweep(&preamble, engine->program, &ready->tiling);
     ready->kernel = hy_kernels_request(engine->kernels, name, &preamble, template_of(&ready->tiling), 0);
@@ -32,22 +36,22 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
         if (destination->spare) darray_of(ready, destination->borrows)->has_spare = true;
         if (destination->inherits >= 0)
             hy_fields_share_buffers(darray_of(ready, n), darray_of(ready, destination->inherits));
-        if (hy_tiling_is_whole(&ready->tiling, n))
-            ready->replicas[n] = darray_of(ready, n)->has_replica = true;
-        else if (!operand->indexing)
-            hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array,
-                          hy_halo_of_operand(&ready->tiling.partition, sweep, n));
+        if (operand->indexing) continue;
+        const hy_halo_size halo = hy_halo_of_operand(&ready->tiling.partition, sweep, n);
+        ready->replicas[n] = hy_replica_for(engine->arrays, &ready->tiling.partition, operand, &halo);
+        if (!ready->replicas[n]) hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array, halo);
     }
-    ready->footprints = (hy_footprints){engine, sweep, &ready->tiling.partition, in_pipeline};
-    hy_footprints_prepare(&ready->footprints, &ready->ghosts);
-    hy_bins_prepare(engine, &ready->bins, &ready->tiling, ready->kernel, in_pipeline);
+    ready->footprints = hy_footprints_prepare(engine, &ready->tiling, in_pipeline, &ready->ghosts);
+    ready->lookups = hy_lookups_prepare(engine, sweep);
+    hy_bins_prepare(&ready->bins, &ready->footprints, ready->kernel);
+    if (sweep->is_cached) {
+        bool *all = HY_NEW(&process->arena, bool, sweep->code.ops.count);
+        ready->dependencies =
+            hy_dependencies_of(sweep, memset(all, true, (size_t)sweep->code.ops.count), &process->arena);
+    }
     ready->checked = hy_faults_add(&engine->faults, engine->arrays->pool, sweep, name);
     hy_folds_prepare(engine, &ready->folds, sweep, 1);
     ready->tallies = hy_tallies_prepare(engine, &ready->tiling, in_pipeline);
-}
-
-uint64_t hy_operand_address(const hy_darray *darray, bool whole) {
-    return whole && darray->replica ? (uintptr_t)darray->replica : darray->origin;
 }
 
 void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
@@ -79,21 +83,20 @@ void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue 
     hy_arguments_cover(&arguments, &grid);
     hy_word *word = arguments.word;
     for (int n = 0; n < sweep->operands.count; n++) {
-        word++->bits = hy_operand_address(darray_of(ready, n), ready->replicas[n]);
+        word++->bits =
+            ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : darray_of(ready, n)->origin;
         word++->bits = destination_of(ready, n);
     }
     HY_EACH (fold, sweep->folds)
         word++->bits = sweep->reduced_axes ? engine->arrays->at[fold->result].origin : 0;
     hy_code_run(&sweep->arguments, engine->slots, word);
     hy_footprints_fill_words(&ready->footprints, cells, word);
-    if (ready->checked) {
-        hy_faults_report(&engine->faults);
-        hy_faults_fill_words(&engine->faults, ready->checked, engine->slots, word);
-    }
-    if (sweep->region.box.axes && hy_box_is_empty(&grid.cells)) return; // these cells fall between its steps
-    if (sweep->scan.given)
+    if (ready->checked) hy_faults_fill_words(&engine->faults, ready->checked, engine->slots, word);
+    if (sweep->kind == HY_SWEEP_REGION && hy_box_is_empty(&grid.cells))
+        return; // these cells fall between its steps
+    if (sweep->kind == HY_SWEEP_SCAN)
         hy_scan_launch(engine, &ready->tiling, ready->kernel, cells, &arguments);
-    else if (ready->bins.sweep)
+    else if (ready->bins.footprints)
         hy_bins_launch(&ready->bins, queue, grid.blocks, &arguments);
     else if (ready->tiling.carries)
         hy_tallies_launch(&ready->tallies, ready->kernel, cells, queue, &arguments);
@@ -116,10 +119,33 @@ void hy_sweep_note_writes(const hy_ready_sweep *ready) {
     }
 }
 
-void hy_sweep_fetch(const hy_ready_sweep *ready) {
+// Leaves the excerpts and the lookups waiting in the mover.
+static void fetch(const hy_ready_sweep *ready, hy_mover *mover) {
+    hy_engine *engine = ready->engine;
     for (int n = 0; n < ready->tiling.sweep->operands.count; n++)
-        if (ready->replicas[n]) hy_field_replicate(ready->engine->arrays, darray_of(ready, n));
-    hy_footprints_fetch(&ready->footprints);
+        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], engine->arrays);
+    HY_EACH (footprint, ready->footprints)
+        if (footprint->replica) hy_replica_refresh(footprint->replica, engine->arrays);
+    hy_lookups_fetch(engine, &ready->lookups, mover);
+    hy_footprints_fetch(&ready->footprints, mover);
+}
+
+static void end_exchange(hy_mover *mover) {
+    const double start = hy_clock();
+    if (hy_mover_has_peers(mover)) hy_mover_begin(mover);
+    hy_mover_end(mover);
+    mover->process->halo_seconds += hy_clock() - start;
+}
+
+static void exchange(hy_mover *mover) {
+    if (!hy_mover_has_moves(mover)) return;
+    hy_mover_pack(mover, HY_QUEUE_MAIN);
+    end_exchange(mover);
+}
+
+void hy_sweep_fetch(const hy_ready_sweep *ready) {
+    fetch(ready, &ready->engine->arrays->mover);
+    exchange(&ready->engine->arrays->mover);
 }
 
 static void launch_box(const void *ready, const hy_box *cells, hy_queue queue) {
@@ -147,13 +173,77 @@ static void run_once(const hy_ready_sweep *ready) {
     hy_sweep_finish_folds(ready);
 }
 
-void hy_sweep_run(hy_ready_sweep *ready) {
-    hy_sweep_fetch(ready);
-    for (int64_t window = 0; window < ready->tallies.windows.count; window++) {
-        hy_tallies_begin(&ready->tallies, window);
-        run_once(ready);
+// Rank 0 looks for bad indices, which may reach no block.
+static bool has_work_here(const hy_ready_sweep *ready) {
+    return !ready->tiling.sweep->on_owners || (ready->checked && hy_process_leads(ready->engine->process)) ||
+           hy_footprints_reach_own_block(&ready->footprints);
+}
+
+static void compute(hy_ready_sweep *ready) {
+    if (has_work_here(ready)) {
+        hy_bins_begin(&ready->bins);
+        for (int64_t window = 0; window < ready->tallies.windows.count; window++) {
+            hy_tallies_begin(&ready->tallies, window);
+            run_once(ready);
+        }
+        hy_footprints_write_back(&ready->footprints);
+        hy_bins_apply(&ready->bins);
     }
-    hy_footprints_write_back(&ready->footprints);
-    hy_bins_apply(&ready->bins);
     hy_sweep_note_writes(ready);
+}
+
+static void settle(hy_ready_sweep *ready) {
+    if (!ready->is_pending) return;
+    hy_word *step = &ready->engine->slots[HY_SLOT_STEP];
+    const hy_word now = *step;
+    *step = ready->pending_step;
+    end_exchange(ready->mover);
+    compute(ready);
+    *step = now;
+    ready->is_pending = false;
+}
+
+void hy_sweeps_settle(hy_engine *engine) {
+    HY_EACH (ready, engine->trailing) settle(*ready);
+}
+
+void hy_sweep_run(hy_ready_sweep *ready) {
+    hy_engine *engine = ready->engine;
+    settle(ready);
+    fetch(ready, ready->mover ? ready->mover : &engine->arrays->mover);
+    if (ready->mover) {
+        hy_mover_pack(ready->mover, HY_QUEUE_MAIN);
+        ready->pending_step = engine->slots[HY_SLOT_STEP];
+        ready->is_pending = true;
+    } else if (!ready->tiling.sweep->is_cached ||
+               hy_dependencies_have_changed(&ready->dependencies, engine)) {
+        compute(ready);
+    }
+}
+
+static bool reads_excerpt(const hy_ready_sweep *ready, int operand) {
+    const hy_footprint *footprint = hy_footprint_of_operand(&ready->footprints, operand);
+    return footprint && footprint->where == HY_IN_EXCERPT &&
+           !ready->tiling.sweep->operands.at[operand].written;
+}
+
+bool hy_sweep_fetches_cells(const hy_ready_sweep *ready) {
+    bool fetches = ready->lookups.count;
+    HY_EACH (footprint, ready->footprints) fetches |= reads_excerpt(ready, footprint->operand);
+    return fetches;
+}
+
+void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others) {
+    const hy_sweep *sweep = ready->tiling.sweep;
+    hy_engine *engine = ready->engine;
+    if (sweep->folds.count || sweep->is_cached) return;
+    for (int n = 0; n < sweep->operands.count; n++) {
+        const hy_effect theirs = hy_effect_on(others, sweep->operands.at[n].array);
+        if (!reads_excerpt(ready, n) && (theirs.writes || (sweep->operands.at[n].written && theirs.reads)))
+            return;
+    }
+    hy_arena *arena = &engine->process->arena;
+    ready->mover = HY_NEW(arena, hy_mover, 1);
+    *ready->mover = hy_mover_trailing(engine->process, engine->kernels);
+    HY_APPEND(arena, engine->trailing, ready);
 }

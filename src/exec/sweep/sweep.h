@@ -4,19 +4,27 @@
 #include "exec/sweep/bins.h"
 #include "exec/sweep/folds.h"
 #include "exec/sweep/footprints.h"
+#include "exec/sweep/lookups.h"
 #include "exec/sweep/tallies.h"
+#include "ir/effects.h"
 
-typedef struct {
+typedef struct hy_ready_sweep {
     hy_engine *engine;
     hy_tiling tiling;
     const hy_kernel *kernel;
-    bool *replicas; // by operand: whether every rank needs all of it
+    hy_replica **replicas; // by operand; NULL where it reads the rank's own block
     hy_ghosts ghosts;
     hy_folds folds;
     hy_tallies tallies;
     hy_footprints footprints;
+    hy_lookups lookups;
     hy_bins bins;
-    int checked; // its number among the sweeps that check indices, or 0
+    hy_dependencies dependencies; // if it is cached
+    int checked;                  // its number among the sweeps that check indices, or 0
+    // If it trails:
+    hy_mover *mover;
+    bool is_pending;
+    hy_word pending_step;
 } hy_ready_sweep;
 
 // Not collective.
@@ -24,9 +32,15 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
                       bool in_pipeline);
 void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue queue, int set);
 void hy_sweep_note_writes(const hy_ready_sweep *ready);
-uint64_t hy_operand_address(const hy_darray *darray, bool whole); // to read from
 void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid);
 
-void hy_sweep_fetch(const hy_ready_sweep *ready);        // its replicas and footprints
+void hy_sweep_fetch(const hy_ready_sweep *ready);        // of a pipeline: its replicas and excerpts
 void hy_sweep_finish_folds(const hy_ready_sweep *ready); // once all launches are absorbed
 void hy_sweep_run(hy_ready_sweep *ready);                // over fields
+
+// A sweep that trails only packs the cells that it needs from other ranks. It is launched when it is next
+// run, or settled, so that they travel while the next step is computed. Trying is not collective, and all
+// ranks do alike. `others` is what the rest of the step does.
+bool hy_sweep_fetches_cells(const hy_ready_sweep *ready); // as excerpts or by lookups
+void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others);
+void hy_sweeps_settle(hy_engine *engine);

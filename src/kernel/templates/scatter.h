@@ -101,22 +101,42 @@ HY_INLINE void hy_scatter(const hy_word *words, hy_f64 value, hy_f64 place, hy_t
     }
 }
 
-// Adds one bin to its cell and empties it, or one item of a list that the host has made from all ranks' bins.
+HY_INLINE void hy_add_sum(const hy_word *words, int64_t place, hy_axis_tally sum) {
+    if (sum.tally.count)
+        hy_add_to_cell(HY_MEMORY(hy_target, words[HY_FOOTPRINT_ADDRESS]) + place,
+                       hy_axis_tally_result(HY_FOLD_SUM, sum));
+}
+
+HY_INLINE void hy_apply_run(const hy_word *words, int64_t number) {
+    const hy_bin_run *run = HY_MEMORY(hy_bin_run, words[HY_BINS_RUNS]) + number;
+    const hy_bin *bins = HY_MEMORY(hy_bin, words[HY_BINS_ADDRESS]);
+    hy_axis_tally sum = {{0}, -HY_DIGITS};
+    for (int64_t n = number ? run[-1].end : 0; n < run->end; n++)
+        hy_axis_tally_merge(HY_FOLD_SUM, &sum, hy_bin_tally(bins + n, 1, 0, words[HY_BINS_AMOUNT].f64));
+    hy_add_sum(words, run->place, sum);
+}
+
+// One item of a pass that does not run the formula.
 HY_INLINE void hy_apply(const hy_word *words, int64_t item) {
-    hy_target *cells = HY_MEMORY(hy_target, words[HY_BINS_TARGET]);
-    if (words[HY_BINS_PASS].bits == HY_PASS_APPLY_LIST) {
-        hy_addition addition = HY_MEMORY(hy_addition, words[HY_BINS_ADDRESS])[item];
-        hy_add_to_cell(cells + addition.place, addition.amount);
+    const uint64_t pass = words[HY_BINS_PASS].bits;
+    if (pass == HY_PASS_APPLY_RUNS) {
+        hy_apply_run(words, item);
         return;
     }
     hy_bin *bin = HY_MEMORY(hy_bin, words[HY_BINS_ADDRESS]) + item;
+    if (!bin->key && hy_bins_are_hashed(words)) return;
     const int64_t copies = words[HY_BINS_COPIES].bits, apart = words[HY_BINS_COUNT].bits;
     const hy_axis_tally sum = hy_bin_tally(bin, copies, apart, words[HY_BINS_AMOUNT].f64);
     if (!sum.tally.count) return;
-    hy_add_to_cell(cells + (hy_bins_are_hashed(words) ? bin->key - 1 : item),
-                   hy_axis_tally_result(HY_FOLD_SUM, sum));
-    const hy_bin empty = {0};
-    for (int64_t copy = 0; copy < copies; copy++) bin[copy * apart] = empty;
+    if (pass == HY_PASS_APPLY) hy_add_sum(words, hy_bins_are_hashed(words) ? bin->key - 1 : item, sum);
+    hy_bin merged = *bin;
+    const hy_bin empty = {pass == HY_PASS_EMPTY ? bin->key : 0};
+    for (int64_t copy = 1; copy < copies; copy++) {
+        merged.count += bin[copy * apart].count;
+        for (int n = 0; n < HY_DIGITS; n++) merged.digit[n] += bin[copy * apart].digit[n];
+        bin[copy * apart] = empty;
+    }
+    *bin = pass == HY_PASS_MERGE_COPIES ? merged : empty;
 }
 
 HY_INLINE bool hy_launch_applies(const hy_arguments *arguments) {

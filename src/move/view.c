@@ -1,4 +1,4 @@
-#include "array/view.h"
+#include "move/view.h"
 
 #include <string.h>
 
@@ -12,30 +12,43 @@ hy_view hy_view_dense(const void *values, const hy_box *box, int64_t cell_bytes)
     return hy_view_at(values, box, hy_layout_dense(&shape), cell_bytes);
 }
 
+hy_view hy_view_of_list(uintptr_t origin, const void *places, int64_t cell_bytes) {
+    return (hy_view){origin, {{1}}, cell_bytes, .places = places};
+}
+
 hy_view hy_view_renumbered(hy_view view, const hy_box *source, const hy_box *box) {
-    return hy_view_at(hy_view_address(&view, source), box, view.layout, view.cell_bytes);
+    const int64_t shift = hy_layout_place(&view.layout, source) - hy_layout_place(&view.layout, box);
+    if (view.places)
+        view.places += shift;
+    else
+        view.origin += (uintptr_t)(shift * view.cell_bytes);
+    return view;
+}
+
+bool hy_view_is_contiguous(const hy_view *view, const hy_box *box) {
+    return !view->places && hy_layout_span(&view->layout, box) == hy_box_cells(box);
 }
 
 typedef struct {
     int64_t length, to, from; // the strides are in bytes
 } dimension;
 
-static void copy_dimensions(hy_device *device, char *to, char *from, int64_t bytes, const dimension *outer,
-                            int count) {
+static void copy_dimensions(hy_device *device, hy_queue queue, char *to, char *from, int64_t bytes,
+                            const dimension *outer, int count) {
     if (!count && !device) {
         memcpy(to, from, (size_t)bytes);
     } else if (!count) {
-        hy_device_copy(device, HY_QUEUE_MAIN, to, from, bytes);
+        hy_device_copy(device, queue, to, from, bytes);
     } else if (device && count == 1 && HY_MAX(outer->to, outer->from) <= INT32_MAX) {
-        device->copy(device, HY_QUEUE_MAIN,
-                     (hy_copy){to, from, bytes, outer->length, outer->to, outer->from});
+        device->copy(device, queue, (hy_copy){to, from, bytes, outer->length, outer->to, outer->from});
     } else {
         for (int64_t n = 0; n < outer->length; n++)
-            copy_dimensions(device, to + n * outer->to, from + n * outer->from, bytes, outer + 1, count - 1);
+            copy_dimensions(device, queue, to + n * outer->to, from + n * outer->from, bytes, outer + 1,
+                            count - 1);
     }
 }
 
-void hy_view_copy(hy_device *device, hy_view to, hy_view from, const hy_box *box) {
+void hy_view_copy(hy_device *device, hy_queue queue, hy_view to, hy_view from, const hy_box *box) {
     if (hy_box_is_empty(box)) return;
     int64_t bytes = to.cell_bytes;
     dimension dimensions[HY_MAX_AXES];
@@ -51,5 +64,6 @@ void hy_view_copy(hy_device *device, hy_view to, hy_view from, const hy_box *box
     }
     if (count && dimensions[count - 1].to == bytes && dimensions[count - 1].from == bytes)
         bytes *= dimensions[--count].length;
-    copy_dimensions(device, hy_view_address(&to, box), hy_view_address(&from, box), bytes, dimensions, count);
+    copy_dimensions(device, queue, hy_view_address(&to, box), hy_view_address(&from, box), bytes, dimensions,
+                    count);
 }

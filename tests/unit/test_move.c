@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "mpi/exchange.h"
+#include "move/move.h"
 #include "numeric/boundary.h"
 
 enum { MOST_RANKS = 8 };
@@ -9,7 +9,7 @@ typedef struct {
     int ranks;
     hy_partition partition;
     hy_box wanted[MOST_RANKS];
-    hy_exchange exchanges[MOST_RANKS];
+    hy_move moves[MOST_RANKS];
 } job;
 
 static bool holds(const hy_box *box, const hy_box *cell) {
@@ -19,52 +19,47 @@ static bool holds(const hy_box *box, const hy_box *cell) {
 
 // What one rank sends to another is what that one expects, in the same order.
 static void assert_ends_agree(const job *all, int from, int to) {
-    const hy_parcels *out = &all->exchanges[from].out, *in = &all->exchanges[to].in;
+    const hy_routes *out = &all->moves[from].out, *in = &all->moves[to].in;
     for (int sent = 0, got = 0;; sent++, got++) {
         while (sent < out->count && out->at[sent].peer != to) sent++;
         while (got < in->count && in->at[got].peer != from) got++;
         assert_int_equal(sent == out->count, got == in->count);
         if (sent == out->count || got == in->count) return;
-        assert_memory_equal(out->at[sent].box.along, in->at[got].source.along, sizeof in->at->source.along);
+        assert_memory_equal(out->at[sent].from.along, in->at[got].from.along, sizeof in->at->from.along);
     }
 }
 
-static int deliveries(const job *all, const hy_parcels *parcels, const hy_box *cell) {
+static int deliveries(const job *all, const hy_routes *routes, const hy_box *cell) {
     int count = 0;
-    HY_EACH (parcel, *parcels) {
-        if (!holds(&parcel->box, cell)) continue;
+    HY_EACH (route, *routes) {
+        if (!holds(&route->to, cell)) continue;
         hy_box source = *cell;
         for (int axis = 0; axis < cell->axes; axis++) {
-            source.along[axis].first += parcel->source.along[axis].first - parcel->box.along[axis].first;
+            source.along[axis].first += route->from.along[axis].first - route->to.along[axis].first;
             assert_int_equal(source.along[axis].first,
                              hy_wrap(cell->along[axis].first, all->partition.shape.length[axis]));
         }
-        assert_int_equal(parcel->peer, hy_partition_owner(&all->partition, &source));
+        assert_int_equal(route->peer, hy_partition_owner(&all->partition, &source));
         count++;
     }
     return count;
 }
 
 static void assert_wanted_cells_come_once(const job *all, int rank) {
-    const hy_exchange *exchange = &all->exchanges[rank];
-    hy_box block = hy_partition_block(&all->partition, rank);
+    const hy_move *move = &all->moves[rank];
     int64_t expected = 0, delivered = 0;
-    for (hy_box cell = {0}; hy_box_next_piece(&all->wanted[rank], 1, &cell);
-         expected += !holds(&block, &cell))
-        assert_int_equal(deliveries(all, &exchange->in, &cell) + deliveries(all, &exchange->own, &cell),
-                         !holds(&block, &cell));
-    HY_EACH (parcel, exchange->in) delivered += hy_box_cells(&parcel->box);
-    HY_EACH (parcel, exchange->own) delivered += hy_box_cells(&parcel->box);
+    for (hy_box cell = {0}; hy_box_next_piece(&all->wanted[rank], 1, &cell); expected++)
+        assert_int_equal(deliveries(all, &move->in, &cell) + deliveries(all, &move->own, &cell), 1);
+    HY_EACH (route, move->in) delivered += hy_box_cells(&route->to);
+    HY_EACH (route, move->own) delivered += hy_box_cells(&route->to);
     assert_int_equal(delivered, expected);
 }
 
 static void check(job *all) {
     hy_arena arena = {0};
-    hy_world worlds[MOST_RANKS];
     for (int rank = 0; rank < all->ranks; rank++) {
-        worlds[rank] = (hy_world){rank, all->ranks};
-        all->exchanges[rank] =
-            hy_exchange_plan(&worlds[rank], &all->partition, (hy_wanted){all->wanted}, &arena);
+        all->moves[rank] = (hy_move){0};
+        hy_move_add_boxes(&all->moves[rank], &all->partition, rank, (hy_wanted){all->wanted}, &arena);
     }
     for (int rank = 0; rank < all->ranks; rank++) {
         assert_wanted_cells_come_once(all, rank);

@@ -1,0 +1,38 @@
+#include "pass/pass.h"
+
+void hy_each_pair(const hy_pass_context *context, hy_pair_call *call) {
+    hy_stage *const *stages = context->program->stages.at;
+    HY_EACH (outer, context->program->stages)
+        for (int n = 0; n + 1 < (*outer)->stages.count; n++) {
+            hy_stage *stage = stages[(*outer)->stages.at[n]];
+            if (stage->only_in) call(context, stage, stages[(*outer)->stages.at[n + 1]]);
+        }
+}
+
+void hy_each_shared_routine(const hy_pass_context *context, hy_routine_call *call) {
+    hy_program *program = context->program;
+    int64_t in_tasks = 1;
+    HY_EACH (stage, program->stages)
+        in_tasks = HY_MAX(in_tasks, HY_MIN((*stage)->farm.ranks, context->ranks));
+    HY_EACH (each, program->stages) {
+        hy_stage *stage = *each;
+        const int ranks = stage->only_in_tasks ? (int)in_tasks : context->ranks;
+        hy_routine *routines[] = {&stage->body, &stage->stepping.before, &stage->stepping.monitor};
+        for (int n = 0; n < HY_COUNT(routines) && ranks > 1; n++)
+            if (!hy_routine_may_pause(routines[n])) call(context, stage, routines[n], ranks);
+    }
+    // A pass may add arrays, which moves the list.
+    for (int n = 0; n < program->arrays.count && context->ranks > 1; n++)
+        if (!program->arrays.at[n]->is_stream)
+            call(context, NULL, &program->arrays.at[n]->init, context->ranks);
+}
+
+const hy_sweep *hy_sweep_of(const hy_action *action, hy_sweep_kind kind) {
+    return action->kind == HY_ACTION_SWEEP && action->sweeps.at[0]->kind == kind ? action->sweeps.at[0]
+                                                                                 : NULL;
+}
+
+bool hy_stage_runs_once(const hy_stage *stage) {
+    return stage->kind == HY_STAGE_LOOP ||
+           (stage->kind == HY_STAGE_STENCIL && stage->stepping.steps == 1 && !stage->stepping.monitor_every);
+}
