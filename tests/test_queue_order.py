@@ -128,7 +128,8 @@ def test_groups_and_quantiles_wait_for_the_values(checking):
     [(URGENT, MAIN, ["u"]), (MAIN, URGENT, ["u", "x"]), (DOWNLOAD, MAIN, ["x"])],
 )
 def test_a_removed_wait_is_caught(checking, waiting, awaited, spoilt):
-    run = checking.run(CONFIG, ranks=2, env={"HYAPP_FUSE": 1, "CHECKING_DROP": f"{waiting}{awaited}"})
+    env = {"HYAPP_FUSE": 1, "CHECKING_DROP": f"{waiting}{awaited}"}
+    run = checking.run(CONFIG, ranks=2, settings={"spread.finite": "no"}, env=env)  # the poison is NaN
     for name in spoilt:
         assert not np.array_equal(run[name], expected()[name]), name
 
@@ -138,7 +139,7 @@ def test_the_next_step_waits_for_the_edges_of_a_solid(checking, dropped):
     u = np.random.default_rng(4).random((20, 30, 200))
     checking.write_arrays(u=u)
     config = from_file("field", "u") + "[stencil spread]\nsteps = 3\nboundary = periodic\n"
-    config += "do = u = 0.5 * (u[-1,-1,-1] + u[1,1,1])\n"
+    config += "do = u = 0.5 * (u[-1,-1,-1] + u[1,1,1])\nfinite = no\n"
     env = {"HYAPP_FUSE": 1, "HYAPP_SPLIT": "all"} | ({"CHECKING_DROP": dropped} if dropped else {})
     for _ in range(3):
         u = 0.5 * (np.roll(u, 1, (0, 1, 2)) + np.roll(u, -1, (0, 1, 2)))

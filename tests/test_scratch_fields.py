@@ -81,6 +81,6 @@ def test_the_stencils_own_monitor_sees_the_step_before(hyapp, every, ranks):
 
 def test_a_streams_init_sees_the_initial_values(hyapp):
     hyapp.write_arrays(**START)
-    later = "[repeat again]\nstages = stir\nsteps = 1\n[stream seen]\nlike = u\ninit = unread\nsave = yes\n"
+    later = "[stream seen]\nlike = u\ninit = unread\nsave = yes\n[repeat again]\nstages = stir\nsteps = 1\n"
     run = hyapp.run([*FIELDS, later, STENCIL.section()], env=FUSED)
     assert_fields(run, STENCIL.after(START) | {"seen": START["unread"]}, "u seen")

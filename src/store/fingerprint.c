@@ -47,7 +47,7 @@ hy_hash hy_fingerprint(hy_store *store) {
 
 const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found) {
     static const char foreign[] = "comes from other formulas, parameters or inputs";
-    if (version > 3) return hy_hash_equal(found, hy_fingerprint(store)) ? NULL : foreign;
+    if (version > 3 && hy_hash_equal(found, hy_fingerprint(store))) return NULL;
     hy_arena *arena = &store->process->arena;
     hy_ints order = {0};
     const char *text = version < 3 ? hy_migration_text(store->program, &order, arena)
@@ -55,7 +55,9 @@ const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found
     if (!text) return foreign;
     hy_text marks = {0};
     hy_manifest_mark(store->arrays->inputs, &order, version > 1, &marks); // format 1 knew no linked files
-    const char *fault = hy_upgrade_fault(store->program, version, text, &marks, found, arena);
+    const char *fault = version <= 3 ? hy_upgrade_fault(store->program, version, text, &marks, found, arena)
+                        : hy_matches_but_for_last_steps(text, &marks, found, arena) ? NULL
+                                                                                    : foreign;
     hy_text_free(&marks);
     return fault;
 }
