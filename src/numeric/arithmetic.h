@@ -5,6 +5,7 @@
 #ifdef __CUDACC_RTC__
 typedef long long int64_t;
 typedef unsigned long long uint64_t;
+typedef int int32_t;
 typedef unsigned uint32_t;
 #else
 #include <math.h>
@@ -50,32 +51,55 @@ HY_INLINE double hy_from_bits(uint64_t bits) {
 #define HY_NAN hy_from_bits(0x7FF8000000000000)
 #define HY_INFINITY hy_from_bits(0x7FF0000000000000)
 
-// As NumPy's. `f` is the suffix of C's functions for the type. The sign of a NaN differs between
-// devices, so nothing may depend on it.
-#define HY_DEFINE_ARITHMETIC(real, f)                                                                        \
-    HY_INLINE real hy_maximum##f(real a, real b) {                                                           \
-        return a != a || a > b || (a == b && signbit(b)) ? a : b;                                            \
+// As NumPy's, with -0 below +0. The sign of a NaN differs between devices, so nothing may depend on it.
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+#define HY_DEFINE_EXTREME(name, ptx, beats, tie)                                                             \
+    HY_INLINE float name##f(float a, float b) {                                                              \
+        asm(#ptx ".NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));                                                 \
+        return a;                                                                                            \
     }                                                                                                        \
-    HY_INLINE real hy_minimum##f(real a, real b) {                                                           \
-        return a != a || a < b || (a == b && signbit(a)) ? a : b;                                            \
+    HY_INLINE double name(double a, double b) {                                                              \
+        const double found = f##ptx(a, b);                                                                   \
+        return __hiloint2double(a != a || b != b ? 0x7FF80000 : __double2hiint(found),                       \
+                                __double2loint(found));                                                      \
+    }
+#else
+#define HY_EXTREME(beats, tie) ((a != a) | (a beats b) | ((a == b) & (signbit(tie) != 0)) ? a : b)
+#define HY_DEFINE_EXTREME(name, ptx, beats, tie)                                                             \
+    HY_INLINE float name##f(float a, float b) { return HY_EXTREME(beats, tie); }                             \
+    HY_INLINE double name(double a, double b) { return HY_EXTREME(beats, tie); }
+#endif
+
+HY_DEFINE_EXTREME(hy_maximum, max, >, b)
+HY_DEFINE_EXTREME(hy_minimum, min, <, a)
+
+// `f` is the suffix of C's functions for the type. Their fmod is slow, and only huge quotients need it: any
+// other that rounds up to a whole number is 1 too large, and leaves an exact rest of the wrong sign.
+#define HY_DEFINE_ARITHMETIC(real, f, huge)                                                                  \
+    HY_RARE real hy_long_fmod##f(real a, real b) { return fmod##f(a, b); }                                   \
+    HY_INLINE real hy_fmod##f(real a, real b) {                                                              \
+        real size = fabs##f(b), quotient = floor##f(fabs##f(a) / size);                                      \
+        real rest = fma##f(-quotient, size, fabs##f(a));                                                     \
+        if (!(quotient < huge) || rest != rest) return hy_long_fmod##f(a, b);                                \
+        return copysign##f(rest < 0 ? rest + size : rest, a);                                                \
     }                                                                                                        \
     HY_INLINE real hy_copysign##f(real a, real b) { return copysign##f(a, b != b ? 1 : b); }                 \
     HY_INLINE real hy_canonical##f(real a) { return a != a ? (real)HY_NAN : a; }                             \
     HY_INLINE real hy_modulo##f(real a, real b) {                                                            \
-        real rest = fmod##f(a, b);                                                                           \
+        real rest = hy_fmod##f(a, b);                                                                        \
         return rest == 0 ? copysign##f((real)0, b) : (b < 0) != (rest < 0) ? rest + b : rest;                \
     }                                                                                                        \
     HY_INLINE real hy_floor_divide##f(real a, real b) {                                                      \
         if (b == 0) return a / b;                                                                            \
-        real rest = fmod##f(a, b), quotient = (a - rest) / b;                                                \
+        real rest = hy_fmod##f(a, b), quotient = (a - rest) / b;                                             \
         if (rest != 0 && (b < 0) != (rest < 0)) quotient -= 1;                                               \
         if (quotient == 0) return copysign##f((real)0, a / b);                                               \
         real whole = floor##f(quotient);                                                                     \
         return quotient - whole > (real)0.5 ? whole + 1 : whole;                                             \
     }
 
-HY_DEFINE_ARITHMETIC(double, )
-HY_DEFINE_ARITHMETIC(float, f)
+HY_DEFINE_ARITHMETIC(double, , 0x1p52)
+HY_DEFINE_ARITHMETIC(float, f, 0x1p23F)
 
 // Stirs a number into a hash, with SplitMix64's output function. Part of rand()'s fixed sequence.
 HY_INLINE uint64_t hy_mix(uint64_t hash, uint64_t number) {

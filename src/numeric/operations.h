@@ -51,7 +51,7 @@ typedef enum {
     X(CEIL,         ceil,         EXACT, 1, ceil,             1)    \
     X(TRUNC,        trunc,        EXACT, 1, trunc,            1)    \
     X(ROUND,        round,        EXACT, 1, rint,             1)    \
-    X(FMOD,         fmod,         EXACT, 2, fmod,            60)    \
+    X(FMOD,         fmod,         EXACT, 2, hy_fmod,         60)    \
     X(FMA,          fma,          EXACT, 3, fma,              1)    \
     X(COPYSIGN,     copysign,     PICK,  2, hy_copysign,      1)    \
     X(MINIMUM,      minimum,      PICK,  2, hy_minimum,       1)    \

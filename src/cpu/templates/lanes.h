@@ -125,8 +125,22 @@ HY_INLINE void hy_widen_f32(double *wide, hy_f32 value) {
 #define HY_CALL(function) hy_lanes_##function
 #define HY_PICK HY_CALL
 
-// Those of arithmetic.h that only pick among values and signs. Where two are equal, only a zero's sign can
-// differ.
+// a < b ? a : b. Compilers do not find x86's instruction for it.
+#ifdef __AVX2__
+#define HY_LESSER_f32 "vminps %2, %1, %0"
+#define HY_LESSER_f64 "vminpd %2, %1, %0"
+#define HY_LESSER(type, a, b)                                                                                \
+    ({                                                                                                       \
+        hy_##type lesser;                                                                                    \
+        __asm__(HY_LESSER_##type : "=v"(lesser) : "v"(a), "v"(b));                                           \
+        lesser;                                                                                              \
+    })
+#else
+#define HY_LESSER(type, a, b) hy_pick_##type(a < b, a, b)
+#endif
+
+// Those of arithmetic.h that only pick among values and signs. The lesser of two depends on their order only
+// for zeros and NaN, and then the bits of both together are -0 or NaN.
 #define HY_DEFINE_PICKS(type, f)                                                                             \
     HY_INLINE hy_##type hy_pick_##type(hy_mask_##type mask, hy_##type a, hy_##type b) {                      \
         return (hy_##type)((mask & (hy_mask_##type)a) | (~mask & (hy_mask_##type)b));                        \
@@ -141,12 +155,11 @@ HY_INLINE void hy_widen_f32(double *wide, hy_f32 value) {
     HY_INLINE hy_##type hy_lanes_hy_canonical##f(hy_##type a) {                                              \
         return hy_pick_##type(a == a, a, hy_##type##_of(HY_NAN));                                            \
     }                                                                                                        \
-    HY_INLINE hy_##type hy_lanes_hy_maximum##f(hy_##type a, hy_##type b) {                                   \
-        hy_##type tie = (hy_##type)((hy_mask_##type)a & (hy_mask_##type)b);                                  \
-        return hy_pick_##type(a == b, tie, hy_pick_##type((a != a) | (a > b), a, b));                        \
-    }                                                                                                        \
     HY_INLINE hy_##type hy_lanes_hy_minimum##f(hy_##type a, hy_##type b) {                                   \
-        return -hy_lanes_hy_maximum##f(-a, -b);                                                              \
+        return (hy_##type)((hy_mask_##type)HY_LESSER(type, a, b) | (hy_mask_##type)HY_LESSER(type, b, a));   \
+    }                                                                                                        \
+    HY_INLINE hy_##type hy_lanes_hy_maximum##f(hy_##type a, hy_##type b) {                                   \
+        return -hy_lanes_hy_minimum##f(-a, -b);                                                              \
     }
 
 HY_DEFINE_PICKS(f32, f)
