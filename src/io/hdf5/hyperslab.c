@@ -1,6 +1,7 @@
 #include "io/hdf5/hyperslab.h"
 
 #include "base/memory.h"
+#include "io/hdf5/direct.h"
 #include "io/hdf5/fill.h"
 
 #include <stdlib.h>
@@ -90,6 +91,8 @@ static hy_ascending stored_part(const hy_hyperslab *hyperslab, hy_ascending part
 static bool read_ascending(const hy_hyperslab *hyperslab, hid_t dataset, const hy_ascending *part, hid_t type,
                            void *values, hy_phrase *reason) {
     hy_ascending stored = stored_part(hyperslab, *part);
+    if (stored.cells == part->cells && hy_direct_read(dataset, part, type, values, hyperslab->threads))
+        return true;
     HY_HANDLE in_file = H5Dget_space(dataset);
     HY_HANDLE in_memory = select_cells(in_file, hyperslab->rank, part);
     if (stored.cells < part->cells) {

@@ -19,6 +19,8 @@ typedef struct {
     long double padding;          // the value of the cells beyond `stored`
     bool has_holes;               // HDF5 may skip cells that were never written
     long double unwritten;        // the value of those
+
+    int threads; // that reading may use, if its cells are plain numbers
 } hy_hyperslab;
 
 // Selects every cell. The array has no axes yet: narrow `along`, then add them.
