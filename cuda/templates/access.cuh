@@ -11,6 +11,7 @@ struct Cell {
     int64_t place; // in the space that threads are laid over
     Index index[4];
     bool exists;
+    int64_t group; // of `by`
 
     int64_t flat() const {
         int64_t sum = 0;
@@ -19,10 +20,10 @@ struct Cell {
     }
 
     template <int OPERAND> int64_t place_in() const {
-        int64_t sum = 0;
+        int64_t sum = group * hy_operands[OPERAND].group_stride;
         HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) sum +=
             index[axis] * hy_operands[OPERAND].stride[axis];
-        return hy_operands[OPERAND].fills_space ? place : sum;
+        return hy_operands[OPERAND].fills_space && !hy_operands[OPERAND].group_stride ? place : sum;
     }
 
     // How far a read really goes. One that is not `wanted` is left out.
@@ -60,8 +61,8 @@ struct Cell {
 
 #define HY_LOAD(type, number, ...) cells[way].load<hy_##type, __VA_ARGS__>(arguments.word)
 #define HY_STORE(type, operand, value) cells[way].store<hy_##type, operand>(arguments.word, value)
-#define HY_INDEX(axis) (double)cells[way].index[axis]
-#define HY_FLAT (double)cells[way].flat()
+#define HY_INDEX(axis) cells[way].index[axis]
+#define HY_FLAT cells[way].flat()
 #define HY_EXISTS cells[way].exists
 #define HY_INSIDE(axis, low, high)                                                                           \
     (cells[way].index[axis] >= low && cells[way].index[axis] < Index(hy_length[axis] - high))

@@ -1,12 +1,14 @@
 // On a GPU a formula's values are those of one cell.
 #pragma once
 
+#include "numeric/indexing.h"
 #include "numeric/templates/scalars.h"
 
 typedef float hy_f32;
 typedef double hy_f64;
 typedef bool hy_truth;
 typedef uint64_t hy_bits;
+typedef int hy_int; // a twin, as kernel/wholes.h has them
 
 #define hy_f32_of(value) ((float)(value))
 #define hy_f64_of(value) ((double)(value))
@@ -25,6 +27,14 @@ typedef uint64_t hy_bits;
 
 #define HY_PICK(function) function
 #define HY_UNIFORM(key, tick, cell, half) hy_uniform(key, tick, (int64_t)(cell), half)
+
+HY_INLINE int hy_saturate(int whole) { return max(-(1 << 30), min(whole, 1 << 30)); }
+HY_INLINE unsigned hy_low_bits(double whole) { return __double2loint(whole + 0x1.8p52); }
+
+template <bool SIGNED> HY_INLINE int hy_floor_quotient(int a, unsigned b) {
+    const int sign = SIGNED ? a >> 31 : 0;
+    return unsigned(a ^ sign) / b ^ sign;
+}
 
 // Many calls of long functions, all inlined, would take minutes to compile.
 #if HY_LONG_CALLS > 24
@@ -66,6 +76,22 @@ template <class T> HY_INLINE T outside_value(const hy_word *words) {
 // Without the promise, every access would ask whether the address is in shared memory.
 template <class T> HY_INLINE T *global(hy_word address) {
     return (T *)__cvta_global_to_generic(address.bits);
+}
+
+__device__ double no_footprint;
+
+// At a place of 32 bits. A bad one gives any cell of the footprint, but then nothing uses the value. Without
+// a condition, cells that read the same place share one load.
+template <class T> HY_INLINE T gather(const hy_word *footprint, unsigned place) {
+    const unsigned size = unsigned(footprint[HY_FOOTPRINT_SIZE].bits);
+    hy_word address;
+    address.bits = size ? footprint[HY_FOOTPRINT_ADDRESS].bits : __cvta_generic_to_global(&no_footprint);
+    return global<T>(address)[min(place, max(size, 1u) - 1)];
+}
+
+HY_INLINE float hy_gather_f32(const hy_word *footprint, int place) { return gather<float>(footprint, place); }
+HY_INLINE double hy_gather_f64(const hy_word *footprint, int place) {
+    return gather<double>(footprint, place);
 }
 
 // Into the second cache, which holds no registers meanwhile.

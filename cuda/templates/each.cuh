@@ -1,8 +1,9 @@
-// One sweep on a GPU. A block takes a run of cells, and its threads take turns along it.
+// One sweep on a GPU. A block takes a run of cells, and its threads take turns along it; or a tile of stacks.
 #pragma once
 
 #include "cuda/templates/access.cuh"
 #include "cuda/templates/fold.cuh"
+#include "cuda/templates/stack.cuh"
 #include "kernel/templates/scatter.h"
 
 constexpr int TILE = HY_THREADS * HY_WAYS;
@@ -30,17 +31,6 @@ HY_INLINE Cell locate(const hy_arguments &arguments, int64_t start, int count, i
                                    cell.index[HY_AXES - 1] < Index(hy_length[HY_AXES - 1]));
     HY_UNROLL for (int axis = 0; axis < HY_AXES && HY_IN_REGION; axis++) cell.index[axis] =
         Index(hy_region_index(axis, cell.index[axis]));
-    return cell;
-}
-
-// Computed indices mostly depend on one axis each, so ways in one line share most of that work.
-constexpr int64_t LINE = HY_AXES > 1 ? hy_space_stride[HY_AXES > 1 ? HY_AXES - 2 : 0] : 0;
-constexpr bool SHARES_LINE = HY_INDEXED && HY_WAYS > 1 && !HY_IN_REGION && !HY_CUT && LINE >= TILE;
-
-HY_INLINE Cell further_in_line(Cell cell, int step) {
-    cell.place += step;
-    cell.index[HY_AXES - 1] += step;
-    cell.exists = LINE == hy_length[HY_AXES - 1] || cell.index[HY_AXES - 1] < Index(hy_length[HY_AXES - 1]);
     return cell;
 }
 
@@ -72,26 +62,32 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
     __syncthreads();
 #endif
     Folds folds;
-    auto run_tile = [&](int64_t start, int count, bool in_line = false) __attribute__((always_inline)) {
-        const int thread = threadIdx.x % HY_THREADS;
-        Cell cells[HY_WAYS];
-        HY_EACH_WAY cells[way] =
-            in_line ? further_in_line(locate(arguments, start, count, 0), way * HY_THREADS + thread)
-                    : locate(arguments, start, count, way * HY_THREADS + thread);
+    auto run_cells = [&](const Cell(&cells)[HY_WAYS]) __attribute__((always_inline)) {
         if (HY_LEAST_BLOCKS) prefetch_operands(arguments.word, cells[0]);
         HY_FORMULA_0
+    };
+#ifdef HY_STACK_AXIS
+    for (int64_t tile = blockIdx.x; tile < count_tiles(arguments); tile += gridDim.x) {
+        Cell cells[HY_WAYS];
+        locate_stack(arguments, tile, cells);
+        run_cells(cells);
+    }
+#else
+    auto run_tile = [&](int64_t start, int count) __attribute__((always_inline)) {
+        Cell cells[HY_WAYS];
+        HY_EACH_WAY cells[way] = locate(arguments, start, count, way * HY_THREADS + threadIdx.x % HY_THREADS);
+        run_cells(cells);
     };
     const int64_t row = space_stride(arguments, 0), end = arguments.end * row;
     for (int64_t start = arguments.first * row + (int64_t)blockIdx.x * TILE; start < end;
          start += (int64_t)gridDim.x * TILE) {
-        if (SHARES_LINE && (LINE % TILE == 0 || start % max(LINE, (int64_t)1) + TILE <= LINE))
-            run_tile(start, TILE, true);
         // Many ways mean a formula so short that asking whether each cell exists would show.
-        else if (!SHARES_LINE && HY_WAYS > 4 && end - start >= TILE)
+        if (HY_WAYS > 4 && end - start >= TILE)
             run_tile(start, TILE);
         else
             run_tile(start, (int)min(end - start, (int64_t)TILE));
     }
+#endif
     folds.finish((hy_total *)arguments.partials);
 #if HY_SHARED_COUNTS
     __syncthreads();

@@ -58,7 +58,7 @@ struct Selection {
         _Pragma("unroll 1") for (; number + (WAYS - 1) * STRIDE < end; number += WAYS * STRIDE) {
             uint64_t keys[WAYS];
             HY_UNROLL for (int way = 0; way < WAYS; way++) keys[way] = key_at(number + way * STRIDE);
-            HY_UNROLL for (uint64_t key : keys) visit(key);
+            HY_UNROLL for (int way = 0; way < WAYS; way++) visit(keys[way]);
         }
         for (; number < end; number += STRIDE) visit(key_at(number));
     }

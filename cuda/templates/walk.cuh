@@ -144,8 +144,8 @@ struct Walk {
 
 #define HY_LOAD(type, load, ...) walk.read<hy_##type, load>(way)
 #define HY_STORE(type, operand, value) walk.store<hy_##type, operand>(pack_##type, way, value)
-#define HY_INDEX(axis) (double)walk.index(axis, way)
-#define HY_FLAT (double)walk.flat(way)
+#define HY_INDEX(axis) walk.index(axis, way)
+#define HY_FLAT walk.flat(way)
 #define HY_EXISTS walk.has(way)
 #define HY_INSIDE(axis, low, high)                                                                           \
     (walk.index(axis, way) >= low && walk.index(axis, way) < int(hy_length[axis] - high))

@@ -71,3 +71,37 @@ bool hy_groups_next_run(const hy_groups *groups, hy_range some, hy_range indices
     }
     return false;
 }
+
+// A counting sort.
+int hy_groups_list(const hy_groups *groups, hy_range some, hy_range indices, int32_t *list) {
+    const hy_group_run *first = groups->runs.at + find_run(groups, indices.first), *end = first;
+    hy_range met = {groups->count, 0};
+    for (; end < groups->runs.at + groups->runs.count && end->indices.first < indices.end; end++)
+        met = (hy_range){HY_MIN(met.first, end->group), HY_MAX(met.end, end->group + 1)};
+    some = hy_range_meet(some, met);
+    int32_t *next = hy_allocate((size_t)hy_range_length(some), sizeof *next), *entry = list;
+    int count = 0;
+    for (const hy_group_run *run = first; run < end; run++) {
+        if (run->group < some.first || run->group >= some.end) continue;
+        count += !next[run->group - some.first];
+        next[run->group - some.first] += (int32_t)hy_range_length(hy_range_meet(run->indices, indices));
+    }
+    int32_t place = 2 * (count + 1);
+    for (int64_t n = 0; n < hy_range_length(some); n++) {
+        const int32_t size = next[n];
+        if (!size) continue;
+        *entry++ = (int32_t)(some.first + n);
+        *entry++ = next[n] = place;
+        place += size;
+    }
+    *entry++ = -1;
+    *entry = place;
+    for (const hy_group_run *run = first; run < end; run++) {
+        if (run->group < some.first || run->group >= some.end) continue;
+        const hy_range own = hy_range_meet(run->indices, indices);
+        for (int64_t index = own.first; index < own.end; index++)
+            list[next[run->group - some.first]++] = (int32_t)index;
+    }
+    free(next);
+    return count;
+}

@@ -28,3 +28,19 @@ hy_range hy_groups_span(const hy_groups *groups, hy_range some); // of several g
 
 // Steps through the runs of some groups, cut to a range of indices. Start from a zeroed `run`.
 bool hy_groups_next_run(const hy_groups *groups, hy_range some, hy_range indices, hy_group_run *run);
+
+// For kernels, the indices in a range that some groups have. The list begins with two numbers for each group
+// that has any: the group, and where in the list its indices begin. One more pair says where the last one's
+// end. Gives the number of those groups. The list takes no more numbers than hy_groups_list_room.
+int hy_groups_list(const hy_groups *groups, hy_range some, hy_range indices, int32_t *list);
+
+enum { HY_MOST_LISTED = 1 << 20 }; // indices in that range
+
+static inline int64_t hy_groups_list_room(const hy_groups *groups) {
+    int64_t indices = HY_MIN(groups->length, HY_MOST_LISTED);
+    return 2 * (HY_MIN(groups->count, indices) + 1) + indices;
+}
+
+static inline int64_t hy_groups_list_bytes(const int32_t *list, int64_t count) {
+    return list[2 * count + 1] * (int64_t)sizeof *list;
+}

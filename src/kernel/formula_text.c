@@ -1,11 +1,23 @@
 #include "kernel/formula_text.h"
 
+#include "kernel/guards.h"
+#include "kernel/wholes.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { LONG_CALL = 20 };   // instructions
 enum { LONG_CHAIN = 256 }; // statements, each of which uses the one before
+
+typedef struct {
+    hy_text *text;
+    const hy_code *code;
+    hy_formula_needs *needs;
+    bool is_reducer;
+    hy_wholes *wholes; // or NULL
+    const hy_guard *guards;
+} speller;
 
 static const char *name_of(hy_type type) { return hy_types[type].short_name; }
 
@@ -37,6 +49,11 @@ static void spell_load(hy_text *text, const hy_op *op, hy_formula_needs *needs) 
     hy_text_print(text, ")");
 }
 
+// Of the name of a place.
+static const char *place_prefix(const hy_formula_needs *needs) {
+    return needs->is_gpu && needs->narrow_places ? "w" : "";
+}
+
 static void spell_value(hy_text *text, const hy_code *code, const hy_op *op, hy_formula_needs *needs) {
     int a = op->operand[0], b = op->operand[1];
     const char *type = name_of(op->type), *from = name_of(hy_code_op(code, a)->type);
@@ -62,7 +79,8 @@ static void spell_value(hy_text *text, const hy_code *code, const hy_op *op, hy_
         break;
     case HY_OP_PLACE: hy_text_print(text, "V(%d)", b); break;
     case HY_OP_GATHER:
-        hy_text_print(text, "hy_gather_%s(scalars + %d, V(%d))", type, (int)op->value.bits, a);
+        hy_text_print(text, "hy_gather_%s(scalars + %d, V(%s%d))", type, (int)op->value.bits,
+                      place_prefix(needs), a);
         break;
     case HY_OP_CHECK:
     case HY_OP_CURRENT:
@@ -99,19 +117,48 @@ static bool works_in_f64(const hy_code *code, const hy_op *op) {
 // It counts only in cells that exist, and that have not left a loop around it.
 static void spell_check(hy_text *text, const hy_code *code, int n) {
     const hy_op *op = hy_code_op(code, n);
-    hy_text_print(text, "HY_EACH_WAY hy_check(scalars + %d, %d, V(%d), V(%d) & HY_EXISTS",
-                  (int)op->value.bits, n, op->operand[0], op->operand[1]);
+    hy_text_print(text, "HY_CHECK(scalars + %d, %d, V(%d), V(%d) & HY_EXISTS", (int)op->value.bits, n,
+                  op->operand[0], op->operand[1]);
     for (int earlier = n, ended = 0; earlier > 0; earlier--) {
         hy_opcode opcode = hy_code_op(code, earlier)->opcode;
         if (opcode == HY_OP_LOOP && !ended) hy_text_print(text, " & V(live%d)", earlier);
         ended += (opcode == HY_OP_END) - (opcode == HY_OP_LOOP && ended);
     }
-    hy_text_print(text, "); ");
+    hy_text_print(text, ") ");
+}
+
+// A twin comes before a value that may be made from it, and after one that it is made from.
+static void spell_let(const speller *s, int n) {
+    const hy_op *op = hy_code_op(s->code, n);
+    const hy_guard guard = s->guards[n];
+    const char *type = name_of(op->type);
+    const bool is_leaf = !op->operand[0];
+    if (s->wholes && !is_leaf) hy_wholes_spell_twin(s->text, s->wholes, n);
+    hy_text_print(s->text, "HY_LET(%s, %d, ", type, n);
+    if (guard.condition)
+        hy_text_print(s->text, "!hy_any(%s(V(%d))) ? hy_%s_of(0) : ", guard.holds ? "" : "HY_NOT",
+                      guard.condition, type);
+    if (!s->wholes || !hy_wholes_spell_value(s->text, s->wholes, n))
+        spell_value(s->text, s->code, op, s->needs);
+    hy_text_print(s->text, ") ");
+    if (s->wholes && is_leaf) hy_wholes_spell_twin(s->text, s->wholes, n);
+    if (op->opcode == HY_OP_PLACE && *place_prefix(s->needs)) hy_wholes_spell_place(s->text, s->wholes, n);
+}
+
+static void spell_turned(const speller *s, int n) {
+    const hy_op *op = hy_code_op(s->code, n);
+    if (op->opcode == HY_OP_GATHER)
+        hy_text_print(s->text, "HY_TURNED_GATHER(%s, %d, scalars + %d, V(%s%d))", name_of(op->type), n,
+                      (int)op->value.bits, place_prefix(s->needs), op->operand[0]);
+    else
+        hy_text_print(s->text, "HY_TURNED_SCATTER(scalars + %d, V(%d), V(%d), V(%d) & HY_EXISTS)",
+                      (int)op->value.bits, op->operand[0], op->operand[1], op->operand[2]);
 }
 
 // True if the statement makes a new value.
-static bool spell_statement(hy_text *text, const hy_code *code, int n, bool is_reducer,
-                            hy_formula_needs *needs) {
+static bool spell_statement(const speller *s, int n) {
+    hy_text *text = s->text;
+    const hy_code *code = s->code;
     const hy_op *op = hy_code_op(code, n);
     const char *type = name_of(op->type);
     int a = op->operand[0], b = op->operand[1];
@@ -123,6 +170,7 @@ static bool spell_statement(hy_text *text, const hy_code *code, int n, bool is_r
         bool narrow =
             fmax(fabs(hy_code_op(code, a)->value.f64), fabs(hy_code_op(code, b)->value.f64)) < INT32_MAX;
         hy_text_print(text, "HY_LOOP(%d, %s, V(%d), V(%d))", n, narrow ? "int" : "int64_t", a, b);
+        if (s->wholes) hy_wholes_spell_twin(text, s->wholes, n);
         break;
     }
     case HY_OP_WHILE: hy_text_print(text, "HY_WHILE(%d, V(%d))", hy_code_loop_of(code, n), a); break;
@@ -131,7 +179,7 @@ static bool spell_statement(hy_text *text, const hy_code *code, int n, bool is_r
         break;
     case HY_OP_END: hy_text_print(text, "HY_END"); break;
     case HY_OP_STORE:
-        if (is_reducer)
+        if (s->is_reducer)
             hy_text_print(text, "HY_RETURN(V(%d))", a);
         else
             hy_text_print(text, "HY_EACH_WAY HY_STORE(%s, %d, V(%d));", type, op->id, a);
@@ -145,15 +193,16 @@ static bool spell_statement(hy_text *text, const hy_code *code, int n, bool is_r
         break;
     default:
         if (op->opcode == HY_OP_CHECK) spell_check(text, code, n);
-        hy_text_print(text, "HY_LET(%s, %d, ", type, n);
-        spell_value(text, code, op, needs);
-        hy_text_print(text, ")");
+        spell_let(s, n);
         return true;
     }
     return false;
 }
 
-void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_formula_needs *needs) {
+static void spell_code(const speller *s) {
+    hy_text *text = s->text;
+    const hy_code *code = s->code;
+    hy_formula_needs *needs = s->needs;
     needs->statements += code->ops.count - 1;
     if (hy_code_uses(code, HY_OP_WHILE)) hy_text_print(text, "    HY_BEFORE_WHILES \\\n");
     // A variable that a loop is first to assign outlives the loop, so all stand at the top.
@@ -166,7 +215,9 @@ void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_fo
         const hy_op *op = hy_code_op(code, n);
         needs->has_f64 |= works_in_f64(code, op);
         hy_text_print(text, "    ");
-        bool is_value = spell_statement(text, code, n, is_reducer, needs);
+        const bool turns = !s->is_reducer && needs->turned && needs->turned[n];
+        if (turns) spell_turned(s, n);
+        bool is_value = !turns && spell_statement(s, n);
         for (int k = 0; k < HY_COUNT(op->operand); k++)
             chain[n] = HY_MAX(chain[n], chain[op->operand[k]] + 1);
         if (chain[n] >= LONG_CHAIN && is_value) {
@@ -176,6 +227,20 @@ void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_fo
         hy_text_print(text, " \\\n");
     }
     free(chain);
+}
+
+void hy_formula_spell(hy_text *text, const hy_sweep *sweep, hy_formula_needs *needs) {
+    hy_arena arena = {0};
+    hy_wholes wholes = hy_wholes_of(sweep, &arena);
+    spell_code(&(speller){text, &sweep->code, needs, false, needs->is_gpu ? &wholes : NULL,
+                          hy_guards_of(&sweep->code, &arena)});
+    hy_arena_free(&arena);
+}
+
+void hy_formula_spell_reducer(hy_text *text, const hy_code *code, hy_formula_needs *needs) {
+    hy_arena arena = {0};
+    spell_code(&(speller){text, code, needs, true, NULL, hy_guards_of(code, &arena)});
+    hy_arena_free(&arena);
 }
 
 static bool calls_math(const hy_formula_needs *needs, hy_type type) {

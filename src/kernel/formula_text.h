@@ -2,19 +2,24 @@
 #pragma once
 
 #include "base/text.h"
-#include "ir/code.h"
+#include "ir/program.h"
 
-// What the spelt code asks of a back end. Start from the number of the sweep's axes.
+// What the spelt code asks of a back end. Start from what is given.
 typedef struct {
     int axes;
+    bool is_gpu;
+    bool narrow_places; // 32 bits number the cells of every array that is indexed
+    const bool *turned; // as in hy_stack
+    // Found:
     bool called[HY_ARRAY_TYPES][HY_OPCODES];
     int statements, loads;
     int long_calls; // of functions that take many instructions
     bool has_f64;
 } hy_formula_needs;
 
-// Appends the lines of a macro's body. A reducer's code returns its value.
-void hy_formula_spell(hy_text *text, const hy_code *code, bool is_reducer, hy_formula_needs *needs);
+// These append the lines of a macro's body. A reducer's code returns its value.
+void hy_formula_spell(hy_text *text, const hy_sweep *sweep, hy_formula_needs *needs);
+void hy_formula_spell_reducer(hy_text *text, const hy_code *code, hy_formula_needs *needs);
 void hy_formula_spell_needs(hy_text *text, const hy_formula_needs *needs);
 
 hy_phrase hy_spell_literal(double value); // a float64 in C, exactly

@@ -13,16 +13,26 @@ typedef struct {
     int64_t first, end;
 } hy_launch_range;
 
+// The groups of a reduction with `by` that a launch takes.
+typedef struct {
+    const int32_t *list; // as hy_groups_list makes it
+    int32_t count;
+    int32_t first_tallied; // the tallies lie group by group, with so many outputs in each
+    int64_t tallied_outputs;
+    hy_launch_range outer; // its cells, flat over the reduced axes before that of `by`
+} hy_launch_groups;
+
 // The words are, in order: two addresses for each array, to read from and to write to; one for the
 // result of each fold; and the scalars. An address is that of cell 0, even where that cell is not held.
 typedef struct {
     int64_t first, end;     // the rows to compute; of folds that carry, the cells of each output
     hy_launch_range box[4]; // the cells to compute along those of the other axes that are cut
     int64_t columns;        // of the threads of a block that walks, if the last axis is cut
-    int64_t items;          // of a walk, its tiles times its chunks
+    int64_t items;          // of a walk, its tiles times its chunks; of a selection, its pass
     int64_t patch[2];       // of a walk in patches, the tiles down and across that go through axis 0 together
     int64_t chunk;          // the rows that one block walks
     int64_t first_output, end_output; // of folds that carry, those to compute; of a scan, the lines
+    hy_launch_groups groups;          // with any, `first` and `end` count the reduced axes after theirs
     void *partials; // of folds: totals to fill in, or along axis 0 tallies to add to, or NULL if this launch
                     // has all cells
     hy_word word[HY_WORDS];

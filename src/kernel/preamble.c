@@ -40,7 +40,7 @@ static void define_formulas(hy_text *text, const hy_shape *shape, const hy_parti
     int64_t lengths[HY_MAX_AXES] = {1, 1, 1, 1}, rim[HY_MAX_AXES] = {0};
     for (int s = 0; s < count; s++) {
         hy_text_print(text, "#define HY_FORMULA_%d \\\n", s);
-        hy_formula_spell(text, &sweeps[s]->code, false, needs);
+        hy_formula_spell(text, sweeps[s], needs);
         hy_text_print(text, "\n");
         hy_reach reach = hy_code_margin(&sweeps[s]->code);
         for (int n = 0; n < sweeps[s]->operands.count; n++)
@@ -88,34 +88,83 @@ static void define_folds(hy_text *text, const hy_sweep *sweep, int steps, hy_for
         const hy_reducer *reducer = sweep->folds.at[n / 2 % sweep->folds.count].reducer;
         if (!reducer) continue;
         hy_text_print(text, "  case %d: { \\\n", n);
-        hy_formula_spell(text, n % 2 ? &reducer->merge : &reducer->update, true, needs);
+        hy_formula_spell_reducer(text, n % 2 ? &reducer->merge : &reducer->update, needs);
         hy_text_print(text, "  } \\\n");
     }
     hy_text_print(text, "\n");
 }
 
-// Three ways to number cells: among the outputs, along the reduced axes, and in the results' array.
-static void define_axis(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
-    const hy_sweep *sweep = tiling->sweep;
-    hy_layout result = hy_tiling_merge(tiling, hy_layout_of_result(program, sweep));
-    int64_t kept[HY_MAX_AXES] = {0}, along[HY_MAX_AXES] = {0}, outputs = 1, cells = 1;
-    for (int axis = tiling->shape.axes - 1; axis >= 0; axis--) {
-        if (sweep->reduced_axes >> axis & 1) {
+// Three ways to number cells: among the outputs, along the reduced axes, and in the results' array. `shape`
+// is that of the lines as the kernel sees it.
+static void define_lines(hy_text *text, const hy_lines *lines, const hy_shape *shape, hy_layout result,
+                         hy_teams teams) {
+    int64_t kept[HY_MAX_AXES] = {0}, along[HY_MAX_AXES] = {0}, outputs = 1, cells = 1, inner = 1;
+    for (int axis = shape->axes - 1; axis >= 0; axis--) {
+        if (lines->reduced_axes >> axis & 1) {
             along[axis] = cells;
-            cells *= tiling->shape.length[axis];
+            cells *= shape->length[axis];
         } else {
             kept[axis] = outputs;
-            outputs *= tiling->shape.length[axis];
+            outputs *= shape->length[axis];
         }
     }
-    define(text, "CARRIES", tiling->carries);
+    for (int axis = lines->by.axis + 1; lines->by.groups && axis < lines->shape.axes; axis++)
+        if (lines->reduced_axes >> axis & 1) inner *= lines->shape.length[axis];
     define_list(text, "KEPT_STRIDES", kept, HY_MAX_AXES);
     define_list(text, "ALONG_STRIDES", along, HY_MAX_AXES);
     define_list(text, "RESULT_STRIDES", result.stride, HY_MAX_AXES);
     define(text, "OUTPUTS", outputs);
     define(text, "ALONG", cells);
-    define(text, "GROUP", tiling->group);
-    define(text, "PARTS", tiling->parts);
+    define(text, "BY_LENGTH", lines->by.groups ? lines->by.groups->length : 0);
+    define(text, "BY_STRIDE", inner);
+    define(text, "TEAM", teams.team);
+    define(text, "PARTS", teams.parts);
+}
+
+// Along the axes of the cells. Along that of the groups, it leads to the next group.
+static hy_layout layout_of_outputs(const hy_lines *lines, const hy_array *result) {
+    hy_layout own = hy_layout_of(result), seen = {0};
+    for (int axis = 0, next = 0; axis < lines->shape.axes; axis++)
+        if (hy_result_has_axis(lines, &result->shape, axis)) seen.stride[axis] = own.stride[next++];
+    return seen;
+}
+
+static void define_group_stride(hy_text *text, const hy_lines *lines, const hy_array *result) {
+    define(text, "RESULT_GROUP_STRIDE",
+           lines->by.groups ? layout_of_outputs(lines, result).stride[lines->by.axis] : 0);
+}
+
+static void define_axis(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
+    const hy_lines lines = hy_lines_of(tiling->sweep);
+    define(text, "CARRIES", tiling->carries);
+    define_lines(text, &lines, &tiling->shape,
+                 hy_tiling_merge(tiling, hy_layout_of_result(program, tiling->sweep)),
+                 (hy_teams){tiling->team, tiling->parts});
+    define_group_stride(text, &lines, program->arrays.at[tiling->sweep->folds.at[0].result]);
+}
+
+void hy_preamble_of_selection(hy_text *text, const hy_program *program, const hy_selection *selection,
+                              hy_teams teams) {
+    const hy_lines *lines = &selection->lines;
+    const hy_array *array = program->arrays.at[selection->array],
+                   *result = program->arrays.at[selection->quantiles.at[0].result];
+    const hy_shape outputs = hy_outputs_shape(lines);
+    hy_text_print(text, "typedef %s hy_real;\n#define HY_QUANTILES", hy_types[array->type].c_name);
+    HY_EACH (quantile, selection->quantiles)
+        hy_text_print(text, " {%d, %d},", quantile->is_median, quantile->skips_nan);
+    hy_text_print(text, "\n");
+    define(text, "QUANTILE_TOTAL", selection->quantiles.count);
+    define(text, "WORDS", 1 + 2 * selection->quantiles.count);
+    define(text, "KEY_DIGIT_BITS", hy_key_digit_bits(teams));
+    define(text, "THREADS", HY_SWEEP_THREADS);
+    define(text, "AXES", lines->shape.axes);
+    define_list(text, "LENGTHS", lines->shape.length, HY_MAX_AXES);
+    define_list(text, "STRIDES", hy_layout_of(array).stride, HY_MAX_AXES);
+    define(text, "CUT", 0);
+    define(text, "CARRIES", 1);
+    define(text, "LINES", hy_shape_cells(&outputs));
+    define_lines(text, lines, &lines->shape, layout_of_outputs(lines, result), teams);
+    define_group_stride(text, lines, result);
 }
 
 static void define_ints(hy_text *text, const char *name, const hy_ints *values) {
@@ -139,6 +188,13 @@ static void define_walk(hy_text *text, const hy_walk *walk) {
     define(text, "IN_PATCHES", walk->in_patches);
     define(text, "EVICTS", walk->evicts);
     define(text, "BLOCKS", walk->blocks);
+}
+
+static void define_stack(hy_text *text, const hy_tiling *tiling) {
+    const hy_stack *stack = &tiling->stack;
+    define(text, "STACK_AXIS", stack->axis);
+    define(text, "ROW_AXIS", stack->row_axis);
+    define_list(text, "TILE", hy_stack_tile(stack, tiling->shape.axes, HY_SWEEP_THREADS).length, HY_MAX_AXES);
 }
 
 static void define_region(hy_text *text, const hy_tiling *tiling) {
@@ -190,6 +246,7 @@ static void define_scan(hy_text *text, const hy_program *program, const hy_tilin
     define(text, "SCAN_AXIS", sweep->scan.axis);
     define(text, "SCAN_REVERSE", sweep->scan.reverse);
     define(text, "SCAN_CHUNK", tiling->chunk);
+    define(text, "SCAN_BY_WARPS", tiling->by_warps);
     hy_text_print(text, "#define HY_SCAN_OPERANDS");
     for (int n = 0; n < sweep->operands.count; n++) {
         const hy_operand *operand = &sweep->operands.at[n];
@@ -208,7 +265,8 @@ static int threads_of(const hy_tiling *tiling) {
 
 void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
-    hy_formula_needs needs = {sweep->shape.axes};
+    hy_formula_needs needs = {sweep->shape.axes, tiling->is_gpu, has_narrow_places(tiling),
+                              tiling->stack.turned};
     define_outside(text, sweep, hy_sweep_words(sweep) - sweep->argument_count);
     define_folds(text, sweep, 1, &needs);
     define_formulas(text, &tiling->shape, &tiling->partition, &sweep, 1, &needs);
@@ -221,13 +279,15 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
         list(text, layout.stride, HY_MAX_AXES);
         hy_text_print(text, ", ");
         list_boundaries(text, operand->boundary, HY_MAX_AXES);
-        hy_text_print(text, ", %d, %d, %d, %d},",
-                      hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes &&
-                          hy_partition_is_slabs(&tiling->partition),
-                      hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0,
-                      operand->read && !operand->indexing
-                          ? hy_types[program->arrays.at[operand->array]->type].bytes
-                          : 0);
+        hy_text_print(
+            text, ", %d, %d, %d, %d, %" PRId64 "},",
+            hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes &&
+                hy_partition_is_slabs(&tiling->partition),
+            hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0,
+            operand->read && !operand->indexing ? hy_types[program->arrays.at[operand->array]->type].bytes
+                                                : 0,
+            operand->by_group ? hy_layout_of(program->arrays.at[operand->array]).stride[operand->group_axis]
+                              : 0);
     }
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, hy_sweep_words(sweep)));
@@ -237,12 +297,12 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
     if (sweep->reduced_axes) define_axis(text, program, tiling);
     define(text, "INDEXED", hy_sweep_is_indexed(sweep));
-    define(text, "NARROW_PLACES", has_narrow_places(tiling));
     define(text, "LEAST_BLOCKS", tiling->least_blocks);
     define_region(text, tiling);
     if (sweep->scatter) define_scatter(text, program, tiling);
     if (sweep->scan.given) define_scan(text, program, tiling);
     if (tiling->walk.width) define_walk(text, &tiling->walk);
+    if (tiling->stack.ways) define_stack(text, tiling);
 }
 
 static void define_march_tables(hy_text *text, const hy_march *march) {
@@ -281,7 +341,7 @@ static void define_march_tables(hy_text *text, const hy_march *march) {
 }
 
 void hy_preamble_of_march(hy_text *text, const hy_march *march) {
-    hy_formula_needs needs = {march->stage->shape.axes};
+    hy_formula_needs needs = {march->stage->shape.axes, march->is_gpu};
     define_outside(text, march->sweeps.at[0], march->levels.at[0].scalars);
     define_folds(text, march->sweeps.at[march->sweeps.count - 1], march->size.depth, &needs);
     define_formulas(text, &march->stage->shape, &march->partition, march->sweeps.at, march->sweeps.count,

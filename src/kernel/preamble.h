@@ -7,4 +7,6 @@
 
 void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_tiling *tiling);
 void hy_preamble_of_march(hy_text *text, const hy_march *march);
+void hy_preamble_of_selection(hy_text *text, const hy_program *program, const hy_selection *selection,
+                              hy_teams teams);
 void hy_preamble_of_type(hy_text *text, hy_type type); // for a template that needs only hy_real

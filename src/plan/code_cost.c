@@ -1,6 +1,8 @@
 #include "plan/code_cost.h"
 
-double hy_code_cost(const hy_code *code) {
+double hy_code_cost(const hy_code *code) { return hy_code_cost_of(code, NULL); }
+
+double hy_code_cost_of(const hy_code *code, const bool *counted) {
     enum { DEEPEST = 256 };
     double cost = 0, passes[DEEPEST] = {1};
     for (int n = 1, depth = 0; n < code->ops.count; n++) {
@@ -12,7 +14,7 @@ double hy_code_cost(const hy_code *code) {
             depth++;
         }
         if (op->opcode == HY_OP_END) depth--;
-        cost += passes[depth] * hy_operations[op->opcode].cost;
+        if (!counted || counted[n]) cost += passes[depth] * hy_operations[op->opcode].cost;
     }
     return cost;
 }

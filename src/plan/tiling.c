@@ -57,6 +57,24 @@ static int64_t run_of(const hy_tiling *tiling, bool reduced) {
     return cells;
 }
 
+enum { ENOUGH_THREADS = 1 << 17 }; // to fill a card
+
+// Threads next to each other read cells next to each other, and few outputs still fill the card. Merging a
+// team takes as long as many cells do.
+hy_teams hy_teams_for(const hy_lines *lines, int64_t outputs, int64_t along) {
+    const int64_t least_cells = 8, cells_worth_merging = 512;
+    const int last = lines->shape.axes - 1;
+    const bool last_reduced = lines->reduced_axes >> last & 1;
+    const int most = HY_SWEEP_THREADS / (last_reduced ? 1 : (int)HY_MIN(lines->shape.length[last], 32));
+    int team = 1;
+    while (2 * team <= most && least_cells * team < along &&
+           ((last_reduced && team < 32) || outputs * team < ENOUGH_THREADS ||
+            along > cells_worth_merging * team))
+        team *= 2;
+    return (hy_teams){
+        team, (int)HY_MAX(1, HY_MIN(ENOUGH_THREADS / (outputs * team), along / (least_cells * team)))};
+}
+
 static void share_outputs(hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
     hy_partition result = hy_partition_of_array(
@@ -64,30 +82,17 @@ static void share_outputs(hy_tiling *tiling) {
     int64_t along = run_of(tiling, true);
     tiling->carries = sweep->reduced_axes & 1 || sweep->by.groups ||
                       !hy_partition_is_slabs(&tiling->partition) || !hy_partition_is_slabs(&result);
-    tiling->outputs = tiling->group = tiling->parts = 1;
+    tiling->outputs = tiling->team = tiling->parts = 1;
     for (int axis = !tiling->carries; axis < sweep->shape.axes; axis++)
         if (!(sweep->reduced_axes >> axis & 1)) tiling->outputs *= sweep->shape.length[axis];
     if (!tiling->is_gpu) return;
-    int64_t groups = 1;
-    if (sweep->by.groups) { // a launch takes one run of a group
-        groups = sweep->by.groups->count;
-        along = hy_divide_up(along, sweep->by.groups->runs.count);
-        for (int axis = 0; axis < sweep->by.axis; axis++)
-            if (sweep->reduced_axes >> axis & 1) along = hy_divide_up(along, sweep->shape.length[axis]);
-    }
-
-    // Threads next to each other read cells next to each other, and few outputs still fill the card.
-    const int64_t enough_threads = 1 << 17, least_cells = 8;
-    int64_t outputs = run_of(tiling, false);
-    int64_t line = sweep->shape.length[sweep->shape.axes - 1];
-    bool last_reduced = sweep->reduced_axes >> (sweep->shape.axes - 1) & 1;
-    int most = last_reduced ? HY_SWEEP_THREADS : HY_SWEEP_THREADS / (int)HY_MIN(line, 32);
-    while (2 * tiling->group <= most && least_cells * tiling->group < along &&
-           (last_reduced || outputs * tiling->group < enough_threads))
-        tiling->group *= 2;
-    int64_t parts = HY_MIN(enough_threads / (outputs * tiling->group), along / (least_cells * tiling->group));
-    parts = HY_MIN(parts, enough_threads / tiling->outputs / groups); // which bounds the tallies
-    if (tiling->carries) tiling->parts = (int)HY_MAX(parts, 1);
+    const hy_lines lines = hy_lines_of(sweep);
+    const int64_t groups = sweep->by.groups ? sweep->by.groups->count : 1;
+    const hy_teams teams = hy_teams_for(&lines, groups * run_of(tiling, false), hy_divide_up(along, groups));
+    tiling->team = teams.team;
+    // The tallies of all parts must stay few.
+    if (tiling->carries)
+        tiling->parts = (int)HY_MAX(1, HY_MIN(teams.parts, ENOUGH_THREADS / tiling->outputs / groups));
 }
 
 // Whether a step along the axis before `last` goes as far as all steps along that one.
@@ -119,11 +124,20 @@ static void merge_last_axes(hy_tiling *tiling) {
     }
 }
 
+// Too few to hide the wait for memory. Lines side by side share their loads, and need fewer.
+static bool has_few_lines(const hy_tiling *tiling) {
+    const hy_sweep *sweep = tiling->sweep;
+    const hy_shape block = hy_partition_largest(&tiling->partition);
+    const int64_t length = block.length[sweep->scan.axis], lines = hy_shape_cells(&block) / length;
+    return length >= 512 && lines <= (sweep->scan.axis == block.axes - 1 ? 2048 : 512) &&
+           sweep->operands.count <= 8;
+}
+
 // As many as fit in registers. Along the last axis, threads lie far apart, and each needs whole cache lines.
 static int choose_chunk(const hy_tiling *tiling, const hy_program *program) {
     const hy_sweep *sweep = tiling->sweep;
     const int most_registers = 80, most_instructions = 2000;
-    int chunk = sweep->scan.axis == sweep->shape.axes - 1 ? 32 : 16, registers = 0;
+    int chunk = tiling->by_warps ? 64 : sweep->scan.axis == sweep->shape.axes - 1 ? 32 : 16, registers = 0;
     HY_EACH (operand, sweep->operands)
         registers += operand->indexing ? 0 : hy_types[program->arrays.at[operand->array]->type].bytes / 4;
     while (chunk > 1 && (chunk * registers > most_registers || chunk * tiling->cost > most_instructions))
@@ -146,6 +160,15 @@ static int choose_least_blocks(const hy_sweep *sweep, hy_arena *arena) {
     if (divisions < 16 || sweep->folds.count) return 0;
     int registers = hy_code_registers(&sweep->code, arena);
     return registers <= 64 ? 4 : registers <= 160 ? 3 : 0;
+}
+
+// A batch may have a single row.
+static void choose_stack(hy_tiling *tiling, bool in_pipeline, hy_arena *arena) {
+    hy_shape block = hy_partition_largest(&tiling->partition);
+    if (in_pipeline) block.length[0] = 1;
+    if (tiling->shape.axes < block.axes) return;
+    tiling->stack = hy_stack_of(tiling->sweep, &block, HY_SWEEP_THREADS, tiling->ways, arena);
+    if (tiling->stack.ways) tiling->ways = tiling->stack.ways;
 }
 
 hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,
@@ -172,12 +195,14 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
         hy_shape own = hy_region_shape(&sweep->region);
         tiling.space = hy_layout_dense(&own);
     }
+    if (card->is_gpu && sweep->scan.given) tiling.by_warps = has_few_lines(&tiling);
     if (card->is_gpu && sweep->scan.given) tiling.chunk = choose_chunk(&tiling, program);
     if (card->is_gpu) tiling.shared_counts = choose_shared_counts(sweep, program);
     tiling.heavy = tiling.cost > 150;
     tiling.destinations = hy_destinations_of(program, sweep, arena);
     if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, &tiling.partition, card, arena);
     tiling.ways = tiling.walk.width ? tiling.walk.width : choose_ways(&tiling);
+    if (card->is_gpu && !tiling.walk.width) choose_stack(&tiling, in_pipeline, arena);
     if (card->is_gpu && tiling.ways == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
     if (sweep->reduced_axes) share_outputs(&tiling);
     return tiling;
@@ -209,8 +234,17 @@ static int64_t count_threads(const hy_tiling *tiling, double cells, int resident
 
 int64_t hy_tiling_blocks_along(const hy_tiling *tiling, int64_t outputs, int64_t along, int resident) {
     if (!tiling->is_gpu) return count_threads(tiling, (double)outputs * (double)along, resident);
-    if (tiling->sweep->scan.given) return HY_MIN(hy_divide_up(outputs, HY_SCAN_THREADS), INT32_MAX);
-    return hy_divide_up(outputs, HY_SWEEP_THREADS / tiling->group) * tiling->parts;
+    if (tiling->sweep->scan.given)
+        return HY_MIN(hy_divide_up(outputs, HY_SCAN_THREADS / (tiling->by_warps ? 32 : 1)), INT32_MAX);
+    return hy_divide_up(outputs, HY_SWEEP_THREADS / tiling->team) * tiling->parts;
+}
+
+static int64_t count_stacked_tiles(const hy_tiling *tiling, const hy_box *box) {
+    const hy_shape tile = hy_stack_tile(&tiling->stack, box->axes, HY_SWEEP_THREADS);
+    int64_t tiles = 1;
+    for (int axis = 0; axis < box->axes; axis++)
+        tiles *= hy_divide_up(hy_range_length(box->along[axis]), tile.length[axis]);
+    return tiles;
 }
 
 static int64_t count_blocks(const hy_tiling *tiling, const hy_box *box, int resident) {
@@ -219,8 +253,9 @@ static int64_t count_blocks(const hy_tiling *tiling, const hy_box *box, int resi
     int64_t cells = hy_partition_is_slabs(&tiling->partition) ? rows * tiling->row * tiling->space.stride[0]
                                                               : hy_box_cells(box);
     if (!tiling->is_gpu) return count_threads(tiling, (double)cells, resident);
-    if (sweep->reduced_axes) return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->group);
-    int64_t tiles = hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->ways);
+    if (sweep->reduced_axes) return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->team);
+    int64_t tiles = tiling->stack.ways ? count_stacked_tiles(tiling, box)
+                                       : hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->ways);
     return HY_MIN(tiles, sweep->folds.count || tiling->shared_counts ? resident : INT32_MAX);
 }
 

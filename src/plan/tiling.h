@@ -3,6 +3,7 @@
 
 #include "plan/card.h"
 #include "plan/destinations.h"
+#include "plan/stack.h"
 #include "plan/walk.h"
 
 enum { HY_SWEEP_THREADS = 256, HY_SCAN_THREADS = 64 }; // a scan has few lines to fill a card with
@@ -21,17 +22,31 @@ typedef struct {
     bool heavy;       // so dear that checks at the rim and uneven shares of memory do not matter
     const hy_destination *destinations; // by operand
     hy_walk walk;
+    hy_stack stack;
     int chunk;         // of a scan on a GPU, the cells of a line that a thread loads together
+    bool by_warps;     // of a scan on a GPU: its lines are so few that a whole warp serves each
     int shared_counts; // of a scatter that counts on a GPU, the bins that a block keeps by itself; or 0
     // Along an axis:
     bool carries;    // axis 0 is reduced, or there are groups or blocks, so results pass through tallies
     int64_t outputs; // of one group if it carries, else of one row
-    int group;       // threads that share an output
-    int parts;       // blocks that share an output, each with a tally of its own
+    union {
+        int team, group;
+    };         // threads that share an output
+    int parts; // blocks that share an output, each with a tally of its own
 } hy_tiling;
 
 hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,
                        const hy_card *card, hy_arena *arena);
+
+// How a GPU's threads share so many lines, of so many cells each. The parts have not yet been bounded.
+typedef struct {
+    int team, parts;
+} hy_teams;
+
+hy_teams hy_teams_for(const hy_lines *lines, int64_t outputs, int64_t along);
+// Of a selection. Each team of a block has a count for every value of a digit, in shared memory.
+static inline int hy_key_digit_bits(hy_teams teams) { return teams.team >= 8 ? 8 : 4; }
+
 hy_layout hy_tiling_merge(const hy_tiling *tiling, hy_layout layout); // from the sweep's axes to the kernel's
 hy_layout hy_tiling_operand(const hy_tiling *tiling, int operand);
 bool hy_tiling_is_whole(const hy_tiling *tiling, int operand); // on every rank

@@ -112,7 +112,7 @@ static void start_searches(const hy_counter *counter, search *searches, const in
     for (int n = 0; n < searches_of_output(counter); n++) {
         const hy_quantile *quantile = &counter->selecting.selection->quantiles.at[n / 2];
         searches[n] = first;
-        if (first.count) searches[n].rank = hy_neighbours_of(quantile, first.count).rank[n % 2];
+        if (first.count) searches[n].rank = hy_neighbours_of(quantile->fraction, first.count).rank[n % 2];
     }
 }
 

@@ -1,53 +1,19 @@
 #include "quantile/order.h"
 
-#include <string.h>
-
-#define SIGN 0x8000000000000000
-
-static uint64_t key_of(uint64_t bits, bool is_nan) {
-    return (bits ^ ((uint64_t)((int64_t)bits >> 63) | SIGN)) | -(uint64_t)is_nan;
-}
-
-static uint64_t key_of_narrow(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    bool is_nan = isnan(value);
-    return key_of((uint64_t)bits << 32, is_nan) & (is_nan ? HY_NAN_KEY : ~(uint64_t)UINT32_MAX);
-}
-
 void hy_keys_read(hy_type type, const void *values, int64_t count, int64_t stride, uint64_t *keys) {
     const float *narrow = values;
     const double *wide = values;
     if (type == HY_F32)
-        for (int64_t n = 0; n < count; n++) keys[n] = key_of_narrow(narrow[n * stride]);
+        for (int64_t n = 0; n < count; n++) keys[n] = hy_key_of_narrow(narrow[n * stride]);
     else
-        for (int64_t n = 0; n < count; n++)
-            keys[n] = key_of(hy_bits_of(wide[n * stride]), isnan(wide[n * stride]));
+        for (int64_t n = 0; n < count; n++) keys[n] = hy_key_of(wide[n * stride]);
 }
 
-static double value_of(hy_type type, uint64_t key) {
-    uint64_t bits = key & SIGN ? key ^ SIGN : ~key;
-    if (type == HY_F64) return hy_from_bits(bits);
-    float narrow;
-    memcpy(&narrow, &(uint32_t){(uint32_t)(bits >> 32)}, sizeof narrow);
-    return narrow;
-}
-
-hy_neighbours hy_neighbours_of(const hy_quantile *quantile, int64_t count) {
-    double place = (double)(count - 1) * quantile->fraction;
-    int64_t below = (int64_t)place;
-    return (hy_neighbours){{below, HY_MIN(below + 1, count - 1)}, place - (double)below};
-}
-
-// These round as NumPy's median and its linear quantile do. Beside an infinity, its formula may give NaN.
 double hy_quantile_between(const hy_quantile *quantile, hy_type type, const uint64_t keys[2], int64_t count,
                            int64_t nans) {
     if (!count || (nans && !quantile->skips_nan)) return HY_NAN;
-    double a = value_of(type, keys[0]), b = value_of(type, keys[1]);
-    double weight = hy_neighbours_of(quantile, count).weight;
-    if (weight == 0) return a;
-    if (quantile->is_median || isinf(a) || isinf(b)) return (a + b) / 2;
-    return weight < 0.5 ? a + (b - a) * weight : b - (b - a) * (1 - weight);
+    return hy_between(hy_value_of_key(keys[0], type == HY_F32), hy_value_of_key(keys[1], type == HY_F32),
+                      hy_neighbours_of(quantile->fraction, count).weight, quantile->is_median);
 }
 
 // Moves the keys below the bound to the front, and counts them. It has no branch to mispredict.
@@ -111,7 +77,7 @@ void hy_quantiles_select(const hy_selection *selection, hy_type type, uint64_t *
         const hy_quantile *quantile = &selection->quantiles.at[n];
         uint64_t found[2] = {0};
         if (kept) {
-            hy_neighbours around = hy_neighbours_of(quantile, kept);
+            hy_neighbours around = hy_neighbours_of(quantile->fraction, kept);
             select_rank(keys, kept, around.rank[0]);
             found[0] = keys[around.rank[0]];
             found[1] = least_of(keys + around.rank[1], kept - around.rank[1]);

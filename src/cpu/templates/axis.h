@@ -17,9 +17,15 @@ enum { HY_STRIP = 512, HY_FEW_CELLS = HY_BUFFERED / 8 };
 #define HY_ALONG_STEP (HY_LAST_KEPT ? HY_TILE_OUTPUTS : 1)
 
 typedef struct {
-    int64_t output, along; // the first of each
+    const hy_arguments *arguments;
+    hy_line line;
+    int64_t output, number; // the first of its outputs, and of their cells
     int outputs, alongs;
 } hy_tile;
+
+HY_INLINE int64_t hy_tile_along(const hy_tile *tile, int n) {
+    return hy_along_of(tile->arguments, &tile->line, tile->number + n);
+}
 
 typedef struct {
     hy_folded folded;
@@ -36,16 +42,19 @@ HY_INLINE int hy_last_reduced_axis(void) {
 }
 
 // Tiles follow each other along lines. If a strip takes several rows of tiles, the next row is asked for.
-HY_INLINE void hy_look_ahead(int operand, const char *cell, int cell_bytes) {
-    int64_t next_row = HY_TILE_ALONG * hy_operands[operand].stride[hy_last_reduced_axis()] * cell_bytes;
+HY_INLINE void hy_look_ahead(const hy_cells *at, int operand, const char *cell, int cell_bytes) {
+    int64_t next_row = at->ahead * hy_operands[operand].stride[hy_last_reduced_axis()] * cell_bytes;
     if (HY_LAST_KEPT && HY_ALONG > HY_TILE_ALONG)
         __builtin_prefetch(cell + next_row, 0, 2);
     else
         __builtin_prefetch(cell + (HY_LAST_KEPT ? 512 : 4096));
 }
 
-HY_INLINE hy_cells hy_cells_at(int64_t output, int64_t along, int buffered, int count) {
-    hy_cells at = {.buffered = buffered};
+HY_INLINE hy_cells hy_cells_at(const hy_tile *tile, int64_t output, int n, int buffered, int count) {
+    const int64_t along = hy_tile_along(tile, n);
+    hy_cells at = {.buffered = buffered, .group = tile->line.group, .ahead = HY_TILE_ALONG};
+    if (HY_GROUPED && HY_LAST_KEPT && tile->number + n + HY_TILE_ALONG < tile->line.end)
+        at.ahead = hy_tile_along(tile, n + HY_TILE_ALONG) - along;
     HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) at.index[axis] = hy_axis_index(axis, output, along);
     at.first = at.index[HY_LAST];
     at.end = hy_least(hy_length[HY_LAST], at.first + count);
@@ -56,11 +65,12 @@ HY_INLINE hy_cells hy_cells_at(int64_t output, int64_t along, int buffered, int 
 HY_INLINE void hy_fill_across(const hy_word *restrict words, hy_folded *restrict folded, hy_tile tile) {
     const int axis = hy_last_reduced_axis();
     for (int done = 0; done < tile.alongs;) {
-        hy_cells at = hy_cells_at(tile.output, tile.along + done, done * HY_STEP, tile.outputs);
+        hy_cells at = hy_cells_at(&tile, tile.output, done, done * HY_STEP, tile.outputs);
         bool inner = at.first >= hy_rim[HY_LAST] && at.first + HY_STEP <= hy_inner_end(&at);
         int count = inner && !HY_MOSTLY_COMPUTES
                         ? (int)hy_least(tile.alongs - done, hy_length[axis] - hy_rim[axis] - at.index[axis])
                         : 0;
+        if (HY_GROUPED) count = count > 0;
         for (int n = 0; n < count; n++, at.index[axis]++, at.buffered += HY_STEP)
             hy_formula(words, at, folded, 0);
         at.near_rim = true;
@@ -69,12 +79,21 @@ HY_INLINE void hy_fill_across(const hy_word *restrict words, hy_folded *restrict
     }
 }
 
+// The cells of a tile that follow each other, from this one on.
+HY_INLINE int hy_count_unbroken(const hy_tile *tile, int first) {
+    const int64_t inner = hy_count_inner(tile->arguments), along = hy_tile_along(tile, first);
+    int64_t count = HY_GROUPED ? inner - (tile->number + first) % inner : tile->alongs;
+    while (first + count < tile->alongs && hy_tile_along(tile, first + (int)count) == along + count)
+        count += inner;
+    return (int)hy_least(count, tile->alongs - first);
+}
+
 // Segments of each output's lines, in order, since the last vector of each sticks out.
 HY_INLINE void hy_fill_along(const hy_word *restrict words, hy_folded *restrict folded, hy_tile tile) {
     for (int n = 0; n < tile.outputs; n++)
         for (int done = 0; done < tile.alongs;) {
-            hy_cells at = hy_cells_at(tile.output + n, tile.along + done, n * HY_OUTPUT_STEP + done,
-                                      tile.alongs - done);
+            hy_cells at = hy_cells_at(&tile, tile.output + n, done, n * HY_OUTPUT_STEP + done,
+                                      hy_count_unbroken(&tile, done));
             hy_segment(words, at, folded, 0);
             done += (int)(at.end - at.first);
         }
@@ -132,26 +151,34 @@ HY_INLINE void hy_fold_tile(int fold, hy_workspace *space, hy_tile tile, int fir
         for (int n = 0; n < tile.outputs; n++) {
             int place = n * HY_OUTPUT_STEP + along * HY_ALONG_STEP;
             if (!taken || taken[place])
-                hy_fold_take(fold, &space->tally[fold][first + n].tally, values[place], tile.along + along);
+                hy_fold_take(fold, &space->tally[fold][first + n].tally, values[place],
+                             hy_tile_along(&tile, along));
         }
 }
 
-static __attribute__((noinline, unused)) void
-hy_start_sums(const hy_arguments *arguments, hy_digit_sums *sums, int fold, int64_t output, int count) {
+static __attribute__((noinline, unused)) void hy_start_sums(const hy_arguments *arguments,
+                                                            hy_digit_sums *sums, int fold, int64_t group,
+                                                            int64_t output, int count) {
     __builtin_memset(sums, 0, (count + HY_SUM_LANES - 1) / HY_SUM_LANES * sizeof *sums);
     for (int n = 0; hy_keeps_tallies(arguments) && n < count; n += HY_SUM_LANES)
-        hy_digit_sums_align(sums++, hy_kept_tally(arguments, fold, 0, output + n), count - n, HY_FOLD_TOTAL);
+        hy_digit_sums_align(sums++, hy_kept_tally(arguments, fold, 0, group, output + n), count - n,
+                            HY_FOLD_TOTAL);
 }
 
-// Starts the sums anew, and takes them through the cells [along, end) of their outputs.
+// Starts the sums anew, and takes them through these cells of their outputs.
 static void hy_fold_span(const hy_arguments *arguments, hy_workspace *space, int64_t output, int count,
-                         int64_t along, int64_t end) {
+                         hy_line line) {
     HY_EACH_CPU_FOLD(fold)
-    if (hy_fold_adds(hy_folds[fold].kind)) hy_start_sums(arguments, space->sums[fold], fold, output, count);
-    for (; along < end; along += HY_TILE_ALONG)
+    if (hy_fold_adds(hy_folds[fold].kind))
+        hy_start_sums(arguments, space->sums[fold], fold, line.group, output, count);
+    for (int64_t number = line.first; number < line.end; number += HY_TILE_ALONG)
         for (int first = 0; first < count; first += HY_TILE_OUTPUTS) {
-            hy_tile tile = {output + first, along, (int)hy_least(count - first, HY_TILE_OUTPUTS),
-                            (int)hy_least(end - along, HY_TILE_ALONG)};
+            hy_tile tile = {arguments,
+                            line,
+                            output + first,
+                            number,
+                            (int)hy_least(count - first, HY_TILE_OUTPUTS),
+                            (int)hy_least(line.end - number, HY_TILE_ALONG)};
             if (HY_LAST_KEPT)
                 hy_fill_across(arguments->word, &space->folded, tile);
             else
@@ -169,50 +196,69 @@ static __attribute__((noinline, unused)) void hy_add_to_tallies(const hy_digit_s
 }
 
 // Results lie side by side as far as the last kept axis goes.
-static __attribute__((noinline, unused)) void
-hy_write_sums(double *results, hy_fold_kind kind, const hy_digit_sums *sums, int64_t output, int count) {
+static __attribute__((noinline, unused)) void hy_write_sums(double *results, hy_fold_kind kind,
+                                                            const hy_digit_sums *sums, int64_t group,
+                                                            int64_t output, int count) {
     hy_doubles found[HY_STRIP / HY_SUM_LANES];
     for (int n = 0; n * HY_SUM_LANES < count; n++) found[n] = hy_digit_sums_result(kind, sums[n]);
     int64_t line = 1;
-    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) if (hy_kept_stride[axis]) line = hy_length[axis];
+    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) if (hy_kept_stride[axis]) line =
+        hy_result_stride[axis] == 1 ? hy_length[axis] : 1;
     for (int64_t n = 0, run; n < count; n += run) {
         run = hy_least(count - n, line - (output + n) % line);
-        __builtin_memcpy(results + hy_result_place(output + n), (double *)found + n, run * sizeof *results);
+        __builtin_memcpy(results + hy_result_place(group, output + n), (double *)found + n,
+                         run * sizeof *results);
     }
 }
 
-static void hy_fold_strip(const hy_arguments *arguments, hy_workspace *space, int64_t output, int count) {
+static void hy_fold_strip(const hy_arguments *arguments, hy_workspace *space, hy_line line, int64_t output,
+                          int count) {
     // Sums go straight into the results or the kept tallies, where they can.
     const bool keeps = hy_keeps_tallies(arguments), writes_sums = HY_ALONG <= HY_MOST_SUMMED && !keeps;
 #define HY_IS_TALLIED(fold) !((writes_sums || keeps) && hy_fold_adds(hy_folds[fold].kind))
     HY_EACH_CPU_FOLD(fold)
     for (int n = 0; HY_IS_TALLIED(fold) && n < count; n++) space->tally[fold][n] = hy_axis_start(fold);
-    int64_t along = hy_first_along(arguments);
-    const int64_t end = hy_end_along(arguments);
+    const int64_t end = line.end;
     do {
-        hy_fold_span(arguments, space, output, count, along, hy_least(end, along + HY_MOST_SUMMED));
+        line.end = hy_least(end, line.first + HY_MOST_SUMMED);
+        hy_fold_span(arguments, space, output, count, line);
         HY_EACH_CPU_FOLD(fold)
         if (!writes_sums && hy_fold_adds(hy_folds[fold].kind))
             hy_add_to_tallies(space->sums[fold],
-                              keeps ? hy_kept_tally(arguments, fold, 0, output) : space->tally[fold], count,
-                              keeps ? HY_FOLD_TOTAL : 1);
-    } while ((along += HY_MOST_SUMMED) < end);
+                              keeps ? hy_kept_tally(arguments, fold, 0, line.group, output)
+                                    : space->tally[fold],
+                              count, keeps ? HY_FOLD_TOTAL : 1);
+    } while ((line.first += HY_MOST_SUMMED) < end);
     HY_EACH_CPU_FOLD(fold) {
         if (HY_IS_TALLIED(fold))
             for (int n = 0; n < count; n++)
-                hy_axis_finish(arguments, fold, 0, output + n, space->tally[fold][n]);
+                hy_axis_finish(arguments, fold, 0, line.group, output + n, space->tally[fold][n]);
         else if (writes_sums)
             hy_write_sums((double *)arguments->word[HY_RESULT_WORDS + fold].bits, hy_folds[fold].kind,
-                          space->sums[fold], output, count);
+                          space->sums[fold], line.group, output, count);
     }
 }
 
+static void hy_finish_strip(const hy_arguments *arguments, int64_t group, int64_t output, int count) {
+    for (int64_t end = output + count; output < end; output++)
+        _Pragma("GCC unroll 1") for (int fold = 0; fold < HY_FOLD_TOTAL; fold++) hy_axis_write(
+            arguments, fold, group, output, hy_merge_parts(arguments, fold, 0, 1, group, output));
+}
+
 void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
-    int64_t first = hy_first_output(arguments), outputs = hy_end_output(arguments) - first;
-    int64_t end = first + outputs * (worker + 1) / workers;
-    for (int64_t output = first + outputs * worker / workers, count; output < end; output += count) {
-        int64_t in_line = hy_length[HY_LAST] - output % hy_length[HY_LAST];
-        count = hy_least(HY_LAST_KEPT ? hy_least(HY_STRIP, in_line) : HY_SHARES_LANES ? 1 : 64, end - output);
-        hy_fold_strip(arguments, scratch, output, (int)count);
+    const int64_t outputs = hy_count_outputs(arguments), all = outputs * hy_count_groups(arguments);
+    const int64_t end = all * (worker + 1) / workers;
+    for (int64_t number = all * worker / workers, count; number < end; number += count) {
+        const int64_t nth = HY_GROUPED ? number / outputs : 0, within = number - nth * outputs;
+        const int64_t output = hy_first_output(arguments) + within;
+        const int64_t in_line = hy_length[HY_LAST] - output % hy_length[HY_LAST];
+        count = hy_least(HY_LAST_KEPT      ? hy_least(HY_STRIP, in_line)
+                         : HY_SHARES_LANES ? 1
+                                           : 64,
+                         hy_least(end - number, outputs - within));
+        if (hy_launch_finishes(arguments))
+            hy_finish_strip(arguments, arguments->groups.first_tallied + nth, output, (int)count);
+        else
+            hy_fold_strip(arguments, scratch, hy_line_of(arguments, nth), output, (int)count);
     }
 }

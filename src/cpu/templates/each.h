@@ -7,7 +7,7 @@ enum { HY_SEGMENT = HY_MOSTLY_COMPUTES ? 64 : HY_FOLD_TOTAL ? HY_BUFFERED : 4096
 
 const int64_t hy_scratch_bytes = sizeof(hy_folded);
 
-HY_INLINE void hy_look_ahead(int operand, const char *cell, int cell_bytes) {
+HY_INLINE void hy_look_ahead(const hy_cells *at, int operand, const char *cell, int cell_bytes) {
     __builtin_prefetch(cell + 2048);
 }
 

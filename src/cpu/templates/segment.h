@@ -37,10 +37,12 @@ typedef struct {
     int buffered; // the place in the buffers of what cell `first` folds
     // Constants. Without the first nothing is checked, and with the second only the last axis.
     bool near_rim, inner_line;
+    // Along axes: the group of `by`, and how much further along the cells of the next tile are.
+    int64_t group, ahead;
 } hy_cells;
 
 HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4], bool *outside) {
-    int64_t place = 0;
+    int64_t place = at->group * hy_operands[operand].group_stride;
     HY_UNROLL for (int axis = 0; axis < HY_LAST; axis++) {
         const hy_boundary *boundary = hy_operands[operand].boundary[axis];
         int64_t index = at->index[axis] + offset[axis];
@@ -54,7 +56,7 @@ HY_INLINE int64_t hy_place(const hy_cells *at, int operand, const int offset[4],
 }
 
 // A fold has too much to do for the CPU to look far ahead by itself. The template knows what it reads next.
-HY_INLINE void hy_look_ahead(int operand, const char *cell, int cell_bytes);
+HY_INLINE void hy_look_ahead(const hy_cells *at, int operand, const char *cell, int cell_bytes);
 
 // Whether what lies beyond an end of the line is one value, or one vector of the line. Else it is
 // loaded lane by lane. A block may hold neither end.
@@ -98,7 +100,7 @@ HY_INLINE bool hy_is_blended(int operand, int shift) {
         if (outside) return hy_##type##_of(HY_OUTSIDE_##type(words));                                        \
         int shift = offset[HY_LAST];                                                                         \
         int64_t x = at->index[HY_LAST] + way * HY_LANES + shift;                                             \
-        if (HY_FOLD_TOTAL && !shift) hy_look_ahead(operand, (char *)(line + x), sizeof *line);               \
+        if (HY_FOLD_TOTAL && !shift) hy_look_ahead(at, operand, (char *)(line + x), sizeof *line);           \
         hy_boundary side = hy_operands[operand].boundary[HY_LAST][shift > 0];                                \
         if (at->near_rim && shift && side != HY_BOUNDARY_FIXED &&                                            \
             !(HY_AXES > 1 && HY_WRAPS_INTO_HALO(operand, HY_LAST))) {                                        \

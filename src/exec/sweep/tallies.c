@@ -4,6 +4,7 @@
 #include "exec/sweep/folds.h"
 #include "plan/layout.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,21 +41,84 @@ static void move_to(hy_tallies *tallies, int64_t window) {
     hy_box_next_run(&outputs, &shape, &tallies->outputs);
 }
 
-hy_tallies hy_tallies_prepare(hy_engine *engine, const hy_tiling *tiling, bool over_streams) {
+// The groups of the latest launch, as kernels read them.
+typedef struct hy_listing {
+    hy_range groups, indices;
+    int count;
+    int32_t *list;
+    char *uploaded;
+    bool is_uploaded;
+    hy_event *copied;
+} listing;
+
+static void list_groups(const hy_tallies *tallies, hy_range indices) {
+    listing *l = tallies->listing;
+    hy_device *device = tallies->engine->process->device;
+    const hy_range groups = tallies->window.groups;
+    if (!memcmp(&l->groups, &groups, sizeof groups) && !memcmp(&l->indices, &indices, sizeof indices)) return;
+    while (l->is_uploaded && hy_ok(device->error) && !device->reached(device, l->copied)) sched_yield();
+    l->groups = groups;
+    l->indices = indices;
+    l->count = hy_groups_list(sweep_of(tallies)->by.groups, groups, indices, l->list);
+    l->is_uploaded = false;
+}
+
+static const int32_t *upload_groups(const hy_tallies *tallies, hy_queue queue) {
+    listing *l = tallies->listing;
+    hy_device *device = tallies->engine->process->device;
+    if (!l->is_uploaded) {
+        if (!l->copied) l->copied = device->create_event(device);
+        hy_device_copy(device, queue, l->uploaded, l->list, hy_groups_list_bytes(l->list, l->count));
+        device->record(device, queue, l->copied);
+        l->is_uploaded = true;
+    }
+    return (const int32_t *)l->uploaded;
+}
+
+static hy_range first_listed(hy_range indices) {
+    return (hy_range){indices.first, HY_MIN(indices.end, indices.first + HY_MOST_LISTED)};
+}
+
+// Most sweeps over fields only ever have their first list.
+static void prepare_listing(hy_tallies *tallies) {
+    const hy_grouping *by = &sweep_of(tallies)->by;
+    hy_process *process = tallies->engine->process;
+    const int64_t room = hy_groups_list_room(by->groups);
+    listing *l = tallies->listing = HY_NEW(&process->arena, listing, 1);
+    l->list = HY_NEW(&process->arena, int32_t, room);
+    hy_pool_reserve(tallies->engine->arrays->pool, &l->uploaded, room * (int64_t)sizeof *l->list,
+                    HY_MEMORY_PLAIN);
+    hy_box block = hy_partition_block(&tallies->tiling->partition, process->world->rank);
+    hy_box cells = hy_box_meet(&block, &tallies->window.cells);
+    if (!hy_box_is_empty(&cells)) list_groups(tallies, first_listed(cells.along[by->axis]));
+}
+
+// Whether this rank has all cells and all results, in slabs.
+static bool is_alone(const hy_engine *engine) {
+    return engine->process->world->size == 1 && !engine->arrays->decomposition.in_blocks.count;
+}
+
+hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
+                         bool over_streams) {
     const hy_sweep *sweep = tiling->sweep;
-    bool is_split = over_streams || sweep->by.groups || tiling->parts > 1 ||
-                    engine->process->world->size > 1 || engine->arrays->decomposition.in_blocks.count;
+    const hy_groups *groups = sweep->by.groups;
+    bool is_split =
+        over_streams || tiling->parts > 1 || !is_alone(engine) || (groups && groups->length > HY_MOST_LISTED);
     hy_tallies tallies = {engine,
                           tiling,
                           tiling->carries && is_split,
                           .windows = {hy_lines_of(sweep), .count = 1},
-                          {.cells = sweep->cells},
+                          {.cells = sweep->cells, .groups = {0, groups ? groups->count : 1}},
+                          .kernel = kernel,
                           {0, tiling->outputs}};
-    if (!tallies.needed) return tallies;
-    tallies.room = over_streams ? room_over_streams(&tallies) : outputs_in_staging(&tallies);
-    tallies.windows = hy_windows_of(&tallies.windows.lines, tallies.room);
-    move_to(&tallies, 0);
-    engine->tally_bytes = HY_MAX(engine->tally_bytes, outputs_in_window(&tallies) * bytes_of_one(&tallies));
+    if (tallies.needed) {
+        tallies.room = over_streams ? room_over_streams(&tallies) : outputs_in_staging(&tallies);
+        tallies.windows = hy_windows_of(&tallies.windows.lines, tallies.room);
+        move_to(&tallies, 0);
+        engine->tally_bytes =
+            HY_MAX(engine->tally_bytes, outputs_in_window(&tallies) * bytes_of_one(&tallies));
+    }
+    if (groups) prepare_listing(&tallies);
     return tallies;
 }
 
@@ -73,82 +137,86 @@ typedef struct {
     const hy_kernel *kernel;
     hy_queue queue;
     hy_arguments *arguments;
-    hy_range outputs;
-    int64_t group; // that the arguments are set for
 } launcher;
 
-// An operand that has a value for each group is broadcast along their axis, from that group's place.
-static void choose_group(launcher *l, int64_t group) {
-    const hy_sweep *sweep = sweep_of(l->tallies);
-    hy_word *address = l->arguments->word;
-    for (int n = 0; n < sweep->operands.count; n++, address += 2) {
-        const hy_operand *operand = &sweep->operands.at[n];
-        if (!operand->by_group) continue;
-        const hy_array *array = l->tallies->engine->program->arrays.at[operand->array];
-        int64_t stride = hy_layout_of(array).stride[operand->group_axis];
-        address->bits += (uint64_t)((group - l->group) * stride * hy_type_size(array->type));
-    }
-    l->group = group;
+static void aim_at(const hy_tallies *tallies, hy_range outputs, hy_arguments *arguments) {
+    arguments->first_output = outputs.first;
+    arguments->end_output = outputs.end;
+    arguments->groups.first_tallied = (int32_t)tallies->window.groups.first;
+    arguments->groups.tallied_outputs = hy_range_length(tallies->outputs);
+    arguments->partials =
+        tallies->needed
+            ? tallies->engine->tallies + (outputs.first - tallies->outputs.first) * bytes_of_one(tallies)
+            : NULL;
 }
 
-// `along` counts the cells of an output, flat over the reduced axes.
-static void launch(const launcher *l, hy_range along) {
-    const hy_tallies *tallies = l->tallies;
-    hy_device *device = tallies->engine->process->device;
-    hy_arguments *arguments = l->arguments;
-    int64_t first = (l->group - tallies->window.groups.first) * hy_range_length(tallies->outputs) +
-                    l->outputs.first - tallies->outputs.first;
-    arguments->first = along.first;
-    arguments->end = along.end;
-    arguments->first_output = l->outputs.first;
-    arguments->end_output = l->outputs.end;
-    arguments->partials = tallies->needed ? tallies->engine->tallies + first * bytes_of_one(tallies) : NULL;
-    device->launch(device, l->queue, l->kernel,
-                   hy_tiling_blocks_along(tallies->tiling, hy_range_length(l->outputs),
-                                          hy_range_length(along), l->kernel->resident),
-                   arguments);
-}
-
-// The part of a box that lies along the reduced axes, or along the others, and the shape that the kernel
-// counts those cells in.
+// The part of a box that lies along some axes, and the shape that the kernel counts those cells in.
 typedef struct {
     hy_box box;
     hy_shape shape;
 } projection;
 
-static projection project(const hy_sweep *sweep, const hy_box *box, bool reduced) {
+static projection project(const hy_sweep *sweep, const hy_box *box, unsigned axes) {
     projection seen = {*box, sweep->shape};
     for (int axis = 0; axis < box->axes; axis++) {
-        if ((sweep->reduced_axes >> axis & 1) == reduced) continue;
+        if (axes >> axis & 1) continue;
         seen.box.along[axis] = (hy_range){0, 1};
         seen.shape.length[axis] = 1;
     }
     return seen;
 }
 
-// A launch takes outputs that follow each other, and cells that do.
-static void launch_runs(launcher *l, const hy_box *cells) {
-    const hy_sweep *sweep = sweep_of(l->tallies);
-    const projection outputs = project(sweep, cells, false), along = project(sweep, cells, true);
-    for (l->outputs = (hy_range){0}; hy_box_next_run(&outputs.box, &outputs.shape, &l->outputs);)
-        for (hy_range run = {0}; hy_box_next_run(&along.box, &along.shape, &run);) launch(l, run);
+static bool next_run(const projection *seen, hy_range *run) {
+    return hy_box_next_run(&seen->box, &seen->shape, run);
+}
+
+// A launch takes outputs that follow each other, and cells that do on either side of the groups' axis.
+static void launch_runs(const launcher *l, const hy_box *cells) {
+    const hy_tiling *tiling = l->tallies->tiling;
+    const hy_sweep *sweep = tiling->sweep;
+    hy_device *device = l->tallies->engine->process->device;
+    hy_arguments *arguments = l->arguments;
+    const unsigned reduced = sweep->reduced_axes, by = sweep->by.groups ? 1U << sweep->by.axis : 0;
+    const projection kept = project(sweep, cells, ~reduced),
+                     outer = project(sweep, cells, by ? reduced & (by - 1) : 0),
+                     inner = project(sweep, cells, by ? reduced & ~(2 * by - 1) : reduced);
+    const int64_t groups = by ? arguments->groups.count : 1,
+                  members = by ? hy_divide_up(hy_range_length(cells->along[sweep->by.axis]), groups) : 1;
+    for (hy_range outputs = {0}; next_run(&kept, &outputs);)
+        for (hy_range before = {0}; next_run(&outer, &before);)
+            for (hy_range after = {0}; next_run(&inner, &after);) {
+                aim_at(l->tallies, outputs, arguments);
+                arguments->first = after.first;
+                arguments->end = after.end;
+                arguments->groups.outer = (hy_launch_range){before.first, before.end};
+                int64_t along = hy_range_length(before) * members * hy_range_length(after);
+                device->launch(device, l->queue, l->kernel,
+                               hy_tiling_blocks_along(tiling, groups * hy_range_length(outputs), along,
+                                                      l->kernel->resident),
+                               arguments);
+            }
+}
+
+static void launch_groups(const launcher *l, hy_box cells) {
+    hy_range *listed = &cells.along[sweep_of(l->tallies)->by.axis];
+    for (hy_range left = *listed; hy_range_length(left); left.first = listed->end) {
+        list_groups(l->tallies, *listed = first_listed(left));
+        l->arguments->groups.count = l->tallies->listing->count;
+        if (!l->arguments->groups.count) continue;
+        l->arguments->groups.list = upload_groups(l->tallies, l->queue);
+        launch_runs(l, &cells);
+    }
 }
 
 void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const hy_box *box, hy_queue queue,
                        hy_arguments *arguments) {
-    const hy_sweep *sweep = sweep_of(tallies);
-    const hy_window *window = &tallies->window;
-    launcher l = {tallies, kernel, queue, arguments};
-    hy_box cells = hy_box_meet(box, &window->cells);
+    const launcher l = {tallies, kernel, queue, arguments};
+    const hy_box cells = hy_box_meet(box, &tallies->window.cells);
     if (hy_box_is_empty(&cells)) return;
-    if (!sweep->by.groups) launch_runs(&l, &cells);
-    const hy_range indices = cells.along[sweep->by.axis];
-    for (hy_group_run run = {0};
-         sweep->by.groups && hy_groups_next_run(sweep->by.groups, window->groups, indices, &run);) {
-        choose_group(&l, run.group);
-        cells.along[sweep->by.axis] = run.indices;
+    if (sweep_of(tallies)->by.groups)
+        launch_groups(&l, cells);
+    else
         launch_runs(&l, &cells);
-    }
 }
 
 // Finishing.
@@ -216,8 +284,20 @@ static void put_values(const hy_tallies *tallies, hy_range piece, const hy_axis_
     }
 }
 
-void hy_tallies_finish(const hy_tallies *tallies) {
-    if (!tallies->needed) return;
+// A launch that takes no cells writes the results.
+static void finish_on_device(const hy_tallies *tallies) {
+    const hy_tiling *tiling = tallies->tiling;
+    hy_device *device = tallies->engine->process->device;
+    hy_arguments arguments = {.groups.count = (int32_t)hy_range_length(tallies->window.groups)};
+    aim_at(tallies, tallies->outputs, &arguments);
+    hy_word *word = arguments.word + 2 * (int64_t)tiling->sweep->operands.count;
+    HY_EACH (fold, tiling->sweep->folds) word++->bits = tallies->engine->arrays->at[fold->result].origin;
+    const int64_t blocks =
+        hy_tiling_blocks_along(tiling, outputs_in_window(tallies), 1, tallies->kernel->resident);
+    device->launch(device, HY_QUEUE_MAIN, tallies->kernel, blocks / tiling->parts, &arguments);
+}
+
+static void finish_on_hosts(const hy_tallies *tallies) {
     const hy_sweep *sweep = sweep_of(tallies);
     const hy_darray *arrays = tallies->engine->arrays->at, *first = &arrays[sweep->folds.at[0].result];
     hy_box box = hy_window_in_result(&tallies->window, &tallies->windows.lines, &first->array->shape);
@@ -233,6 +313,11 @@ void hy_tallies_finish(const hy_tallies *tallies) {
         hy_field_take_own(tallies->engine->process->device, &arrays[sweep->folds.at[n].result], &box,
                           values + n * count);
     free(values);
+}
+
+void hy_tallies_finish(const hy_tallies *tallies) {
+    if (tallies->needed)
+        (is_alone(tallies->engine) && tallies->kernel ? finish_on_device : finish_on_hosts)(tallies);
 }
 
 // Checkpoints. If there are several windows, their room follows the tallies.

@@ -1,6 +1,6 @@
-// Folds along axis 0, over blocks or by groups, whose cells lie in several launches or on several ranks. Each
-// output of a window has a tally in the engine's buffer, which those add to. Any other sweep has one window
-// and no tallies.
+// Folds along axis 0, over blocks or by groups. Often their cells lie in several launches or on several
+// ranks. Then each output of a window has a tally in the engine's buffer, which those add to. Any other sweep
+// has one window and no tallies.
 #pragma once
 
 #include "exec/sweep/engine.h"
@@ -14,11 +14,15 @@ typedef struct {
     int64_t room; // the most outputs in a window
     hy_windows windows;
     hy_window window;
+    struct hy_listing *listing; // of the groups, if there are any
+    const hy_kernel *kernel;
     hy_range outputs; // those of the window as the kernel counts them, which is anew in each group
 } hy_tallies;
 
 // These are not collective. A sweep over fields needs no tallies if one launch sees every cell of an output.
-hy_tallies hy_tallies_prepare(hy_engine *engine, const hy_tiling *tiling, bool over_streams);
+hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
+                         bool over_streams);
+#define hy_tallies_prepare(engine, tiling, over_streams) hy_tallies_of(engine, tiling, NULL, over_streams)
 void hy_tallies_begin(hy_tallies *tallies, int64_t window); // moves there, and clears the tallies
 // Adds the cells that the window takes from this box. The arguments hold the sweep's words.
 void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const hy_box *box, hy_queue queue,

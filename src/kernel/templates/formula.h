@@ -37,6 +37,14 @@ enum { way };
 #define HY_SCALAR(n) scalars[n]
 #define HY_RETURN(value) HY_EACH_WAY return HY_FIRST(value);
 
+// One branch serves all ways.
+#define HY_CHECK(words, check, index, bad)                                                                   \
+    {                                                                                                        \
+        hy_truth some = hy_truth_of(0);                                                                      \
+        HY_EACH_WAY some |= bad;                                                                             \
+        if (__builtin_expect(hy_any(some), 0)) HY_EACH_WAY hy_check(words, check, index, bad);               \
+    }
+
 // A cell whose `while` has failed rides along, unchanged, until all have. One that does not exist, or that
 // has left an outer loop, might never fail it, so `going` names those that count in each scope.
 #define HY_BEFORE_WHILES HY_LET(truth, going, HY_EXISTS)

@@ -7,10 +7,11 @@
 typedef struct {
     int64_t stride[4];
     hy_boundary boundary[4][2];
-    bool fills_space; // it is laid out as the threads are
-    bool whole;       // every rank has all of it, and no ghost cells
-    bool inherits;    // it takes over a buffer that holds its new values, so its stores are left out
-    int read_bytes;   // of a cell; 0 unless it is read near the cell that is computed
+    bool fills_space;     // it is laid out as the threads are
+    bool whole;           // every rank has all of it, and no ghost cells
+    bool inherits;        // it takes over a buffer that holds its new values, so its stores are left out
+    int read_bytes;       // of a cell; 0 unless it is read near the cell that is computed
+    int64_t group_stride; // if it has a value for each group of `by`
 } hy_operand_entry;
 
 HY_TABLE hy_operand_entry hy_operands[] = {HY_OPERANDS{{0}}};
