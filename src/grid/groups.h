@@ -11,8 +11,9 @@ typedef struct {
 } hy_group_run;
 
 typedef struct {
-    const char *name; // of the dimension that the groups make
-    int64_t length;   // of the axis
+    const char *name;               // of the dimension that the groups make
+    const struct hy_source *origin; // of the coordinates that the keys are made of; or NULL
+    int64_t length;                 // of the axis
     int64_t count;
     int64_t largest;            // the most indices that one has
     double *keys;               // by group

@@ -1,5 +1,6 @@
 #include "lower/formula/grouping.h"
 
+#include "lower/formula/dimensions.h"
 #include "lower/graph/extract.h"
 #include "lower/graph/versions.h"
 
@@ -81,6 +82,7 @@ static hy_grouping make_groups(hy_scope *s, const hy_shape *shape) {
     hy_count_work(s->b, place_of(s), (double)length * nodes.count * WORK_PER_NUMBER);
     hy_groups *groups = HY_NEW(s->b->arena, hy_groups, 1);
     groups->name = s->keys.by_name;
+    groups->origin = hy_origin_of_value(s, s->keys.by);
     hy_word *values = HY_NEW(s->graph->arena, hy_word, s->keys.by.node + 1);
     for (int64_t index = 0; index < length; index++) {
         hy_groups_add(groups, key_at(s, &nodes, shape, index, values), s->b->arena);
