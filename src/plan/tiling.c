@@ -177,7 +177,7 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
     hy_tiling tiling = {sweep,
                         decomposition,
                         in_pipeline ? hy_partition_in_slabs(&sweep->shape, decomposition->ranks)
-                                    : hy_partition_of(decomposition, &sweep->shape),
+                                    : hy_partition_of_sweep(decomposition, sweep),
                         card->is_gpu,
                         sweep->shape,
                         .row = 1,
