@@ -156,7 +156,7 @@ void hy_check_element(hy_scope *s, const hy_formula *call, hy_array_use use, con
         const hy_op *index = hy_code_op(&g->code, element->index[axis].node);
         double length = (double)array->shape.length[axis], value = index->value.f64;
         if (!hy_op_is_known(index)) continue;
-        if (element->interpolates && isfinite(value) && (value < -1 || value > length))
+        if (element->interpolates && (value < -1 || value > length))
             hy_reject_in(s, item->at,
                          "the position %s is more than a cell outside '%s', whose shape is %s; positions "
                          "count cells, and to go beyond them, give a 'boundary' or clip() the position",

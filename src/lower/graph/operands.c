@@ -184,15 +184,13 @@ static int is_no_cell(hy_assembly *assembly, int index, double low, double high,
     return apply(assembly, HY_OP_NOT, good, 0);
 }
 
-// The same for a finite position more than a cell outside.
+// The same for a position more than a cell outside. NaN is nowhere.
 static int is_far_outside(hy_assembly *assembly, int position, double length) {
     hy_interval interval = hy_interval_of(&assembly->intervals, position, assembly->g->arena);
-    if (interval.low >= -1 && interval.high <= length) return 0;
-    int outside = apply(assembly, HY_OP_OR, apply(assembly, HY_OP_LESS, position, number(assembly, -1)),
-                        apply(assembly, HY_OP_GREATER, position, number(assembly, length)));
-    return apply(assembly, HY_OP_AND, outside,
-                 apply(assembly, HY_OP_LESS_EQUAL, apply(assembly, HY_OP_ABS, position, 0),
-                       number(assembly, DBL_MAX)));
+    int below = interval.low < -1 ? apply(assembly, HY_OP_LESS, position, number(assembly, -1)) : 0;
+    int above =
+        interval.high > length ? apply(assembly, HY_OP_GREATER, position, number(assembly, length)) : 0;
+    return below && above ? apply(assembly, HY_OP_OR, below, above) : below + above;
 }
 
 int hy_assemble_check(hy_assembly *assembly, hy_op check, int array) {
