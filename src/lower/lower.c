@@ -47,7 +47,7 @@ static void build(hy_builder *b) {
     program->warning_count = b->reader.warnings.count;
 }
 
-const hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error) {
+hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error) {
     hy_builder *b = HY_NEW(arena, hy_builder, 1);
     *b = (hy_builder){.reader = {arena, error},
                       .arena = arena,

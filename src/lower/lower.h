@@ -17,4 +17,4 @@ typedef struct hy_program_request {
 } hy_program_request;
 
 // The program lives in the arena. NULL on error.
-const hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error);
+hy_program *hy_program_build(const hy_program_request *request, hy_arena *arena, hy_error *error);
