@@ -14,6 +14,9 @@ void hy_routine_prepare(hy_engine *engine, hy_buffer_sets *sets, hy_ready_routin
             hy_sweep_prepare(engine, &ready->actions[n].sweep, action->sweeps.at[0], name, false);
         if (action->kind == HY_ACTION_PIPELINE)
             hy_pipeline_prepare(engine, sets, &ready->actions[n].pipeline, action, stage);
+        if (action->kind == HY_ACTION_SELECT)
+            hy_device_selection_prepare(&ready->actions[n].on_device, engine->arrays, engine->kernels,
+                                        action->selection, name);
         if (action->kind == HY_ACTION_SHARE)
             hy_fields_share_buffers(&engine->arrays->at[action->array], &engine->arrays->at[action->target]);
     }
@@ -46,10 +49,16 @@ static bool is_done_already(const hy_sweep *sweep, hy_state *state) {
 }
 
 // Progress counts the windows that are done as its tasks, and keeps their room as its batches.
-static void select_quantiles(hy_engine *engine, const hy_selection *selection,
+static void select_quantiles(hy_engine *engine, const hy_device_selection *on_device,
                              const hy_supervision *supervision) {
     hy_process *process = engine->process;
     hy_progress *progress = supervision->progress;
+    const hy_selection *selection = on_device->selection;
+    if (on_device->kernel) {
+        hy_device_selection_run(on_device);
+        progress->tasks = 0;
+        return;
+    }
     int64_t bytes = hy_window_bytes(engine, HY_WINDOW_BYTES);
     if (hy_lines_are_long(&selection->lines)) {
         hy_counter counter = hy_counter_of(engine->arrays, selection, bytes);
@@ -90,7 +99,7 @@ void hy_routine_run_supervised(const hy_ready_routine *ready, const hy_supervisi
             engine->slots[action->target].f64 =
                 hy_field_fetch(arrays, &arrays->at[action->array], action->cell);
             break;
-        case HY_ACTION_SELECT: select_quantiles(engine, action->selection, supervision); break;
+        case HY_ACTION_SELECT: select_quantiles(engine, &prepared->on_device, supervision); break;
         case HY_ACTION_SHARE:
             hy_field_defer_copy(&arrays->at[action->array], &arrays->at[action->target]);
             break;

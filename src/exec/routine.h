@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/pipeline.h"
+#include "quantile/on_device.h"
 
 typedef struct {
     hy_engine *engine;
@@ -9,6 +10,7 @@ typedef struct {
     union hy_ready_action {
         hy_ready_sweep sweep;
         hy_pipeline pipeline;
+        hy_device_selection on_device;
     } * actions;
 } hy_ready_routine;
 

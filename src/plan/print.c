@@ -36,7 +36,7 @@ void hy_print_tiling(hy_text *text, const hy_program *program, const hy_tiling *
     hy_text_print(text, "  sweep over %s, %d at a time", hy_shape_spell(&tiling->shape).text, tiling->ways);
     if (tiling->sweep->reduced_axes)
         hy_text_print(text, ", %" PRId64 " outputs, each by %d threads in %d parts", tiling->outputs,
-                      tiling->group, tiling->parts);
+                      tiling->team, tiling->parts);
     hy_text_print(text, "\n");
     if (tiling->walk.width) print_walk(text, program, tiling);
     for (int n = 0; n < tiling->sweep->operands.count; n++)

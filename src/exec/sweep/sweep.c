@@ -51,7 +51,7 @@ void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *
     }
     ready->checked = hy_faults_add(&engine->faults, engine->arrays->pool, sweep, name);
     hy_folds_prepare(engine, &ready->folds, sweep, 1);
-    ready->tallies = hy_tallies_prepare(engine, &ready->tiling, in_pipeline);
+    ready->tallies = hy_tallies_of(engine, &ready->tiling, ready->kernel, in_pipeline);
 }
 
 void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {

@@ -23,18 +23,12 @@
 HY_INLINE uint64_t hy_cell_number(double place) { return hy_bits_of(place + 0x1p52) - hy_bits_of(0x1p52); }
 
 #ifdef __CUDACC_RTC__
-#if HY_NARROW_PLACES
-// A bad place may name a cell by its low bits, but then nothing uses the value.
-HY_INLINE uint32_t hy_offset_of(double place) { return __double2loint(place + 0x1p52); }
-#else
-HY_INLINE uint64_t hy_offset_of(double place) { return hy_cell_number(place); }
-#endif
-
+// cell.cuh has those for places of 32 bits.
 #define HY_DEFINE_GATHER(type, real)                                                                         \
     HY_INLINE hy_##type hy_gather_##type(const hy_word *footprint, hy_f64 place) {                           \
-        const auto offset = hy_offset_of(place);                                                             \
-        return offset < decltype(offset)(footprint[HY_FOOTPRINT_SIZE].bits)                                  \
-                   ? HY_MEMORY(real, footprint[HY_FOOTPRINT_ADDRESS])[offset]                                \
+        const uint64_t number = hy_cell_number(place);                                                       \
+        return number < footprint[HY_FOOTPRINT_SIZE].bits                                                    \
+                   ? HY_MEMORY(real, footprint[HY_FOOTPRINT_ADDRESS])[number]                                \
                    : 0;                                                                                      \
     }
 #else
@@ -61,7 +55,6 @@ HY_DEFINE_GATHER(f32, float)
 HY_DEFINE_GATHER(f64, double)
 
 HY_INLINE void hy_check(const hy_word *words, int check, hy_f64 index, hy_truth bad) {
-    if (__builtin_expect(!hy_any(bad), 1)) return;
     HY_IN_EACH_LANE if (HY_OF_LANE(bad) && hy_claim(HY_MEMORY(int, words[HY_FAULT_CLAIM]))) {
         hy_fault fault = {(int64_t)words[HY_FAULT_SWEEP].bits, check, HY_OF_LANE(index),
                           words[HY_FAULT_STEP].f64, words[HY_FAULT_RUNS].f64};
