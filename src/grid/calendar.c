@@ -389,7 +389,9 @@ static long double storing_error(const hy_time_units *units, double value) {
 static hy_moment round_moment(const hy_time_units *units, double value, long double leeway) {
     static const int steps[] = {DAY, HOUR, 30 * MINUTE, 10 * MINUTE, MINUTE, 1};
     hy_moment moment = exact_moment(units, value);
-    if (isnan(moment)) return moment;
+    // Most times are whole seconds, and far more precise than that.
+    bool is_precise = (fabs(value) * units->epsilon + units->quantum) * units->seconds + leeway < 0.5L;
+    if (isnan(moment) || (is_precise && moment == rintl(moment))) return moment;
     long double error = storing_error(units, value), clock = time_of_day(units->calendar, moment);
     if (clock >= DAY) return moment; // a leap second
     for (int n = 0; n < HY_COUNT(steps); n++) {
