@@ -107,6 +107,7 @@ bool hy_variable_read(hy_variable *v, hy_reading *reading, const hy_box *box, hy
         v->inflater = hy_inflater_open(v->dataset, &v->hyperslab, v->decoder.stored_type, v->cache.layer,
                                        reading->threads);
     v->has_begun = true;
+    v->hyperslab.threads = reading->threads;
     if (hy_decoder_is_identity(&v->decoder, type)) return read_stored(v, box, values, error);
     if (!reading->staging) reading->staging = hy_reallocate(NULL, STAGING_BYTES);
     int64_t most = STAGING_BYTES / (int64_t)H5Tget_size(v->decoder.stored_type);
