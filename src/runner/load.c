@@ -68,14 +68,14 @@ static void list_inputs(const hy_program *program, hy_manifest *inputs, hy_error
     HY_EACH (path, inputs->paths) hy_sniff_closed(*path, error);
 }
 
-const hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,
-                                  hy_manifest *inputs, hy_arena *arena, hy_error *error) {
+hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,
+                            hy_manifest *inputs, hy_arena *arena, hy_error *error) {
     hy_text config = {0};
     if (options->config_text)
         hy_text_append(&config, options->config_text, strnlen(options->config_text, HY_CONFIG_LIMIT + 1));
     else if (world->rank == 0 && !hy_text_load(&config, options->config, HY_CONFIG_LIMIT + 1))
         hy_fail(error, HY_REFUSED, "cannot read the config '%s': %s", options->config, strerror(errno));
-    const hy_program *program = NULL;
+    hy_program *program = NULL;
     if (hy_world_agree(world, error)) {
         hy_world_broadcast_text(world, 0, &config);
         describer context = {world, log, arena};

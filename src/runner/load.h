@@ -7,5 +7,5 @@
 #include "mpi/world.h"
 
 // Collective. Rank 0 alone reads the config, looks into the inputs and lists them. NULL on error.
-const hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,
-                                  hy_manifest *inputs, hy_arena *arena, hy_error *error);
+hy_program *hy_program_load(const hy_world *world, const hy_options *options, hy_log *log,
+                            hy_manifest *inputs, hy_arena *arena, hy_error *error);
