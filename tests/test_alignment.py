@@ -83,6 +83,7 @@ MEETINGS = {
     "interp": (summed("a - interp(flipped, i, j / 2)"), FLIPPED),
     "write": ("[loop l]\ndo = at(copy, i, 0 * j) += flipped\n", FLIPPED),
     "coord": (summed("coord(a, lat) * flipped"), FLIPPED),
+    "by": ("[reduce z]\nby = month(spring)\ndo = m = mean(months)\n", ("'months'", "'spring'")),
     "groups": (
         "[reduce z]\nby = month(months)\ndo = m = mean(months)\n" + summed("spring - m"),
         ("'month'",),
@@ -113,7 +114,8 @@ def test_axes_that_agree_or_never_meet_are_not(check):
     stages = [
         summed(*(f"a * {name}" for name in agreeing), "days - hours", "top - bottom", "a - mean(flipped)"),
         "[reduce indexed]\ndo = t = sum(a + at(turned, j, i) + at(flipped, 2 - i, j))\n",
-        "[reduce z]\nby = month(months)\ndo = climate = mean(months)\n[loop depart]\ndo = months -= climate\n",
+        "[reduce z]\nby = month(months)\ndo = climate = mean(months)\n",
+        "[loop depart]\ndo = months -= climate\n",
         "[loop unaligned]\ndo = loose = flipped\n",
         "[loop apart]\ndo =\n  a *= 2\n  flipped *= 2\n  turned *= 2\n",
         "[loop long]\ndo =\n  x = a\n  y = flipped\n  for n = 1 to 500\n    x += a\n    y += flipped\n  end\n"

@@ -134,8 +134,20 @@ static void store(tracer *t, const hy_sweep *sweep, const hy_operand *operand, c
     assign(t, operand->array, &stored);
 }
 
+// The host has worked out the groups, so no sweep reads the coordinates that they are made of.
+static void meet_groups(tracer *t, hy_grouping by, const labels *value) {
+    static const hy_array key = {"by"};
+    const hy_source *origin = by.groups->origin;
+    for (int axis = 0; origin && !origin->aligns_by_position && axis < HY_MAX_AXES; axis++) {
+        hy_axis_origin from = origin->derived[axis];
+        if (from.source && !from.source->aligns_by_position)
+            meet(t, value->along[by.axis], (label){&key, from});
+    }
+}
+
 static void fold(tracer *t, hy_lines lines, int result, const labels *value) {
     const hy_shape *shape = &t->program->arrays.at[result]->shape;
+    if (lines.by.groups) meet_groups(t, lines.by, value);
     labels kept = {0};
     for (int axis = 0, own = 0; axis < lines.shape.axes; own += hy_result_has_axis(&lines, shape, axis++))
         if (!(lines.reduced_axes >> axis & 1)) kept.along[own] = value->along[axis];

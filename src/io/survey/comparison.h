@@ -12,4 +12,4 @@ typedef struct {
 
 // Coordinates decide if both have them, over the indices that both have. Otherwise names do, if both have
 // them.
-hy_axes_comparison hy_axes_compare(hy_axis_origin a, hy_axis_origin b);
+hy_axes_comparison hy_axes_compare(hy_axis_origin first, hy_axis_origin second);

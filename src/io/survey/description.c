@@ -47,7 +47,7 @@ static hid_t add_joined(builder *b, const hy_track *track) {
     hsize_t extent[H5S_MAX_RANK];
     memcpy(extent, track->own.taken.extent, sizeof extent);
     extent[0] = b->extent[0];
-    const double *values = in_order(b, track->joined.at, track->joined.count / (int64_t)extent[0]);
+    const double *values = in_order(b, track->joined.at, hy_track_is_grid(track) ? track->numbers.count : 1);
     hid_t copy =
         hy_memory_file_add(b->file, track->own.name, track->is_float32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE,
                            HY_MAX(track->own.taken.rank, 1), extent);
