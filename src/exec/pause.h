@@ -41,6 +41,10 @@ void hy_pauses_begin_stage(hy_pauses *pauses, const hy_stage *top, const hy_prog
 void hy_pauses_show_tasks(const hy_pauses *pauses, int64_t done, int64_t all);
 bool hy_pause_is_due(const hy_pauses *pauses); // as far as this rank knows
 
+static inline bool hy_pause_comes_next(const hy_pause_timer *timer) {
+    return timer->steps + 1 >= timer->interval;
+}
+
 // Call these only where the progress of every active stage says exactly what is done.
 void hy_pause(hy_pauses *pauses);
 void hy_pause_now_and_then(hy_pauses *pauses, hy_pause_timer *timer); // cheap enough for every step

@@ -53,6 +53,7 @@ static void judge_step(hy_stages *stages, hy_ready_stage *ready) {
 }
 
 void hy_steps_monitor(hy_stages *stages, hy_ready_stage *ready) {
+    hy_sweeps_settle(stages->engine);
     set_step(stages->engine, ready->progress, ready->progress->steps - 1);
     hy_routine_run(&ready->monitor);
     judge_step(stages, ready);
@@ -74,9 +75,12 @@ bool hy_steps_go_on(const hy_stages *stages, const hy_ready_stage *ready) {
 void hy_steps_end_one(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stepping *stepping = &ready->stage->stepping;
     if (stages->engine->process->ended) return;
-    if (stepping->snapshot_every && ready->progress->steps % stepping->snapshot_every == 0)
-        hy_history_snapshot(stages, ready);
-    if (hy_watch_tries_steps(stages->pauses.watch, ready->stage)) hy_watch_try_step(stages->pauses.watch);
+    const bool snapshots = stepping->snapshot_every && ready->progress->steps % stepping->snapshot_every == 0,
+               tries = hy_watch_tries_steps(stages->pauses.watch, ready->stage);
+    if (snapshots || tries || !hy_steps_go_on(stages, ready) || hy_pause_comes_next(&ready->timer))
+        hy_sweeps_settle(stages->engine);
+    if (snapshots) hy_history_snapshot(stages, ready);
+    if (tries) hy_watch_try_step(stages->pauses.watch);
     if (hy_steps_go_on(stages, ready) || ready->stage->repeated)
         hy_pause_now_and_then(&stages->pauses, &ready->timer);
 }
@@ -126,17 +130,21 @@ static void monitor_march(hy_stages *stages, hy_ready_stage *ready, const hy_rea
     }
 }
 
+const hy_ready_march *hy_steps_next_march(const hy_stages *stages, const hy_ready_stage *ready) {
+    const hy_stepping *stepping = &ready->stage->stepping;
+    const int64_t step = ready->progress->steps;
+    int64_t end = HY_MIN(stepping->steps, next_multiple(step, stepping->snapshot_every, INT64_MAX));
+    if (hy_watch_tries_steps(stages->pauses.watch, ready->stage)) end = step + 1;
+    if (stepping->monitor_every != 1)
+        end = HY_MIN(end, next_multiple(step, stepping->monitor_every, stepping->steps) - 1);
+    return hy_march_for(&ready->marches, end - step);
+}
+
 // One or, in a march, several.
 static void take_steps(hy_stages *stages, hy_ready_stage *ready) {
-    const hy_stepping *stepping = &ready->stage->stepping;
     hy_progress *progress = ready->progress;
-    int64_t step = progress->steps,
-            end = HY_MIN(stepping->steps, next_multiple(step, stepping->snapshot_every, INT64_MAX));
-    if (hy_watch_tries_steps(stages->pauses.watch, ready->stage)) end = step + 1;
-    int64_t unmonitored =
-        HY_MIN(end, next_multiple(step, stepping->monitor_every, stepping->steps) - 1) - step;
-    const hy_ready_march *march =
-        hy_march_for(&ready->marches, stepping->monitor_every == 1 ? end - step : unmonitored);
+    const int64_t step = progress->steps;
+    const hy_ready_march *march = hy_steps_next_march(stages, ready);
     set_step(stages->engine, progress, step);
     if (march) hy_march_run(stages->engine, march, step);
     if (march && march->folds.count) {
@@ -144,7 +152,7 @@ static void take_steps(hy_stages *stages, hy_ready_stage *ready) {
         return;
     }
     progress->steps += march ? march->plan.size.depth : 1;
-    if (!unmonitored)
+    if (hy_step_is_monitored(&ready->stage->stepping, step))
         hy_steps_monitor(stages, ready);
     else if (!march)
         hy_routine_run(&ready->body);

@@ -99,13 +99,20 @@ static void follow_scalars(flow *f, const hy_code *code, hy_taint *outputs) {
 static void follow_sweep(flow *f, const hy_sweep *sweep) {
     hy_taint *arguments = hy_allocate((size_t)sweep->argument_count + 1, sizeof *arguments);
     follow_scalars(f, &sweep->arguments, arguments);
+    HY_EACH (lookup, sweep->lookups)
+        for (int n = 0; n < lookup->places.count; n++) {
+            const hy_taint place = f->arrays[lookup->places.at[n]];
+            add(f, &f->arrays[lookup->values.at[n]],
+                place | picked(f->arrays[lookup->array] | hy_taint_of(sweep->outside), place));
+        }
     hy_taint *of = follow_code(f, sweep, &sweep->code, arguments);
     HY_EACH (op, sweep->code.ops) {
         if (hy_kind_of(op->opcode) != HY_KIND_OUTCOME) continue;
         hy_taint *to = op->opcode != HY_OP_FOLD
                            ? array_of(f, sweep, op)
                            : &(sweep->reduced_axes ? f->arrays : f->slots)[sweep->folds.at[op->id].result];
-        store(f, to, picked(of[op->operand[0]], of[op->operand[1]] | of[op->operand[2]]));
+        (sweep->is_cached ? add : store)(f, to,
+                                         picked(of[op->operand[0]], of[op->operand[1]] | of[op->operand[2]]));
     }
     free(of);
     free(arguments);
@@ -116,7 +123,8 @@ static void follow_routine(flow *f, const hy_routine *routine) {
         HY_EACH (sweep, action->sweeps) follow_sweep(f, *sweep);
         if (action->kind == HY_ACTION_SCALARS) follow_scalars(f, &action->code, f->slots);
         if (action->kind == HY_ACTION_FETCH) store(f, &f->slots[action->target], f->arrays[action->array]);
-        if (action->kind == HY_ACTION_COLLECT) store(f, &f->arrays[action->target], f->arrays[action->array]);
+        if (action->kind == HY_ACTION_COLLECT || action->kind == HY_ACTION_SHARE)
+            store(f, &f->arrays[action->target], f->arrays[action->array]);
         if (!action->selection) continue;
         HY_EACH (quantile, action->selection->quantiles)
             store(f, &f->arrays[quantile->result], f->arrays[action->selection->array]);

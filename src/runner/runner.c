@@ -3,6 +3,7 @@
 #include "array/memory.h"
 #include "base/clock.h"
 #include "io/file/kind.h"
+#include "pass/passes.h"
 #include "runner/devices.h"
 #include "runner/load.h"
 #include "runner/ranks.h"
@@ -108,10 +109,15 @@ static void connect_parts(hy_runner *runner) {
 }
 
 // Requests every kernel and reserves all memory.
-static bool plan(hy_runner *runner) {
+static bool plan(hy_runner *runner, hy_program *program) {
     hy_process *process = &runner->process;
     bool only_checks = runner->request.options->check;
     hy_dump_open(&runner->dump, !only_checks);
+    hy_text listing = {0};
+    const bool lists = process->log->trace && hy_process_leads(process);
+    hy_passes_run(program, process->world->size, lists ? &listing : NULL, &process->arena);
+    if (listing.length) fputs(listing.data, process->log->trace);
+    hy_text_free(&listing);
     hy_executor_open(&runner->executor);
     HY_EACH (result, runner->program->results)
         runner->executor.engine.slots[result->slot].bits = HY_UNASSIGNED_BITS;
@@ -144,18 +150,19 @@ bool hy_runner_open(hy_runner *runner, const hy_runner_request *request) {
     hy_process *process = &runner->process;
     *runner = (hy_runner){*request, .inputs = {&process->arena},
                           .process = {request->world, request->log, request->error}};
-    runner->program = hy_program_load(process->world, options, process->log, &runner->inputs, &process->arena,
-                                      process->error);
+    hy_program *program = hy_program_load(process->world, options, process->log, &runner->inputs,
+                                          &process->arena, process->error);
+    runner->program = program;
     if (!runner->program || !hy_process_open(process, runner->program->settings.device, options->check))
         return false;
     connect_parts(runner);
     hy_files_choose_io(&runner->store);
-    bool ready = hy_targets_check(&runner->store, &runner->dump, options->config) &&
-                 check_fresh_start(runner) &&
-                 hy_transports_choose(process, runner->program->settings.transport) &&
-                 hy_ranks_settle(process, runner->program, options, &runner->planned) && plan(runner) &&
-                 ((options->check && !process->can_compile) ||
-                  (hy_executor_build(&runner->executor) && hy_farms_build(&runner->farms)));
+    bool ready =
+        hy_targets_check(&runner->store, &runner->dump, options->config) && check_fresh_start(runner) &&
+        hy_transports_choose(process, runner->program->settings.transport) &&
+        hy_ranks_settle(process, runner->program, options, &runner->planned) && plan(runner, program) &&
+        ((options->check && !process->can_compile) ||
+         (hy_executor_build(&runner->executor) && hy_farms_build(&runner->farms)));
     hy_dump_plan(&runner->dump, &runner->executor.stages);
     return ready;
 }

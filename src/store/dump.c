@@ -70,13 +70,11 @@ void hy_dump_plan(const hy_dump *dump, const hy_stages *stages) {
     if (!dump->process->log->trace || !hy_process_leads(dump->process) || !stages->engine) return;
     const hy_engine *engine = stages->engine;
     hy_text text = {0};
-    hy_print_program(&text, engine->program);
     HY_EACH (ready, *stages) {
         hy_text_print(&text, "the plan of %s\n", ready->stage->key);
         print_plans(&text, &ready->body);
         print_plans(&text, &ready->monitor);
-        if (ready->stage->kind == HY_STAGE_STENCIL)
-            hy_print_march(&text, engine->program, &ready->marches.full.plan);
+        if (hy_step_length(ready->stage)) hy_print_march(&text, engine->program, &ready->marches.full.plan);
     }
     fputs(text.data, dump->process->log->trace);
     hy_text_free(&text);
