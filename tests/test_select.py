@@ -115,6 +115,7 @@ def test_ordinary_selections_are_not_refused(hyapp):
         ("end", "time = 2000 to 2000-02-29"): [0, 1],
         ("point", "time = 2001-01"): [11],
         ("model", "time = 2000-01-31 to 2000-12-31"): range(30, 360),
+        ("model", "time = 2001-12-01 to 2002-01-01"): range(690, 720),
         ("depth", "z = 0"): [0],
         ("depth", "z = 0 to 5000"): range(4),
         ("depth", "z = 0 to 10"): [0],
@@ -149,6 +150,7 @@ MISTAKES = {
     "select.time = 2000-01": ["24 times", "DATE to DATE", "2000-01-01T00:00"],
     "select.time = 1961 to 2000": ["only a part", "1999-12-20", "-inf"],
     "select.time = 2000 to 2000-02": ["only a part", "2000-01-18"],
+    "select.years = 1999 to 2030": ["only a part"],
     "select.time = 1999-12-19": ["at that date", "1999-12-20"],
     "select.time = 15-06-2001": ["is none"],
     "select.plev = 500": ["nothing near", "1000 Pa"],
@@ -169,6 +171,7 @@ MISTAKES = {
 def test_mistakes(hyapp, key):
     others = {
         "x": np.arange(40) % 9,
+        "years": times(np.arange(40), "years since 2000-01-01"),
         "plev": (np.geomspace(1e5, 1e3, 40), {"units": "Pa"}),
         "east": (np.arange(40), {"units": "degrees_E"}),
     }
