@@ -25,8 +25,10 @@ static bool declare_missing(hid_t dataset, hy_type array_type) {
 
 void hy_arrays_label(hy_writer *writer, hid_t dataset, const hy_output_array *array) {
     hy_writer_expect(writer, declare_missing(dataset, array->type));
-    if (array->units && array->units[0] && !hy_attribute_exists(dataset, "units"))
-        hy_writer_expect(writer, hy_attribute_write_text(dataset, "units", array->units));
+    bool wanted = array->units && array->units[0];
+    if (wanted != hy_attribute_exists(dataset, "units"))
+        hy_writer_expect(writer, wanted ? hy_attribute_write_text(dataset, "units", array->units)
+                                        : H5Adelete(dataset, "units") >= 0);
 }
 
 int64_t hy_arrays_place(hy_writer *writer, hy_places *places, const hy_output_array *array, hid_t type) {

@@ -7,7 +7,8 @@
 
 // Creation properties under which HDF5 allocates a dataset's space at once, and writes nothing there.
 hid_t hy_arrays_properties(void);
-// Gives a dataset its _FillValue and units, unless it has them.
+// Gives a dataset its _FillValue and units, unless it has them. A resumed one loses units that no longer
+// hold.
 void hy_arrays_label(hy_writer *writer, hid_t dataset, const hy_output_array *array);
 
 // Gives the byte offset of a contiguous array of the HDF5 type `type`, creating it unless it is there.
