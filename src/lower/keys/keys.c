@@ -54,17 +54,21 @@ int hy_key_choice(hy_builder *b, const hy_entry *entry, const char *const *words
     return entry ? hy_key_word(b, entry->value, entry->key, words) : otherwise;
 }
 
-int hy_key_flag_or(hy_builder *b, const hy_entry *entry, const char *third, int otherwise) {
+int hy_key_flag_among(hy_builder *b, const hy_entry *entry, const char *const *words, int otherwise) {
     static const char *const others[] = {"false", "true", "off", "on", "0", "1"};
     if (!entry) return otherwise;
     for (int n = 0; n < HY_COUNT(others); n++)
         if (hy_span_is_word(entry->value, others[n])) return n % 2;
-    int choice = hy_key_word(b, entry->value, entry->key, (const char *const[]){"yes", "no", third, NULL});
+    int choice = hy_key_word(b, entry->value, entry->key, words);
     return choice < 2 ? !choice : choice;
 }
 
+int hy_key_flag_or(hy_builder *b, const hy_entry *entry, const char *third, int otherwise) {
+    return hy_key_flag_among(b, entry, (const char *const[]){"yes", "no", third, NULL}, otherwise);
+}
+
 bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise) {
-    return hy_key_flag_or(b, entry, NULL, otherwise);
+    return hy_key_flag_among(b, entry, (const char *const[]){"yes", "no", NULL}, otherwise);
 }
 
 double hy_key_number(hy_builder *b, const hy_entry *entry, double otherwise) {
