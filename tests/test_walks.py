@@ -39,7 +39,11 @@ def test_every_boundary_on_every_axis(hyapp, case):
         fields |= random_fields(f"u{n}", shape, types[n % len(types)])
         reads = [f"u{n}{offset}" for offset in offsets_of(len(shape), reach)]
         lines.append(f"u{n} = {' + '.join(reads[::2])} - 0.5 * ({' + '.join(reads[1::2])})")
-        boundaries[f"u{n}"] = ", ".join(SIDES[(n + 3 * axis) % len(SIDES)] for axis in range(len(shape)))
+        sides = [SIDES[(n + 3 * axis) % len(SIDES)] for axis in range(len(shape))]
+        boundaries[f"u{n}"] = ", ".join(  # two fixed sides must leave a cell
+            "nearest" if side == "fixed" and length <= 2 * reach else side
+            for side, length in zip(sides, shape, strict=True)
+        )
     stencil = Stencil("walk", lines, 2, "fixed", boundaries)
     hyapp.write_arrays(**fields)
     run = hyapp.run([from_file("field", fields), stencil.section()], ranks=ranks, env=UNFUSED)
