@@ -121,11 +121,9 @@ static void read_selectors(hy_builder *b, const hy_section *section, hy_source *
 }
 
 static hy_decoding read_decoding(hy_builder *b, const hy_entry *entry) {
-    if (entry && hy_span_is_word(entry->value, "lenient")) return HY_DECODE_LENIENT;
-    if (entry && hy_span_length(entry->value) > (int)strlen("false")) // no spelling of yes or no
-        hy_key_choice(b, entry, (const char *const[]){"yes", "no", "strict", "lenient", NULL}, 0);
-    return (hy_decoding[]){HY_DECODE_NO, HY_DECODE_YES,
-                           HY_DECODE_STRICT}[hy_key_flag_or(b, entry, "strict", true)];
+    static const char *const words[] = {"yes", "no", "strict", "lenient", NULL};
+    static const hy_decoding decodings[] = {HY_DECODE_NO, HY_DECODE_YES, HY_DECODE_STRICT, HY_DECODE_LENIENT};
+    return decodings[hy_key_flag_among(b, entry, words, true)];
 }
 
 bool hy_aligns_by_position(hy_builder *b, const hy_section *section) {
