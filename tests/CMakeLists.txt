@@ -16,7 +16,7 @@ endforeach()
 
 # Only fuzz/run links this, but compiling it here keeps it in step with the front end.
 add_library(fuzz_target OBJECT fuzz/config.c)
-target_link_libraries(fuzz_target PRIVATE hy_lower)
+target_link_libraries(fuzz_target PRIVATE hy_lower hy_pass)
 
 # hyapp with its calls of MPI counted.
 add_executable(hyapp-counting ${PROJECT_SOURCE_DIR}/src/cli/main.c mocks/counting.c)
