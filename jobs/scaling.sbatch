@@ -1,5 +1,5 @@
 #!/bin/bash
-# Measures weak and strong scaling of the 3-D acoustic wave:  sbatch --nodes=N scaling.sbatch [HYAPP OPTIONS]
+# Measures weak and strong scaling of a 3-D seismic shot:  sbatch --nodes=N scaling.sbatch [HYAPP OPTIONS]
 # It prints the table of tools/scaling-model, for 1, 2, 4 ... of the job's GPUs.
 # Lines marked SITE depend on your cluster. Most also want --account and --partition.
 #SBATCH --job-name=hyapp-scaling
@@ -19,12 +19,18 @@ ranks=${SLURM_NTASKS:-$((SLURM_JOB_NUM_NODES * SLURM_NTASKS_PER_NODE))} # Slurm 
 
 folder=$(mktemp -d "$PWD/hyapp-scaling.XXXXXX") || exit
 trap 'rm -r "$folder"' EXIT
-cat >"$folder/acoustic.ini" <<'CONFIG'
+cat >"$folder/shot.ini" <<'CONFIG'
+[params]
+planes  = 1
+rows    = 1
+columns = 1
+samples = 1
+
 [functions]
 ring(f, r) = f[-r,0,0] + f[r,0,0] + f[0,-r,0] + f[0,r,0] + f[0,0,-r] + f[0,0,r]
 
 [field u]
-shape = 1, 1, 1
+shape = planes, rows, columns
 type  = float32
 init  = rand() - 0.5
 save  = no
@@ -34,22 +40,35 @@ like = u
 init = 0.1 * rand()
 save = no
 
+[field x, y]
+shape = 10000
+init  = rand()
+save  = no
+
+[field trace]
+shape = samples, 10000
+type  = float32
+save  = no
+
 [stencil work]
+steps    = samples
 boundary = constant
 do =
     lap   = -205/24 * u + 8/5 * ring(u, 1) + -1/5 * ring(u, 2) + 8/315 * ring(u, 3) + -1/560 * ring(u, 4)
     after = 2 * u - before + c * lap
     before = u
     u = after
+    interp(u, planes / 4 + 0.5, rows / 2 + 0.25, columns / 2 + 0.75) += sin(0.3 * step)
+    at(trace, step, i) = interp(u, 8.5, (rows - 1) * x, (columns - 1) * y)
 CONFIG
 
-# Prints the slowest rank's seconds on so many GPUs, for a shape.
+# Prints the slowest rank's seconds on so many GPUs, for the three lengths of a shape.
 seconds() {
     local nodes=$((($1 + SLURM_NTASKS_PER_NODE - 1) / SLURM_NTASKS_PER_NODE))
     srun --ntasks="$1" --nodes="$nodes" --ntasks-per-node="$(($1 < SLURM_NTASKS_PER_NODE ? $1 : SLURM_NTASKS_PER_NODE))" \
         --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit \
-        hyapp --device gpu "$folder/acoustic.ini" -o "$folder/out.h5" -s "u.shape=$2" -s "work.steps=$steps" \
-        "${options[@]}" >"$folder/log" 2>&1
+        hyapp --device gpu "$folder/shot.ini" -o "$folder/out.h5" \
+        -s "planes=$2" -s "rows=$3" -s "columns=$4" -s "samples=$steps" "${options[@]}" >"$folder/log" 2>&1
     local status=$?
     if [ "$status" != 0 ]; then cat "$folder/log"; else grep 'warning:\|halos go' "$folder/log"; fi >&2
     awk '$1 == "work" { print ($3 == "-" ? $4 : $2) }' "$folder/log"
@@ -66,11 +85,11 @@ echo "| GPUs | weak: ms a step | efficiency | strong: ms a step | efficiency |"
 echo "|---|---|---|---|---|"
 shape=("$weak" "$weak" "$weak")
 for ((gpus = 1, axis = 0; gpus <= ranks; gpus *= 2, shape[axis] *= 2, axis = (axis + 1) % 3)); do
-    took=$(seconds "$gpus" "${shape[0]},${shape[1]},${shape[2]}") || exit
+    took=$(seconds "$gpus" "${shape[@]}") || exit
     alone=${alone:-$took}
     row="| $gpus | $(cells "$alone" 1 "$took") |"
     if ((gpus >= strong_from)); then
-        took=$(seconds "$gpus" "$strong,$strong,$strong") || exit
+        took=$(seconds "$gpus" "$strong" "$strong" "$strong") || exit
         first=${first:-$took} fewest=${fewest:-$gpus}
         row+=" $(cells "$first" $((gpus / fewest)) "$took") |"
     else

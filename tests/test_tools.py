@@ -99,6 +99,7 @@ def test_the_scaling_model_takes_its_halos_from_the_planner(hyapp):
     # The edges take their share after that, which --check rounds to 0% and 2%.
     given = "--rate 128 --shape 1 1 1 --whole 2000 250 256 --gpus 4 --strong-from 1 --node-gpus 2"
     given += " --node-bandwidth 4 --bandwidth 1.6 --latency 1e-9 --launch 1e-9 --pack 1e9 --copy 1e9"
+    given += f" --config {TOOLS}/benchmark/configs/acoustic.ini"
     model = hyapp.call_other(sys.executable, TOOLS / "scaling-model", *given.split(), HYAPP=str(BINARY))
     strong = re.findall(r"^\| (\d+) \|.*\| ([\d.]+) \| (\d+)% \| [a-z]* ?\|$", model.stdout, re.M)
     assert strong == [("1", "1", "100"), ("2", "0.512", "98"), ("4", "0.645", "39")], (

@@ -25,11 +25,16 @@ static void take_padding_along(hy_halo *halo, int rank) {
         return;
     hy_routes *lists[] = {&halo->move.out, &halo->move.in, &halo->move.own};
     for (int axis = 1; axis < row.axes; axis++) {
-        const int64_t first = row.along[axis].first - hy_layout_room(&field->partition, axis);
-        const hy_range padded = {first, first + field->layout.stride[axis - 1] / field->layout.stride[axis]};
-        for (int n = 0; n < HY_COUNT(lists); n++)
-            HY_EACH (route, *lists[n]) route->from.along[axis] = route->to.along[axis] = padded;
+        row.along[axis].first -= hy_layout_room(&field->partition, axis);
+        row.along[axis].end =
+            row.along[axis].first + field->layout.stride[axis - 1] / field->layout.stride[axis];
     }
+    for (int n = 0; n < HY_COUNT(lists); n++)
+        HY_EACH (route, *lists[n]) {
+            for (int axis = 1; axis < row.axes; axis++)
+                route->from.along[axis] = route->to.along[axis] = row.along[axis];
+            route->is_stretch = true;
+        }
 }
 
 hy_halo hy_halo_of(hy_darray *field, const hy_halo_size *size, int rank, hy_arena *arena) {

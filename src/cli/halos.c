@@ -4,7 +4,7 @@ typedef struct {
     const hy_process *process;
     hy_world middle;
     int exchanges, messages;
-    double bytes, bytes_between_nodes, bytes_in_place;
+    double bytes, bytes_between_nodes, packed, packed_between_nodes;
     double cells, interior;
 } traffic;
 
@@ -12,19 +12,21 @@ static void add_exchange(traffic *sum, const hy_ghosts *ghosts) {
     const int *nodes = sum->process->nodes, rank = sum->middle.rank;
     hy_arena arena = {0};
     bool *is_neighbour = HY_NEW(&arena, bool, sum->middle.size);
+    const bool spans_nodes = nodes[0] != nodes[sum->middle.size - 1];
     const int earlier = sum->messages;
     HY_EACH (own, ghosts->list) {
         if (!hy_array_changes((*own)->field->array)) continue;
         hy_halo halo = hy_halo_of((*own)->field, &(*own)->size, rank, &arena);
-        const hy_view held = hy_darray_view(halo.field);
         HY_EACH (route, halo.move.out) {
             const double bytes = (double)(hy_box_cells(&route->from) * halo.move.cell_bytes);
             const bool alone = hy_route_travels_alone(&halo.move, route),
                        leaves_node = nodes[route->peer] != nodes[rank];
             sum->bytes += bytes;
             if (leaves_node) sum->bytes_between_nodes += bytes;
-            if (leaves_node && alone && hy_view_is_contiguous(&held, &route->from))
-                sum->bytes_in_place += bytes;
+            if (!alone || !route->is_stretch || !spans_nodes) {
+                sum->packed += bytes;
+                sum->packed_between_nodes += leaves_node ? bytes : 0;
+            }
             sum->messages += alone || !is_neighbour[route->peer];
             is_neighbour[route->peer] |= !alone;
         }
@@ -51,9 +53,10 @@ void hy_halos_print(const hy_engine *engine, const hy_ready_stage *ready, int in
     if (!sum.exchanges) return;
     const int steps = HY_MAX(march->plan.size.depth, 1) *
                       (1 + march->ghosts.surplus / HY_MAX(march->ghosts.size.depth[0], 1));
-    printf("%*shalos of %d step%s: %.4g MB in %d message%s, %.4g MB of it to other nodes, %.4g MB of that in "
-           "place; %.0f%% of the "
-           "cells need not wait\n",
+    printf("%*shalos of %d step%s: %.4g MB in %d message%s, %.4g MB of it to other nodes; %.4g MB packed, "
+           "%.4g MB of "
+           "it to other nodes; %.0f%% of the cells need not wait\n",
            indent, "", steps, hy_plural(steps), sum.bytes * 1e-6, sum.messages, hy_plural(sum.messages),
-           sum.bytes_between_nodes * 1e-6, sum.bytes_in_place * 1e-6, 100 * sum.interior / sum.cells);
+           sum.bytes_between_nodes * 1e-6, sum.packed * 1e-6, sum.packed_between_nodes * 1e-6,
+           100 * sum.interior / sum.cells);
 }

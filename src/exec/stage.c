@@ -30,7 +30,7 @@ static void prepare_monitor(hy_stages *stages, hy_ready_stage *ready) {
 static void prepare_stencil(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stepping *stepping = &ready->stage->stepping;
     if (stepping->monitor_every != 1) prepare_body(stages, ready);
-    if (stepping->monitor_every != 1 && stepping->steps < 0) hy_routine_let_sweeps_trail(&ready->body);
+    if (stepping->monitor_every != 1 && stepping->steps > 1) hy_routine_let_sweeps_trail(&ready->body);
     prepare_monitor(stages, ready);
 }
 
@@ -47,23 +47,26 @@ typedef struct {
     const hy_ready_stage *repeat;
 } round_context;
 
-// As they would be if the stages ran one after another.
-static void set_round_slots(const void *context, int round, int sweep) {
+// With the slots as they would be if the stages ran one after another.
+static void fill_for_round(const void *context, int round, int sweep, hy_word *words) {
     const round_context *own = context;
     const hy_stage *repeat = own->repeat->stage;
-    const int part = repeat->round.at[sweep].part, id = repeat->stages.at[part];
-    int64_t runs = own->stages->at[id].progress->runs;
-    for (int other = 0; other < repeat->stages.count; other++)
-        if (repeat->stages.at[other] == id) runs += round + (other < part);
     hy_word *slots = own->stages->engine->slots;
     slots[HY_SLOT_STEP].f64 = 0;
-    slots[HY_SLOT_RUNS].f64 = (double)runs;
     slots[repeat->round_slot].f64 = (double)(own->repeat->progress->steps + round);
+    HY_EACH (arguments, repeat->round.at[sweep].arguments) {
+        const int id = repeat->stages.at[arguments->part];
+        int64_t runs = own->stages->at[id].progress->runs;
+        for (int part = 0; part < repeat->stages.count; part++)
+            if (repeat->stages.at[part] == id) runs += round + (part < arguments->part);
+        slots[HY_SLOT_RUNS].f64 = (double)runs;
+        hy_code_run(arguments->code, slots, words + arguments->first_word);
+    }
 }
 
 static void march_rounds(hy_stages *stages, hy_ready_stage *ready, const hy_ready_march *march) {
     const int rounds = march->plan.size.depth;
-    hy_march_run_with(stages->engine, march, set_round_slots, &(round_context){stages, ready});
+    hy_march_run_with(stages->engine, march, fill_for_round, &(round_context){stages, ready});
     HY_EACH (id, ready->stage->stages) {
         hy_progress *inner = stages->at[*id].progress;
         inner->runs += rounds;
@@ -80,7 +83,7 @@ static void run_repeat(hy_stages *stages, hy_ready_stage *ready) {
     hy_word *round = &stages->engine->slots[stage->round_slot];
     round->f64 = (double)progress->steps;
     for (hy_steps_begin(stages, ready); hy_steps_go_on(stages, ready); hy_steps_end_one(stages, ready)) {
-        const hy_ready_march *march = NULL;
+        const hy_ready_march *march = progress->part ? NULL : hy_steps_next_march(stages, ready);
         if (march) {
             march_rounds(stages, ready, march);
             continue;
@@ -140,12 +143,12 @@ void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
     for (int n = 0; n < stages->count; n++)
         stages->at[n] = (hy_ready_stage){program->stages.at[n], &stages->state.progress[n]};
     HY_EACH (ready, *stages) {
-        bool runs_here = hy_runs_here(program, stages->of_tasks, (int)(ready - stages->at));
+        bool runs_here = hy_runs_here(program, stages->of_tasks, ready->stage->id);
         if (runs_here && kinds[ready->stage->kind].prepare) kinds[ready->stage->kind].prepare(stages, ready);
     }
     for (int stencils = 0; stencils < 2; stencils++)
         HY_EACH (ready, *stages)
-            if (hy_runs_here(program, stages->of_tasks, (int)(ready - stages->at)) &&
+            if (hy_runs_here(program, stages->of_tasks, ready->stage->id) &&
                 (stencils ? ready->stage->kind == HY_STAGE_STENCIL : ready->stage->round.count))
                 prepare_marches(stages, ready);
     hy_buffer_sets_reserve(&stages->sets, engine->arrays);

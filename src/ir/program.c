@@ -26,6 +26,18 @@ bool hy_routine_may_pause(const hy_routine *routine) {
     return false;
 }
 
+bool hy_reaches_along(const hy_operand *operand, int axis) {
+    return operand->reach.cells[axis][HY_LOW] || operand->reach.cells[axis][HY_HIGH];
+}
+
+bool hy_boundaries_agree(const hy_operand *one, const hy_operand *other) {
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        if (hy_reaches_along(one, axis) && hy_reaches_along(other, axis) &&
+            memcmp(one->boundary[axis], other->boundary[axis], sizeof *one->boundary) != 0)
+            return false;
+    return true;
+}
+
 void hy_code_mark_needed(const hy_code *code, bool *marked) {
     for (int n = code->ops.count - 1; n > 0; n--)
         for (int k = 0; marked[n] && k < 3; k++) marked[hy_code_op(code, n)->operand[k]] = true;

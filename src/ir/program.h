@@ -62,6 +62,7 @@ typedef struct {
 // flat and from 1, is in that one of `places`. All of those have the sweep's shape.
 typedef struct {
     int array;
+    bool is_steady; // its places are the same at every step
     hy_ints places, values;
 } hy_lookup;
 
@@ -107,6 +108,9 @@ static inline hy_lines hy_lines_of(const hy_sweep *sweep) {
     return (hy_lines){sweep->shape, sweep->reduced_axes, sweep->by};
 }
 
+bool hy_reaches_along(const hy_operand *operand, int axis);
+// Along the axes on which both have offsets.
+bool hy_boundaries_agree(const hy_operand *one, const hy_operand *other);
 void hy_code_mark_needed(const hy_code *code,
                          bool *marked); // also marks the operations that the marked ones need
 const hy_operand *hy_scatter_target(const hy_sweep *sweep); // or NULL
@@ -241,10 +245,17 @@ typedef struct {
     HY_LIST(hy_farm_item) items;
 } hy_farm;
 
-// A sweep of a repeat's round, from this place among its stages.
+// Arguments that are computed with the slots of one of a repeat's stages.
+typedef struct {
+    const hy_code *code;
+    int first_word;
+    int part; // the stage's place in the repeat
+} hy_stage_arguments;
+
+// A sweep of a repeat's round, which may do the work of several stages.
 typedef struct {
     const hy_sweep *sweep;
-    int part;
+    HY_LIST(hy_stage_arguments) arguments;
 } hy_round_sweep;
 
 typedef HY_LIST(hy_round_sweep) hy_round;

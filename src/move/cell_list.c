@@ -57,6 +57,8 @@ hy_requests hy_cell_list_route(hy_cell_list *list, hy_process *process, const hy
     const hy_messages heard = hy_exchange_unexpected(world, &asked, &scratch);
     hy_requests requests = {0};
     HY_EACH (message, heard) requests.count += message->bytes / word;
+    list->count = count;
+    list->owned_count = requests.count;
     requests.cells = hy_allocate((size_t)requests.count + 1, sizeof *requests.cells);
     // Its own come last, so that those which are sent lie in one stretch.
     int64_t first = 0;

@@ -12,8 +12,9 @@ typedef struct {
 } hy_listed_cell;
 
 typedef struct {
-    hy_move move;            // from the owners to the ranks that list the cells
-    hy_buffer places, owned; // for the views at those two ends
+    hy_move move;               // from the owners to the ranks that list the cells
+    hy_buffer places, owned;    // for the views at those two ends
+    int64_t count, owned_count; // their entries
 } hy_cell_list;
 
 // The cells of this rank that have been asked for, in the order of the move. The caller frees them.

@@ -61,7 +61,8 @@ void hy_move_reverse(hy_move *move) {
     *move = (hy_move){move->cell_bytes, move->is_list, move->in, move->out, move->own};
     hy_routes *lists[] = {&move->out, &move->in, &move->own};
     for (int n = 0; n < HY_COUNT(lists); n++)
-        HY_EACH (route, *lists[n]) *route = (hy_route){route->peer, route->to, route->from};
+        HY_EACH (route, *lists[n])
+            *route = (hy_route){route->peer, route->to, route->from, route->is_stretch};
 }
 
 void hy_move_clear(hy_move *move) { move->out.count = move->in.count = move->own.count = 0; }

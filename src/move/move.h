@@ -7,6 +7,7 @@
 typedef struct {
     int peer;
     hy_box from, to; // as the sender numbers them, and as the receiver does
+    bool is_stretch; // of memory, at both ends
 } hy_route;
 
 typedef HY_LIST(hy_route) hy_routes;

@@ -32,7 +32,7 @@ struct hy_link {
     // Of the exchange under way:
     HY_LIST(route_end) ends[2];
     int64_t bytes[2];
-    bool has_boxes;
+    bool has_boxes, needs_packing;
     hy_transport by;
 };
 
@@ -77,6 +77,7 @@ static void add_ends(hy_mover *mover, const hy_move *move, int way, hy_view view
         HY_APPEND(&mover->process->arena, link->ends[way], end);
         link->bytes[way] += end.bytes;
         link->has_boxes |= !move->is_list;
+        link->needs_packing |= !end.alone || !route->is_stretch;
     }
 }
 
@@ -84,7 +85,7 @@ static void forget_moves(hy_mover *mover) {
     HY_EACH (each, mover->active) {
         hy_link *link = *each;
         link->ends[OUT].count = link->ends[IN].count = 0;
-        link->bytes[OUT] = link->bytes[IN] = link->has_boxes = 0;
+        link->bytes[OUT] = link->bytes[IN] = link->has_boxes = link->needs_packing = 0;
     }
     mover->active.count = mover->copies.count = 0;
     mover->uses_host_memory = mover->uses_kernel = false;
@@ -155,17 +156,21 @@ void hy_mover_add(hy_mover *mover, const hy_move *move, hy_view to, hy_view from
         HY_APPEND(&mover->process->arena, mover->copies,
                   (hy_local_copy){to, hy_view_renumbered(from, &route->from, &route->to), route->to});
     mover->uses_host_memory |= to.on_host || from.on_host;
+    mover->uses_kernel |= move->is_list;
     mover->uses_kernel |=
         gains_by_kernel(mover, &move->out, &from, true) || gains_by_kernel(mover, &move->in, &to, false) ||
         gains_by_kernel(mover, &move->own, &from, true) || gains_by_kernel(mover, &move->own, &to, false);
 }
 
 // Both ends come to the same choice. Short lists are fastest through the host, which kernels write to
-// directly.
+// directly. IPC takes two copies, where an MPI that has passed its trial takes one for what needs no packing.
 static hy_transport choose_transport(const hy_mover *mover, const hy_link *link) {
     const bool is_short = !link->has_boxes && HY_MAX(link->bytes[OUT], link->bytes[IN]) < LARGE_BYTES;
-    return mover->uses_host_memory || is_short ? HY_BY_HOST
-                                               : hy_process_transport(mover->process, link->peer);
+    if (mover->uses_host_memory || is_short) return HY_BY_HOST;
+    const hy_transport by = hy_process_transport(mover->process, link->peer);
+    return by == HY_BY_IPC && !link->needs_packing && mover->process->between_nodes == HY_BY_DEVICE_MPI
+               ? HY_BY_DEVICE_MPI
+               : by;
 }
 
 static bool travels_in_place(const hy_mover *mover, const hy_link *link, const route_end *end, int way) {

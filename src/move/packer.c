@@ -33,8 +33,8 @@ static hy_pack_item item_of_list(const hy_view *to, const hy_view *from, const h
     return (hy_pack_item){to->places ? to->origin : (uintptr_t)hy_view_address(to, box),
                           from->places ? from->origin : (uintptr_t)hy_view_address(from, box),
                           .length = {1, 1, hy_box_cells(box), size},
-                          {0, 0, size},
-                          {0, 0, size},
+                          {0, 0, to->layout.stride[0] * size},
+                          {0, 0, from->layout.stride[0] * size},
                           to->places ? to->places + first : NULL,
                           from->places ? from->places + first : NULL};
 }
@@ -48,18 +48,21 @@ static void choose_unit(hy_pack_item *item) {
     item->length[3] /= item->unit;
 }
 
-static bool goes_on(uint64_t address, const int64_t *places, uint64_t next_address,
-                    const int64_t *next_places, const hy_pack_item *item) {
-    return places
-               ? next_address == address && next_places == places + item->length[2]
-               : !next_places && next_address == address + (uint64_t)(item->length[2] * item->to_stride[2]);
+static bool goes_on(uint64_t address, const int64_t *places, int64_t stride, int64_t count,
+                    uint64_t next_address, const int64_t *next_places) {
+    return places ? next_address == address && next_places == places + count
+                  : !next_places && next_address == address + (uint64_t)(count * stride);
 }
 
 // A list for hundreds of ranks mostly lies in one stretch at both ends, and so takes one launch.
 static bool continues(const hy_pack_item *item, const hy_pack_item *next) {
-    return hy_pack_is_list(item) && item->unit == next->unit && item->length[3] == next->length[3] &&
-           goes_on(item->to, item->to_places, next->to, next->to_places, item) &&
-           goes_on(item->from, item->from_places, next->from, next->from_places, item);
+    return item->length[0] * item->length[1] == 1 && next->length[0] * next->length[1] == 1 &&
+           item->unit == next->unit && item->length[3] == next->length[3] &&
+           item->to_stride[2] == next->to_stride[2] && item->from_stride[2] == next->from_stride[2] &&
+           goes_on(item->to, item->to_places, item->to_stride[2], item->length[2], next->to,
+                   next->to_places) &&
+           goes_on(item->from, item->from_places, item->from_stride[2], item->length[2], next->from,
+                   next->from_places);
 }
 
 static void add_item(hy_packer *packer, hy_pack_item item) {
@@ -80,7 +83,7 @@ static void add_item(hy_packer *packer, hy_pack_item item) {
 
 void hy_packer_copy(hy_packer *packer, hy_view to, hy_view from, const hy_box *box) {
     if (hy_box_is_empty(box)) return;
-    if (to.places || from.places)
+    if (to.is_list || from.is_list)
         add_item(packer, item_of_list(&to, &from, box));
     else if (packer->kernel && !to.on_host && !from.on_host)
         add_item(packer, item_of_box(&to, &from, box));

@@ -13,7 +13,7 @@ hy_view hy_view_dense(const void *values, const hy_box *box, int64_t cell_bytes)
 }
 
 hy_view hy_view_of_list(uintptr_t origin, const void *places, int64_t cell_bytes) {
-    return (hy_view){origin, {{1}}, cell_bytes, .places = places};
+    return (hy_view){origin, {{1}}, cell_bytes, .is_list = true, places};
 }
 
 hy_view hy_view_renumbered(hy_view view, const hy_box *source, const hy_box *box) {

@@ -9,8 +9,9 @@ typedef struct {
     uintptr_t origin; // where cell 0 would be
     hy_layout layout;
     int64_t cell_bytes;
-    bool on_host;          // in the host's memory, which kernels may not reach
-    const int64_t *places; // of a list, on the device: its cell n is cell places[n] of the layout
+    bool on_host; // in the host's memory, which kernels may not reach
+    bool is_list;
+    const int64_t *places; // of a list, on the device, or NULL: its cell n is cell places[n] of the layout
 } hy_view;
 
 hy_view hy_view_at(const void *first, const hy_box *box, hy_layout layout, int64_t cell_bytes);

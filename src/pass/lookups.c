@@ -4,14 +4,14 @@
 #include "pass/splice.h"
 #include "plan/footprint.h"
 
-// Routing one cell costs about as much as sending so many of a box.
-enum { CELLS_PER_READ = 32 };
+// So many cells of a box cost as much as one of a list: to route, and to send once it is routed.
+enum { CELLS_PER_ROUTING = 32, CELLS_PER_SENDING = 4 };
 
 typedef struct {
     const hy_pass_context *context;
-    const char *name;
+    const hy_stage *stage; // NULL for an init
     const hy_sweep *sweep;
-    bool *listed; // by operand
+    bool *listed, *steady; // by operand
     // By operation:
     int *level;           // the listed reads on the longest way to it, itself included
     int *places, *values; // arrays, of a listed read
@@ -33,8 +33,33 @@ static int count_reads(const hy_sweep *sweep, int operand) {
     return reads;
 }
 
-static bool pays_to_list(const hy_program *program, const hy_sweep *sweep, int operand, int reads,
-                         int ranks) {
+static bool is_footprint_word(const hy_sweep *sweep, int id) {
+    HY_EACH (operand, sweep->operands)
+        if (operand->indexing && id >= operand->footprint && id < operand->footprint + HY_FOOTPRINT_WORDS)
+            return true;
+    return false;
+}
+
+// Whether its places are the same at every step, of which there are several.
+static bool has_steady_places(const plan *p, int operand) {
+    const hy_code *code = &p->sweep->code;
+    if (!p->stage || (p->stage->stepping.steps < 2 && !p->stage->repeated)) return false;
+    bool *needed = HY_NEW(p->context->arena, bool, code->ops.count), steady = true;
+    HY_EACH (op, code->ops)
+        if (op->opcode == HY_OP_GATHER && op->id == operand) needed[op->operand[0]] = true;
+    hy_code_mark_needed(code, needed);
+    for (int n = 1; n < code->ops.count && steady; n++) {
+        const hy_op *op = hy_code_op(code, n);
+        if (needed[n] && op->opcode == HY_OP_SCALAR) steady = is_footprint_word(p->sweep, op->id);
+        if (needed[n] && (op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER))
+            steady = hy_is_steady(p->context->program, p->stage, p->sweep->operands.at[op->id].array);
+    }
+    return steady;
+}
+
+static bool pays_to_list(const plan *p, int operand, int reads, int ranks) {
+    const hy_program *program = p->context->program;
+    const hy_sweep *sweep = p->sweep;
     if (!reads || hy_is_worth_replicating(program->arrays.at[sweep->operands.at[operand].array]))
         return false;
     hy_arena scratch = {0};
@@ -46,12 +71,20 @@ static bool pays_to_list(const hy_program *program, const hy_sweep *sweep, int o
     share.along[0].end = HY_MIN(share.along[0].end, share.along[0].first + rows);
     const hy_box box = hy_footprint_of(program, sweep, operand, &share, scalars);
     const double entries = (double)reads * (double)rows * (double)hy_shape_row_cells(&sweep->shape);
-    return entries < INT32_MAX && CELLS_PER_READ * entries < (double)hy_box_cells(&box);
+    return entries < INT32_MAX && (p->steady[operand] ? CELLS_PER_SENDING : CELLS_PER_ROUTING) * entries <
+                                      (double)hy_box_cells(&box);
 }
 
 static int add_array(const plan *p, hy_type type) {
     hy_array *array = HY_NEW(p->context->arena, hy_array, 1);
-    *array = (hy_array){p->name, NULL, type, p->sweep->shape, .hidden = true, .first_writer = -1, -1, -1};
+    *array = (hy_array){p->stage ? p->stage->name : "init",
+                        NULL,
+                        type,
+                        p->sweep->shape,
+                        .hidden = true,
+                        .first_writer = -1,
+                        -1,
+                        -1};
     return HY_APPEND(p->context->arena, p->context->program->arrays, array);
 }
 
@@ -61,8 +94,8 @@ static int choose_reads(plan *p, int ranks) {
     int words = hy_sweep_words(sweep), levels = 0;
     for (int n = 0; n < sweep->operands.count; n++) {
         const int reads = count_reads(sweep, n);
-        p->listed[n] = words + 2 * reads <= HY_WORDS_PER_SWEEP &&
-                       pays_to_list(p->context->program, sweep, n, reads, ranks);
+        p->steady[n] = reads && has_steady_places(p, n);
+        p->listed[n] = words + 2 * reads <= HY_WORDS_PER_SWEEP && pays_to_list(p, n, reads, ranks);
         words += 2 * reads * p->listed[n];
     }
     for (int n = 1; n < sweep->code.ops.count; n++) {
@@ -106,7 +139,7 @@ static void copy_values(const plan *p, const hy_splice *splice, bool *wanted, bo
 static void add_lookups(const plan *p, hy_sweep *sweep, int level) {
     hy_arena *arena = p->context->arena;
     for (int operand = 0; operand < p->sweep->operands.count; operand++) {
-        hy_lookup lookup = {p->sweep->operands.at[operand].array};
+        hy_lookup lookup = {p->sweep->operands.at[operand].array, p->steady[operand]};
         for (int n = 1; n < p->sweep->code.ops.count; n++) {
             const hy_op *op = hy_code_op(&p->sweep->code, n);
             if (!is_listed(p, op, HY_OP_GATHER) || op->id != operand || p->level[n] != level) continue;
@@ -167,11 +200,12 @@ static void list_reads(const hy_pass_context *context, const hy_stage *stage, hy
     hy_arena *arena = context->arena;
     hy_routine rewritten = {0};
     HY_EACH (action, *routine) {
-        plan p = {context, stage ? stage->name : "init"};
+        plan p = {context, stage};
         int levels = 0;
         if (is_accepted(action)) {
             p.sweep = action->sweeps.at[0];
             p.listed = HY_NEW(arena, bool, p.sweep->operands.count);
+            p.steady = HY_NEW(arena, bool, p.sweep->operands.count);
             p.level = HY_NEW(arena, int, p.sweep->code.ops.count);
             p.places = HY_NEW(arena, int, p.sweep->code.ops.count);
             p.values = HY_NEW(arena, int, p.sweep->code.ops.count);

@@ -7,24 +7,13 @@
 
 enum { MOST_WRITES = 1 << 13 };
 
-// Its replica must not have to travel again at each step or round.
-static bool is_steady(const hy_program *program, const hy_stage *stage, int array) {
-    const hy_stage *outer =
-        stage->stepping.steps > 1 ? stage : program->stages.at[program->order.at[stage->top]];
-    hy_arena scratch = {0};
-    const hy_effects effects = hy_effects_of_stage(program, outer, true, &scratch);
-    const bool steady = !hy_effect_on(&effects.arrays, array).writes;
-    hy_arena_free(&scratch);
-    return steady;
-}
-
 static bool suits_owners(const hy_program *program, const hy_stage *stage, const hy_sweep *sweep) {
     int64_t writes = 0;
     HY_EACH (op, sweep->code.ops) writes += (op->opcode == HY_OP_SCATTER) * hy_shape_cells(&sweep->shape);
     if (writes > MOST_WRITES || hy_sweep_words(sweep) + HY_MAX_AXES > HY_WORDS_PER_SWEEP) return false;
     HY_EACH (operand, sweep->operands)
-        if (!operand->written &&
-            !(hy_is_small(program->arrays.at[operand->array]) && is_steady(program, stage, operand->array)))
+        if (!operand->written && !(hy_is_small(program->arrays.at[operand->array]) &&
+                                   hy_is_steady(program, stage, operand->array)))
             return false;
     return true;
 }

@@ -36,3 +36,13 @@ bool hy_stage_runs_once(const hy_stage *stage) {
     return stage->kind == HY_STAGE_LOOP ||
            (stage->kind == HY_STAGE_STENCIL && stage->stepping.steps == 1 && !stage->stepping.monitor_every);
 }
+
+bool hy_is_steady(const hy_program *program, const hy_stage *stage, int array) {
+    const hy_stage *outer =
+        stage->stepping.steps > 1 ? stage : program->stages.at[program->order.at[stage->top]];
+    hy_arena scratch = {0};
+    const hy_effects effects = hy_effects_of_stage(program, outer, true, &scratch);
+    const bool steady = !hy_effect_on(&effects.arrays, array).writes;
+    hy_arena_free(&scratch);
+    return steady;
+}

@@ -34,3 +34,5 @@ void hy_each_shared_routine(const hy_pass_context *context, hy_routine_call *cal
 const hy_sweep *hy_sweep_of(const hy_action *action,
                             hy_sweep_kind kind); // NULL unless it is one, over fields
 bool hy_stage_runs_once(const hy_stage *stage);  // a loop, or one step that nothing watches
+// Whether an array keeps its values through the stage's steps, or else through the rounds around it.
+bool hy_is_steady(const hy_program *program, const hy_stage *stage, int array);

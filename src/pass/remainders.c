@@ -9,11 +9,13 @@ static int dividend_of(const hy_program *program, const hy_sweep *sweep, const h
     const hy_array *array = program->arrays.at[sweep->operands.at[place->id].array];
     const hy_op *index = hy_code_op(&sweep->code, place->operand[0]);
     if (index->opcode == HY_OP_CHECK) index = hy_code_op(&sweep->code, index->operand[0]);
-    const hy_op *divisor = hy_code_op(&sweep->code, index->operand[1]);
-    return !array->is_stream && index->opcode == HY_OP_MODULO && hy_op_is_known(divisor) &&
-                   divisor->value.f64 == (double)array->shape.length[place->subscript.axis]
-               ? index->operand[0]
-               : 0;
+    const hy_op *division =
+        index->opcode == HY_OP_MODULO ? index : hy_code_division_behind(&sweep->code, index);
+    if (!division || array->is_stream) return 0;
+    const hy_op *divisor = hy_code_op(&sweep->code, division->operand[1]);
+    const bool is_length =
+        hy_op_is_known(divisor) && divisor->value.f64 == (double)array->shape.length[place->subscript.axis];
+    return is_length ? division->operand[0] : 0;
 }
 
 // The footprint may begin before the axis does, or end after it. Gives what that adds to the place.

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { MOST_OPERATIONS = 2000 }; // no march takes more, and merging would take quadratic time
+
 // The constant sides that a load may reach beyond.
 static hy_reach reach_outside(const hy_sweep *sweep, const hy_op *load) {
     hy_reach reach = {0};
@@ -34,8 +36,23 @@ static const hy_sweep *with_own_outside(const hy_sweep *sweep, hy_arena *arena) 
     return splice.to;
 }
 
+// As in a stencil, a sweep ends only before a read at an offset of a field that it assigns.
+static void add_to_round(hy_round *round, const hy_sweep *sweep, int part, hy_arena *arena) {
+    hy_round_sweep *last = round->count ? &round->at[round->count - 1] : NULL;
+    hy_stage_arguments arguments = {&sweep->arguments, .part = part};
+    if (last && !hy_sweep_is_indexed(sweep) && !hy_sweep_is_indexed(last->sweep) &&
+        hy_sweeps_can_merge(last->sweep, sweep)) {
+        arguments.first_word = last->sweep->argument_count;
+        last->sweep = hy_sweeps_merged(last->sweep, sweep, arena);
+    } else {
+        HY_APPEND(arena, *round, (hy_round_sweep){sweep});
+    }
+    HY_APPEND(arena, round->at[round->count - 1].arguments, arguments);
+}
+
 static void list_round(const hy_pass_context *context, hy_stage *repeat) {
     hy_round round = {0};
+    int operations = 0;
     for (int part = 0; part < repeat->stages.count; part++) {
         const hy_stage *stage = context->program->stages.at[repeat->stages.at[part]];
         if (!hy_stage_runs_once(stage) || stage->stepping.snapshot_every) return;
@@ -43,9 +60,11 @@ static void list_round(const hy_pass_context *context, hy_stage *repeat) {
             const hy_sweep *sweep = hy_sweep_of(action, HY_SWEEP_PLAIN),
                            *first = round.count ? round.at->sweep : sweep;
             if (!sweep || !hy_shape_equal(&sweep->shape, &first->shape)) return;
+            operations += sweep->code.ops.count;
+            if (operations > MOST_OPERATIONS) return;
             if (hy_bits_of(sweep->outside) != hy_bits_of(first->outside))
                 sweep = with_own_outside(sweep, context->arena);
-            HY_APPEND(context->arena, round, (hy_round_sweep){sweep, part});
+            add_to_round(&round, sweep, part, context->arena);
         }
     }
     if (!round.count || round.at->sweep->shape.axes > 3) return;

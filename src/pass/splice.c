@@ -44,7 +44,12 @@ static int use_operand(hy_sweep *sweep, hy_operand operand, bool writes) {
             break;
     if (!operand.indexing) operand.read = operand.written = false;
     if (n == sweep->operands.count) HY_APPEND(sweep->code.arena, sweep->operands, operand);
-    if (!operand.indexing) *(writes ? &sweep->operands.at[n].written : &sweep->operands.at[n].read) = true;
+    hy_operand *own = &sweep->operands.at[n];
+    if (!operand.indexing) *(writes ? &own->written : &own->read) = true;
+    for (int axis = 0; axis < HY_MAX_AXES; axis++)
+        if (hy_reaches_along(&operand, axis))
+            memcpy(own->boundary[axis], operand.boundary[axis], sizeof *own->boundary);
+    hy_reach_widen(&own->reach, &operand.reach);
     return n;
 }
 
@@ -121,6 +126,44 @@ void hy_splice_flat_places(const hy_splice *splice, const hy_program *program, i
             splice->copies[n] = hy_sweep_add_number(
                 splice->to, axis >= 0 && axis < HY_MAX_AXES ? (double)dense.stride[axis] : 0);
     }
+}
+
+// Or 0.
+static int store_into(const hy_sweep *sweep, int array) {
+    for (int n = 1; n < sweep->code.ops.count; n++) {
+        const hy_op *op = hy_code_op(&sweep->code, n);
+        if (op->opcode == HY_OP_STORE && sweep->operands.at[op->id].array == array) return n;
+    }
+    return 0;
+}
+
+bool hy_sweeps_can_merge(const hy_sweep *first, const hy_sweep *second) {
+    HY_EACH (operand, second->operands)
+        HY_EACH (earlier, first->operands)
+            if (earlier->array == operand->array &&
+                (earlier->written ? operand->indexing || !hy_reach_is_none(&operand->reach)
+                                  : !hy_boundaries_agree(earlier, operand)))
+                return false;
+    return hy_shape_equal(&first->shape, &second->shape) && hy_box_equal(&first->cells, &second->cells) &&
+           hy_sweep_words(first) + hy_sweep_words(second) <= HY_WORDS_PER_SWEEP;
+}
+
+hy_sweep *hy_sweeps_merged(const hy_sweep *first, const hy_sweep *second, hy_arena *arena) {
+    hy_sweep *merged = hy_sweep_like(first, arena);
+    const hy_splice early = hy_splice_from(merged, first), late = hy_splice_from(merged, second);
+    hy_splice_ops(&early, NULL, false);
+    for (int n = 1; n < second->code.ops.count; n++) {
+        const hy_op *op = hy_code_op(&second->code, n);
+        if (op->opcode != HY_OP_LOAD && op->opcode != HY_OP_STORE) continue;
+        const int store = store_into(first, second->operands.at[op->id].array);
+        if (store && op->opcode == HY_OP_LOAD)
+            late.copies[n] = early.copies[hy_code_op(&first->code, store)->operand[0]];
+        if (store && op->opcode == HY_OP_STORE) early.copies[store] = -1; // the later one replaces it
+    }
+    hy_splice_ops(&late, NULL, false);
+    hy_splice_ops(&early, NULL, true);
+    hy_splice_ops(&late, NULL, true);
+    return merged;
 }
 
 hy_action hy_action_of(hy_sweep *sweep) {

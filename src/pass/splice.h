@@ -27,5 +27,10 @@ void hy_splice_ops(const hy_splice *splice, const bool *needed, bool outcomes);
 // Has the places in an indexed operand count the cells of the whole array flat.
 void hy_splice_flat_places(const hy_splice *splice, const hy_program *program, int operand);
 
+// Two plain sweeps as one, in which the second takes what the first stores without a load. It has the
+// `outside` of the first, whose arguments come first.
+bool hy_sweeps_can_merge(const hy_sweep *first, const hy_sweep *second);
+hy_sweep *hy_sweeps_merged(const hy_sweep *first, const hy_sweep *second, hy_arena *arena);
+
 hy_action hy_action_of(hy_sweep *sweep);
 void hy_replace_last_sweep(hy_routine *routine, hy_sweep *sweep);

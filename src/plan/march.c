@@ -14,24 +14,17 @@ typedef struct {
 
 typedef HY_LIST(level_read) level_reads;
 
-static bool reaches_along(const hy_operand *operand, int axis) {
-    return operand->reach.cells[axis][HY_LOW] || operand->reach.cells[axis][HY_HIGH];
-}
-
 // The use of the same array that says what its boundary is along an axis; itself if none has offsets there.
 static const hy_operand *first_to_reach(const hy_march *march, const hy_operand *operand, int axis) {
     HY_EACH (sweep, march->sweeps)
         HY_EACH (other, (*sweep)->operands)
-            if (other->array == operand->array && reaches_along(other, axis)) return other;
+            if (other->array == operand->array && hy_reaches_along(other, axis)) return other;
     return operand;
 }
 
 static bool agrees_on_boundaries(const hy_march *march, const hy_operand *operand) {
     for (int axis = 0; axis < HY_MAX_AXES; axis++)
-        if (reaches_along(operand, axis) &&
-            memcmp(operand->boundary[axis], first_to_reach(march, operand, axis)->boundary[axis],
-                   sizeof *operand->boundary) != 0)
-            return false;
+        if (!hy_boundaries_agree(operand, first_to_reach(march, operand, axis))) return false;
     return true;
 }
 

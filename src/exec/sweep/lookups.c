@@ -59,20 +59,88 @@ static void route(hy_arrays *arrays, hy_ready_lookup *ready) {
     free(cells);
 }
 
+// True if it had to.
+static bool route_if_stale(hy_arrays *arrays, hy_ready_lookup *ready) {
+    const int64_t changes = arrays->at[ready->lookup->places.at[0]].changes;
+    if (ready->routed_after == changes) return false;
+    ready->routed_after = changes;
+    route(arrays, ready);
+    return true;
+}
+
+static hy_view cells_of_owner(const hy_arrays *arrays, const hy_ready_lookup *ready) {
+    return hy_view_of_list(arrays->at[ready->lookup->array].origin, ready->list.owned.memory,
+                           ready->list.move.cell_bytes);
+}
+
+// For writing them.
+static hy_view values_of_reader(hy_arrays *arrays, const hy_ready_lookup *ready) {
+    HY_EACH (array, ready->lookup->values) hy_darray_changed(&arrays->at[*array], false);
+    return hy_view_of_list(0, ready->list.places.memory, ready->list.move.cell_bytes);
+}
+
 void hy_lookups_fetch(hy_engine *engine, const hy_lookups *lookups, hy_mover *mover) {
     hy_arrays *arrays = engine->arrays;
     HY_EACH (ready, *lookups) {
-        const hy_lookup *lookup = ready->lookup;
-        const hy_darray *field = &arrays->at[lookup->array], *places = &arrays->at[lookup->places.at[0]];
-        if (ready->routed_after != places->changes)
-            route(arrays, ready);
-        else if (ready->fetched_after == field->changes)
-            continue;
-        ready->routed_after = places->changes;
-        ready->fetched_after = field->changes;
-        const hy_cell_list *list = &ready->list;
-        hy_mover_add(mover, &list->move, hy_view_of_list(0, list->places.memory, list->move.cell_bytes),
-                     hy_view_of_list(field->origin, list->owned.memory, list->move.cell_bytes));
-        HY_EACH (array, lookup->values) hy_darray_changed(&arrays->at[*array], false);
+        const int64_t changes = arrays->at[ready->lookup->array].changes;
+        if (!route_if_stale(arrays, ready) && ready->fetched_after == changes) continue;
+        ready->fetched_after = changes;
+        hy_mover_add(mover, &ready->list.move, values_of_reader(arrays, ready),
+                     cells_of_owner(arrays, ready));
     }
+}
+
+int hy_lookups_plan_series(hy_engine *engine, const hy_lookups *lookups) {
+    const int64_t most_steps = 64, most_bytes = 256 << 10;
+    int64_t steps = lookups->count ? most_steps : 1;
+    HY_EACH (ready, *lookups) {
+        const hy_shape block =
+            hy_partition_largest(&engine->arrays->at[ready->lookup->places.at[0]].partition);
+        const int64_t bytes =
+            ready->lookup->places.count * hy_shape_cells(&block) * ready->list.move.cell_bytes;
+        steps = ready->lookup->is_steady ? HY_MAX(1, HY_MIN(steps, most_bytes / bytes)) : 1;
+    }
+    return (int)steps;
+}
+
+static hy_view series_in(const hy_buffer *buffer, const hy_ready_lookup *ready, int step, int steps) {
+    const int64_t size = ready->list.move.cell_bytes;
+    return (hy_view){(uintptr_t)buffer->memory + (uintptr_t)(step * size), {{steps}}, size};
+}
+
+// Within this rank.
+static void copy_entries(hy_mover *mover, int64_t count, hy_view to, hy_view from) {
+    const hy_box all = {1, {{0, count}}};
+    hy_mover_run(mover, &(hy_move){from.cell_bytes, true, .own = {&(hy_route){.from = all, all}, 1}}, to,
+                 from);
+}
+
+void hy_lookups_sample(hy_engine *engine, const hy_lookups *lookups, int step, int steps) {
+    hy_arrays *arrays = engine->arrays;
+    HY_EACH (ready, *lookups) {
+        const hy_cell_list *list = &ready->list;
+        if (!step && route_if_stale(arrays, ready)) {
+            hy_buffer_fit(&ready->sampled, engine->process, list->owned_count * steps * list->move.cell_bytes,
+                          HY_MEMORY_ZEROED);
+            hy_buffer_fit(&ready->arrived, engine->process, list->count * steps * list->move.cell_bytes,
+                          HY_MEMORY_PLAIN);
+        }
+        copy_entries(&arrays->mover, list->owned_count, series_in(&ready->sampled, ready, step, steps),
+                     cells_of_owner(arrays, ready));
+    }
+}
+
+void hy_lookups_send_series(const hy_lookups *lookups, int steps, hy_mover *mover) {
+    HY_EACH (ready, *lookups) {
+        hy_move move = ready->list.move;
+        move.cell_bytes *= steps;
+        hy_mover_add(mover, &move, hy_view_of_list((uintptr_t)ready->arrived.memory, NULL, move.cell_bytes),
+                     hy_view_of_list((uintptr_t)ready->sampled.memory, NULL, move.cell_bytes));
+    }
+}
+
+void hy_lookups_take(hy_engine *engine, const hy_lookups *lookups, int step, int steps) {
+    HY_EACH (ready, *lookups)
+        copy_entries(&engine->arrays->mover, ready->list.count, values_of_reader(engine->arrays, ready),
+                     series_in(&ready->arrived, ready, step, steps));
 }

@@ -8,6 +8,7 @@ typedef struct {
     const hy_lookup *lookup;
     hy_cell_list list;
     int64_t routed_after, fetched_after; // so many changes of its places, and of its field; -1 for never
+    hy_buffer sampled, arrived; // of a series, at the two ends: for each entry, its values at all steps
 } hy_ready_lookup;
 
 typedef HY_LIST(hy_ready_lookup) hy_lookups;
@@ -15,3 +16,11 @@ typedef HY_LIST(hy_ready_lookup) hy_lookups;
 hy_lookups hy_lookups_prepare(hy_engine *engine, const hy_sweep *sweep); // not collective
 // Routes those whose places have changed, and adds to an exchange those whose values have.
 void hy_lookups_fetch(hy_engine *engine, const hy_lookups *lookups, hy_mover *mover);
+
+// An owner may have hundreds of readers. So steady lookups sample their cells for a series of steps, and send
+// those in one message for each reader. This gives the steps of a series, or 1 if they cannot, and is not
+// collective.
+int hy_lookups_plan_series(hy_engine *engine, const hy_lookups *lookups);
+void hy_lookups_sample(hy_engine *engine, const hy_lookups *lookups, int step, int steps);
+void hy_lookups_send_series(const hy_lookups *lookups, int steps, hy_mover *mover);
+void hy_lookups_take(hy_engine *engine, const hy_lookups *lookups, int step, int steps); // into their values

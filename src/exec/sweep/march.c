@@ -111,7 +111,7 @@ static void swap_buffers(hy_engine *engine, const hy_march *plan, int fresh_rows
 
 void hy_march_undo(hy_engine *engine, const hy_ready_march *ready) { swap_buffers(engine, &ready->plan, 0); }
 
-void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_slot_setter *set_slots,
+void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_argument_filler *fill,
                        const void *context) {
     const hy_march *plan = &ready->plan;
     hy_device *device = engine->process->device;
@@ -123,11 +123,9 @@ void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_slot_s
             ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : field->origin;
         arguments.word[2 * n + 1].bits = field->spare;
     }
-    for (int n = 0; n < plan->levels.count; n++) {
-        set_slots(context, n / plan->sweeps.count, n % plan->sweeps.count);
-        hy_code_run(&plan->sweeps.at[plan->levels.at[n].sweep]->arguments, engine->slots,
-                    arguments.word + plan->levels.at[n].scalars);
-    }
+    for (int n = 0; n < plan->levels.count; n++)
+        fill(context, n / plan->sweeps.count, n % plan->sweeps.count,
+             arguments.word + plan->levels.at[n].scalars);
     hy_folds_begin(&ready->folds);
     hy_box block = hy_partition_block(&ready->ghosts.partition, engine->process->world->rank);
     hy_box_launch launch = {launch_box, &(march_launch){device, ready, &arguments}};
@@ -138,16 +136,17 @@ void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_slot_s
 }
 
 typedef struct {
+    const hy_march *plan;
     hy_word *slots;
     int64_t first;
 } step_context;
 
-static void set_step(const void *context, int step, int sweep) {
-    (void)sweep;
+static void fill_for_step(const void *context, int step, int sweep, hy_word *words) {
     const step_context *own = context;
     own->slots[HY_SLOT_STEP].f64 = (double)(own->first + step);
+    hy_code_run(&own->plan->sweeps.at[sweep]->arguments, own->slots, words);
 }
 
 void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) {
-    hy_march_run_with(engine, ready, set_step, &(step_context){engine->slots, step});
+    hy_march_run_with(engine, ready, fill_for_step, &(step_context){&ready->plan, engine->slots, step});
 }

@@ -119,14 +119,16 @@ void hy_sweep_note_writes(const hy_ready_sweep *ready) {
     }
 }
 
-// Leaves the excerpts and the lookups waiting in the mover.
-static void fetch(const hy_ready_sweep *ready, hy_mover *mover) {
-    hy_engine *engine = ready->engine;
+static void refresh_replicas(const hy_ready_sweep *ready) {
     for (int n = 0; n < ready->tiling.sweep->operands.count; n++)
-        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], engine->arrays);
+        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], ready->engine->arrays);
     HY_EACH (footprint, ready->footprints)
-        if (footprint->replica) hy_replica_refresh(footprint->replica, engine->arrays);
-    hy_lookups_fetch(engine, &ready->lookups, mover);
+        if (footprint->replica) hy_replica_refresh(footprint->replica, ready->engine->arrays);
+}
+
+// The lookups and the excerpts then wait in the mover.
+static void add_moves(const hy_ready_sweep *ready, hy_mover *mover) {
+    hy_lookups_fetch(ready->engine, &ready->lookups, mover);
     hy_footprints_fetch(&ready->footprints, mover);
 }
 
@@ -144,7 +146,8 @@ static void exchange(hy_mover *mover) {
 }
 
 void hy_sweep_fetch(const hy_ready_sweep *ready) {
-    fetch(ready, &ready->engine->arrays->mover);
+    refresh_replicas(ready);
+    add_moves(ready, &ready->engine->arrays->mover);
     exchange(&ready->engine->arrays->mover);
 }
 
@@ -192,33 +195,55 @@ static void compute(hy_ready_sweep *ready) {
     hy_sweep_note_writes(ready);
 }
 
-static void settle(hy_ready_sweep *ready) {
-    if (!ready->is_pending) return;
+static void send_cells(hy_ready_sweep *ready) {
+    if (ready->series > 1) hy_lookups_send_series(&ready->lookups, ready->series, ready->mover);
+    hy_mover_pack(ready->mover, HY_QUEUE_MAIN);
+    ready->has_sent = true;
+}
+
+static void catch_up(hy_ready_sweep *ready) {
     hy_word *step = &ready->engine->slots[HY_SLOT_STEP];
     const hy_word now = *step;
-    *step = ready->pending_step;
     end_exchange(ready->mover);
-    compute(ready);
+    for (int n = 0; n < ready->pending_steps; n++) {
+        step->f64 = ready->first_pending + n;
+        if (ready->series > 1) hy_lookups_take(ready->engine, &ready->lookups, n, ready->series);
+        compute(ready);
+    }
     *step = now;
-    ready->is_pending = false;
+    ready->pending_steps = 0;
+    ready->has_sent = false;
 }
 
 void hy_sweeps_settle(hy_engine *engine) {
-    HY_EACH (ready, engine->trailing) settle(*ready);
+    HY_EACH (ready, engine->trailing) {
+        if ((*ready)->pending_steps && !(*ready)->has_sent) send_cells(*ready);
+        if ((*ready)->has_sent) catch_up(*ready);
+    }
+}
+
+static void trail(hy_ready_sweep *ready) {
+    if (ready->has_sent) catch_up(ready);
+    if (!ready->pending_steps) ready->first_pending = ready->engine->slots[HY_SLOT_STEP].f64;
+    refresh_replicas(ready);
+    if (ready->series > 1)
+        hy_lookups_sample(ready->engine, &ready->lookups, ready->pending_steps, ready->series);
+    else
+        add_moves(ready, ready->mover);
+    if (++ready->pending_steps == ready->series) send_cells(ready);
 }
 
 void hy_sweep_run(hy_ready_sweep *ready) {
-    hy_engine *engine = ready->engine;
-    settle(ready);
-    fetch(ready, ready->mover ? ready->mover : &engine->arrays->mover);
     if (ready->mover) {
-        hy_mover_pack(ready->mover, HY_QUEUE_MAIN);
-        ready->pending_step = engine->slots[HY_SLOT_STEP];
-        ready->is_pending = true;
-    } else if (!ready->tiling.sweep->is_cached ||
-               hy_dependencies_have_changed(&ready->dependencies, engine)) {
-        compute(ready);
+        trail(ready);
+        return;
     }
+    refresh_replicas(ready);
+    add_moves(ready, &ready->engine->arrays->mover);
+    if (!ready->tiling.sweep->is_cached || hy_dependencies_have_changed(&ready->dependencies, ready->engine))
+        compute(ready);
+    else
+        exchange(&ready->engine->arrays->mover);
 }
 
 static bool reads_excerpt(const hy_ready_sweep *ready, int operand) {
@@ -242,6 +267,9 @@ void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others) 
         if (!reads_excerpt(ready, n) && (theirs.writes || (sweep->operands.at[n].written && theirs.reads)))
             return;
     }
+    bool has_excerpts = false;
+    HY_EACH (footprint, ready->footprints) has_excerpts |= footprint->where == HY_IN_EXCERPT;
+    ready->series = has_excerpts ? 1 : hy_lookups_plan_series(engine, &ready->lookups);
     hy_arena *arena = &engine->process->arena;
     ready->mover = HY_NEW(arena, hy_mover, 1);
     *ready->mover = hy_mover_trailing(engine->process, engine->kernels);

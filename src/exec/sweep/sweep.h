@@ -23,8 +23,10 @@ typedef struct hy_ready_sweep {
     int checked;                  // its number among the sweeps that check indices, or 0
     // If it trails:
     hy_mover *mover;
-    bool is_pending;
-    hy_word pending_step;
+    int series;        // the most steps whose cells travel together
+    int pending_steps; // that it has yet to compute, from `first_pending` on
+    double first_pending;
+    bool has_sent;
 } hy_ready_sweep;
 
 // Not collective.
@@ -38,9 +40,9 @@ void hy_sweep_fetch(const hy_ready_sweep *ready);        // of a pipeline: its r
 void hy_sweep_finish_folds(const hy_ready_sweep *ready); // once all launches are absorbed
 void hy_sweep_run(hy_ready_sweep *ready);                // over fields
 
-// A sweep that trails only packs the cells that it needs from other ranks. It is launched when it is next
-// run, or settled, so that they travel while the next step is computed. Trying is not collective, and all
-// ranks do alike. `others` is what the rest of the step does.
+// A sweep that trails only packs the cells that it needs from other ranks, and is launched at a later run, or
+// when it is settled. So they travel while the next step is computed. Trying is not collective, and all ranks
+// do alike. `others` is what the rest of the step does.
 bool hy_sweep_fetches_cells(const hy_ready_sweep *ready); // as excerpts or by lookups
 void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others);
 void hy_sweeps_settle(hy_engine *engine);
