@@ -63,10 +63,6 @@ int hy_key_flag_among(hy_builder *b, const hy_entry *entry, const char *const *w
     return choice < 2 ? !choice : choice;
 }
 
-int hy_key_flag_or(hy_builder *b, const hy_entry *entry, const char *third, int otherwise) {
-    return hy_key_flag_among(b, entry, (const char *const[]){"yes", "no", third, NULL}, otherwise);
-}
-
 bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise) {
     return hy_key_flag_among(b, entry, (const char *const[]){"yes", "no", NULL}, otherwise);
 }

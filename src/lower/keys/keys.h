@@ -15,7 +15,6 @@ int hy_key_choice(hy_builder *b, const hy_entry *entry, const char *const *words
 bool hy_key_flag(hy_builder *b, const hy_entry *entry, bool otherwise);
 // `words` start with "yes" and "no", which give 1 and 0 in any spelling. The others give their position.
 int hy_key_flag_among(hy_builder *b, const hy_entry *entry, const char *const *words, int otherwise);
-int hy_key_flag_or(hy_builder *b, const hy_entry *entry, const char *third, int otherwise); // 2 for `third`
 double hy_key_number(hy_builder *b, const hy_entry *entry, double otherwise);
 int64_t hy_count_of(hy_builder *b, const char *key, const hy_formula *formula, int64_t least);
 int64_t hy_key_count(hy_builder *b, const hy_entry *entry, int64_t least, int64_t otherwise);
