@@ -1,8 +1,11 @@
 // A libFuzzer target for the front end. An input is a config, then any --set arguments, each after a
-// form feed. It must give one located error, or a sound program whose text builds again by itself.
-#include "ir/program.h"
-#include "soundness.h"
+// form feed. It must give one located error, or a sound program whose text means the same by itself.
+#include "ir/verify.h"
+#include "lower/lower.h"
+#include "pass/passes.h"
 
+#undef NDEBUG
+#include <assert.h>
 #include <string.h>
 
 // Stands in for HDF5. The length of the dataset's name decides what it holds, or that it is missing.
@@ -14,8 +17,8 @@ static bool describe(void *context, const hy_source *source, hy_source_info *inf
     return true;
 }
 
-static const hy_program *build(const hy_options *options, const char *config, size_t length, hy_arena *arena,
-                               hy_error *error) {
+static hy_program *build(const hy_options *options, const char *config, size_t length, hy_arena *arena,
+                         hy_error *error) {
     return hy_program_build(&(hy_program_request){options, config, length, describe}, arena, error);
 }
 
@@ -28,16 +31,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         HY_APPEND(&arena, options.settings,
                   hy_arena_string(&arena, mark + 1, size - (size_t)(mark + 1 - config)));
 
-    const hy_program *program = build(&options, config, size, &arena, &error);
+    hy_program *program = build(&options, config, size, &arena, &error);
     if (program) {
-        require_sound_program(program);
+        hy_program_verify(program, "lowering");
+        hy_passes_run(program, 4, NULL, &arena);
+        hy_program_verify(program, "the passes");
         options.settings.count = 0;
         const hy_program *again = build(&options, program->text, strlen(program->text), &arena, &error);
         if (!again) hy_error_print(&error);
-        REQUIRE(again && again->stages.count == program->stages.count);
-        REQUIRE(!strcmp(again->settings.output, program->settings.output));
+        assert(again && !strcmp(again->meaning, program->meaning));
+        assert(!strcmp(again->settings.output, program->settings.output));
     } else {
-        REQUIRE(error.status == HY_REFUSED && error.located);
+        assert(error.status == HY_REFUSED && error.located);
     }
     hy_arena_free(&arena);
     return 0;
