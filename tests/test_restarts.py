@@ -40,3 +40,14 @@ def test_a_new_seed_draws_anew_and_the_old_one_stated_draws_the_same(after):
     anew, same = (after.run(AGAIN + WALK, settings={"run.seed": seed})["x"] - first for seed in (1, 0))
     assert abs(np.corrcoef(anew, first)[0, 1]) < 0.5
     np.testing.assert_allclose(same, first)
+
+
+def test_no_seed_of_a_chain_of_runs_may_come_again(after):
+    after.run(AGAIN + WALK, output="second.h5", settings={"run.seed": 10})
+    third = after.run(AGAIN.replace("default", "second") + WALK, output="third.h5", settings={"run.seed": -1})
+    assert third.attributes("hyapp")["earlier_seeds"] == "10 0"
+    fourth = AGAIN.replace("default", "third") + WALK
+    statuses = [
+        after.attempt(fourth, "--check", settings={"run.seed": seed}).status for seed in (0, 10, -1, 1)
+    ]
+    assert statuses == [2, 2, 2, 0]

@@ -1,7 +1,6 @@
 #include "exec/finite.h"
 
 #include "base/clock.h"
-#include "kernel/preamble.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,14 +13,6 @@ enum {
     STEPS_TO_MEND = 10000,
 };
 
-static void request_kernel(hy_finite_watch *watch, hy_type type) {
-    if (watch->kernels[type]) return;
-    hy_text preamble = {0};
-    hy_preamble_of_type(&preamble, type);
-    watch->kernels[type] =
-        hy_kernels_request(watch->engine->kernels, "finite", &preamble, HY_TEMPLATE_FINITE, 0);
-}
-
 static bool is_watched(const hy_stage *stage) {
     return hy_stage_takes_steps(stage) && stage->stepping.steps && !stage->stepping.allows_nonfinite;
 }
@@ -33,43 +24,19 @@ void hy_watch_prepare(hy_finite_watch *watch, hy_engine *engine, hy_state *state
                                HY_NEW(arena, const char *, program->slot_count),
                                .allowances =
                                    HY_NEW(arena, hy_allowance, program->arrays.count + program->slot_count)};
+    hy_nonfinite_prepare(&watch->counter, engine);
     HY_EACH (result, program->results) watch->result_names[result->slot] = result->name;
     for (int id = 0; id < program->stages.count; id++) {
         watch->effects[id] = hy_effects_of_stage(program, program->stages.at[id], true, arena);
         if (!is_watched(program->stages.at[id])) continue;
         HY_EACH (effect, watch->effects[id].arrays)
             if (!program->arrays.at[effect->id]->is_stream)
-                request_kernel(watch, program->arrays.at[effect->id]->type);
+                hy_nonfinite_request(&watch->counter, program->arrays.at[effect->id]);
     }
-    int64_t bytes = program->arrays.count * (int64_t)sizeof(hy_nonfinite);
-    hy_pool_reserve(engine->arrays->pool, &watch->counts, bytes, HY_MEMORY_PLAIN);
-    hy_pool_reserve(engine->arrays->pool, &watch->host_counts, bytes, HY_MEMORY_PINNED);
 }
 
 hy_allowance *hy_watch_allowance(const hy_finite_watch *watch, int array, int slot) {
     return &watch->allowances[array >= 0 ? array : watch->engine->program->arrays.count + slot];
-}
-
-static void launch(const hy_finite_watch *watch, const hy_darray *field, void *counts) {
-    hy_device *device = watch->engine->process->device;
-    const hy_kernel *kernel = watch->kernels[field->array->type];
-    const hy_view view = hy_darray_view(field);
-    hy_arguments arguments = {0,
-                              hy_layout_span(&field->layout, &field->block),
-                              .partials = counts,
-                              {{.bits = (uintptr_t)hy_view_address(&view, &field->block)}}};
-    for (int axis = 0; axis < field->block.axes; axis++) {
-        arguments.word[1 + axis].bits = (uint64_t)field->layout.stride[axis];
-        arguments.box[axis].end = hy_range_length(field->block.along[axis]);
-    }
-    int64_t blocks = HY_MIN(kernel->resident, hy_divide_up(arguments.end - arguments.first, 1 << 14));
-    if (blocks) device->launch(device, HY_QUEUE_MAIN, kernel, blocks, &arguments);
-}
-
-static void add_words(const void *context, void *into, const void *from, int64_t bytes) {
-    (void)context;
-    for (int64_t n = 0; n < bytes / (int64_t)sizeof(uint64_t); n++)
-        ((uint64_t *)into)[n] += ((const uint64_t *)from)[n];
 }
 
 static hy_nonfinite count_in_slot(hy_word slot) {
@@ -78,26 +45,16 @@ static hy_nonfinite count_in_slot(hy_word slot) {
 
 // Renews what is found in those that are `chosen`.
 static void count(hy_finite_watch *watch, const bool *chosen) {
-    hy_engine *engine = watch->engine;
-    hy_device *device = engine->process->device;
-    hy_nonfinite *counts = (hy_nonfinite *)watch->counts, *found = (hy_nonfinite *)watch->host_counts;
-    int64_t bytes = 0;
+    int *fields = hy_allocate((size_t)watch->watched.count + 1, sizeof *fields), field_count = 0;
     for (int n = 0; n < watch->watched.count; n++)
-        if (chosen[n] && watch->watched.at[n].array >= 0) bytes += (int64_t)sizeof *counts;
-    if (bytes) {
-        device->clear(device, HY_QUEUE_MAIN, counts, bytes);
-        for (int n = 0; n < watch->watched.count; n++)
-            if (chosen[n] && watch->watched.at[n].array >= 0)
-                launch(watch, &engine->arrays->at[watch->watched.at[n].array], counts++);
-        hy_device_copy(device, HY_QUEUE_MAIN, found, watch->counts, bytes);
-        device->finish(device, HY_QUEUE_MAIN);
-        hy_world_combine(engine->process->world, found, bytes, add_words, NULL);
-    }
+        if (chosen[n] && watch->watched.at[n].array >= 0) fields[field_count++] = watch->watched.at[n].array;
+    const hy_nonfinite *found = hy_nonfinite_count(&watch->counter, fields, field_count);
     for (int n = 0; n < watch->watched.count; n++) {
         hy_watched *value = &watch->watched.at[n];
         if (chosen[n])
-            value->found = value->array >= 0 ? *found++ : count_in_slot(engine->slots[value->slot]);
+            value->found = value->array >= 0 ? *found++ : count_in_slot(watch->engine->slots[value->slot]);
     }
+    free(fields);
 }
 
 static int64_t total_of(hy_nonfinite found) { return (int64_t)(found.nans + found.infinities); }
@@ -255,7 +212,7 @@ static void find_taints(hy_finite_watch *watch, const hy_effects *effects) {
             *(value->array >= 0 ? &arrays[value->array] : &slots[value->slot]) =
                 value->found.infinities ? HY_TAINT_NONFINITE : HY_TAINT_NAN;
     }
-    hy_taints_spread(program, watch->top, arrays, slots);
+    hy_taints_spread(program, watch->top, arrays);
     for (int n = 0; n < variables; n++)
         if (!watch->resumed || may_hold_anything(arrays[n])) watch->allowances[n] = (hy_allowance){arrays[n]};
     free(arrays);

@@ -6,18 +6,13 @@
 // every NaN where it was, no later step can spread one, and so any more have been made.
 #pragma once
 
+#include "exec/nonfinite.h"
 #include "exec/state.h"
-#include "exec/sweep/engine.h"
 #include "exec/taint.h"
 #include "ir/effects.h"
 
 // The value of a result that nothing has assigned yet: a NaN that no arithmetic makes.
 #define HY_UNASSIGNED_BITS UINT64_C(0x7FF8756E73657421)
-
-typedef struct {
-    uint64_t nans, infinities;
-    uint64_t places; // a hash of where they are
-} hy_nonfinite;
 
 // A field or result that the stage assigns.
 typedef struct {
@@ -33,14 +28,13 @@ typedef struct {
     int64_t limit; // of its NaN and infinities, plus 1; 0 if they have not come to rest
 } hy_allowance;
 
-typedef struct hy_finite_watch {
+typedef struct {
     hy_engine *engine;
     hy_state *state;
-    const hy_kernel *kernels[HY_ARRAY_TYPES];
-    hy_effects *effects;        // by stage, with the stages that it runs
-    const char **result_names;  // by slot
-    char *counts, *host_counts; // a hy_nonfinite for each array
-    bool is_off;                // in the tasks of a farm that runs under `finite = no`
+    hy_nonfinite_counter counter;
+    hy_effects *effects;       // by stage, with the stages that it runs
+    const char **result_names; // by slot
+    bool is_off;               // in the tasks of a farm that runs under `finite = no`
 
     // Of the top-level stage under way, if it is watched:
     const hy_stage *top;

@@ -52,11 +52,11 @@ static hy_taint *array_of(const flow *f, const hy_sweep *sweep, const hy_op *op)
 }
 
 // The code is a sweep's, or with NULL the host's.
-static hy_taint follow_op(flow *f, const hy_sweep *sweep, const hy_code *code, const hy_op *op, hy_taint *of,
-                          const hy_taint *scalars) {
-    const hy_taint a = of[op->operand[0]], b = of[op->operand[1]], all = a | b | of[op->operand[2]];
+static hy_taint follow_op(const flow *f, const hy_sweep *sweep, const hy_code *code, const hy_op *op,
+                          const hy_taint *of, const hy_taint *scalars) {
+    const hy_taint a = of[op->operand[0]], all = a | of[op->operand[1]] | of[op->operand[2]];
     if (hy_kind_of(op->opcode) == HY_KIND_COMPARISON) return of_comparison(code, op, all);
-    if (op->opcode == HY_OP_ASSIGN) of[op->operand[0]] |= b;
+    // A loop's assignments are chained, so all that it reads reaches all that it leaves.
     if (hy_kind_of(op->opcode) == HY_KIND_LOOP) return picked(all, all);
     switch (op->opcode) {
     case HY_OP_SCALAR: return scalars[op->id];
@@ -70,17 +70,12 @@ static hy_taint follow_op(flow *f, const hy_sweep *sweep, const hy_code *code, c
     }
 }
 
-// Gives the taint of each operation, to free. A loop's variables may take several passes.
-static hy_taint *follow_code(flow *f, const hy_sweep *sweep, const hy_code *code, const hy_taint *scalars) {
+// Gives the taint of each operation, to free.
+static hy_taint *follow_code(const flow *f, const hy_sweep *sweep, const hy_code *code,
+                             const hy_taint *scalars) {
     hy_taint *of = hy_allocate((size_t)code->ops.count + 1, sizeof *of);
-    for (bool again = true; again;) {
-        again = false;
-        for (int n = 1; n < code->ops.count; n++) {
-            hy_taint more = follow_op(f, sweep, code, hy_code_op(code, n), of, scalars) & ~of[n];
-            of[n] |= more;
-            again |= more && hy_code_op(code, n)->opcode == HY_OP_ASSIGN;
-        }
-    }
+    for (int n = 1; n < code->ops.count; n++)
+        of[n] = follow_op(f, sweep, code, hy_code_op(code, n), of, scalars);
     return of;
 }
 
@@ -150,9 +145,10 @@ static void follow_stage(flow *f, const hy_stage *stage, bool allowed, uint8_t *
             add(f, &f->slots[result->slot], picked(f->slots[result->slot], HY_TAINT_CHANGES));
 }
 
-void hy_taints_spread(const hy_program *program, const hy_stage *stage, hy_taint *arrays, hy_taint *slots) {
+void hy_taints_spread(const hy_program *program, const hy_stage *stage, hy_taint *taints) {
+    hy_taint *slots = taints + program->arrays.count;
     slots[HY_SLOT_STEP] = slots[HY_SLOT_RUNS] = HY_TAINT_CHANGES;
-    for (flow f = {program, arrays, slots, .grew = true}; f.grew;) {
+    for (flow f = {program, taints, slots, .grew = true}; f.grew;) {
         uint8_t *seen = hy_allocate((size_t)program->stages.count, sizeof *seen);
         f.grew = false;
         follow_stage(&f, stage, false, seen);

@@ -136,11 +136,14 @@ static bool check_fresh_start(hy_runner *runner) {
     hy_process *process = &runner->process;
     bool has_checkpoint =
         runner->program->settings.output && hy_file_holds_data(runner->store.paths.checkpoint);
-    if (hy_process_leads(process) && !(has_checkpoint && options->resume)) {
+    if (hy_process_leads(process)) {
         hy_error doubt = {0};
-        if (has_checkpoint && options->check && !hy_files_may_start_afresh(&runner->store, &doubt))
+        if (has_checkpoint && options->check && !options->resume &&
+            !hy_files_may_start_afresh(&runner->store, &doubt))
             hy_log_warn(process->log, "%s", doubt.message);
-        hy_replay_check(runner->program, &runner->inputs, process->error);
+        runner->store.earlier_seeds =
+            hy_replay_check(runner->program, &runner->inputs, &process->arena,
+                            has_checkpoint && options->resume ? &doubt : process->error);
     }
     return hy_process_agree(process);
 }

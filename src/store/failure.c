@@ -17,7 +17,8 @@ static bool is_free(const hy_store *store, const char *path) {
     HY_EACH (input, store->arrays->inputs->paths)
         if (hy_identity_equal(hy_identity_of(*input), hy_identity_of(path))) return false;
     return S_ISREG(status.st_mode) && !hy_output_obstacle(path) &&
-           hy_output_has_record(path, mark, hy_path_name(store->paths.output));
+           !strcmp(hy_output_read_record(path, mark, &store->process->arena),
+                   hy_path_name(store->paths.output));
 }
 
 static const char *choose_path(const hy_store *store) {

@@ -174,6 +174,8 @@ bool hy_save_all(hy_store *store) {
             if (result->save && store->stages->engine->slots[result->slot].bits != HY_UNASSIGNED_BITS)
                 hy_output_write_scalar(store->output, result->name,
                                        hy_canonical(store->stages->engine->slots[result->slot].f64));
+        if (store->earlier_seeds)
+            hy_output_set_text(store->output, "hyapp", "earlier_seeds", store->earlier_seeds);
         hy_output_write_text(store->output, "hyapp/config", program->text);
     }
     return hy_process_agree(process);

@@ -14,9 +14,11 @@ typedef struct {
     hy_output *output; // on rank 0
     bool force;        // files of another kind may be replaced
 
+    const char *earlier_seeds; // on rank 0: those of the runs that this one goes on from; or NULL
+
     bool has_checkpoint;
     bool scratch_untagged; // the run began under checkpoint format 1, whose scratch file has no header
-    uint64_t given; // a checksum of the first values that a caller of the library has set; 0 for none
+    uint64_t given;        // a checksum of the first values that a caller of the library has set; 0 for none
     hy_hash fingerprint, last_checkpoint;
 } hy_store;
 

@@ -6,7 +6,6 @@
 #include "io/write/output.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -91,11 +90,12 @@ bool hy_output_check(const hy_paths *paths, bool force, hy_error *error) {
     return allowed && (force || (check_replaceable(path, error) && check_working_files(paths, error)));
 }
 
-bool hy_output_has_record(const char *path, const char *name, const char *value) {
+const char *hy_output_read_record(const char *path, const char *name, hy_arena *arena) {
     HY_HANDLE file = hy_hdf5_open_to_read(path);
     HY_HANDLE group = H5Gopen2(file, "hyapp", H5P_DEFAULT);
-    char found[NAME_MAX + 1];
-    return hy_attribute_read_text(group, name, found, sizeof found) && !strcmp(found, value);
+    char *text = HY_NEW(arena, char, HY_RECORD_BYTES);
+    hy_attribute_read_text(group, name, text, HY_RECORD_BYTES);
+    return text;
 }
 
 const char *hy_output_read_config(const char *path, hy_arena *arena) {

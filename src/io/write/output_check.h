@@ -13,5 +13,8 @@ hy_phrase hy_inventory_of(int64_t file);
 // What ends "'PATH' exists and ..."; NULL if there is no file, or only an output that a run may replace.
 const char *hy_output_obstacle(const char *path);
 
-bool hy_output_has_record(const char *path, const char *name, const char *value); // an attribute of /hyapp
-const char *hy_output_read_config(const char *path, hy_arena *arena);             // NULL if the file has none
+enum { HY_RECORD_BYTES = 64 << 10 };
+
+// A text attribute of /hyapp; empty if there is none of under HY_RECORD_BYTES.
+const char *hy_output_read_record(const char *path, const char *name, hy_arena *arena);
+const char *hy_output_read_config(const char *path, hy_arena *arena); // NULL if the file has none

@@ -4,7 +4,7 @@
 
 #include "kernel/launch.h"
 
-// Those of exec/finite.h.
+// Those of exec/nonfinite.h.
 enum { HY_NANS, HY_INFINITIES, HY_PLACES, HY_COUNTS };
 
 HY_INLINE hy_real hy_value_at(const hy_arguments *arguments, int64_t cell) {

@@ -1,0 +1,54 @@
+#include "exec/nonfinite.h"
+
+#include "kernel/preamble.h"
+
+void hy_nonfinite_prepare(hy_nonfinite_counter *counter, hy_engine *engine) {
+    const int64_t bytes = engine->program->arrays.count * (int64_t)sizeof(hy_nonfinite);
+    *counter = (hy_nonfinite_counter){engine};
+    hy_pool_reserve(engine->arrays->pool, &counter->counts, bytes, HY_MEMORY_PLAIN);
+    hy_pool_reserve(engine->arrays->pool, &counter->host_counts, bytes, HY_MEMORY_PINNED);
+}
+
+void hy_nonfinite_request(hy_nonfinite_counter *counter, const hy_array *field) {
+    if (counter->kernels[field->type]) return;
+    hy_text preamble = {0};
+    hy_preamble_of_type(&preamble, field->type);
+    counter->kernels[field->type] =
+        hy_kernels_request(counter->engine->kernels, "finite", &preamble, HY_TEMPLATE_FINITE, 0);
+}
+
+static void launch(const hy_nonfinite_counter *counter, const hy_darray *field, void *counts) {
+    hy_device *device = counter->engine->process->device;
+    const hy_kernel *kernel = counter->kernels[field->array->type];
+    const hy_view view = hy_darray_view(field);
+    hy_arguments arguments = {0,
+                              hy_layout_span(&field->layout, &field->block),
+                              .partials = counts,
+                              {{.bits = (uintptr_t)hy_view_address(&view, &field->block)}}};
+    for (int axis = 0; axis < field->block.axes; axis++) {
+        arguments.word[1 + axis].bits = (uint64_t)field->layout.stride[axis];
+        arguments.box[axis].end = hy_range_length(field->block.along[axis]);
+    }
+    int64_t blocks = HY_MIN(kernel->resident, hy_divide_up(arguments.end - arguments.first, 1 << 14));
+    if (blocks) device->launch(device, HY_QUEUE_MAIN, kernel, blocks, &arguments);
+}
+
+static void add_words(const void *context, void *into, const void *from, int64_t bytes) {
+    (void)context;
+    for (int64_t n = 0; n < bytes / (int64_t)sizeof(uint64_t); n++)
+        ((uint64_t *)into)[n] += ((const uint64_t *)from)[n];
+}
+
+const hy_nonfinite *hy_nonfinite_count(const hy_nonfinite_counter *counter, const int *fields, int count) {
+    const hy_engine *engine = counter->engine;
+    hy_device *device = engine->process->device;
+    const int64_t bytes = count * (int64_t)sizeof(hy_nonfinite);
+    if (!count) return NULL;
+    device->clear(device, HY_QUEUE_MAIN, counter->counts, bytes);
+    for (int n = 0; n < count; n++)
+        launch(counter, &engine->arrays->at[fields[n]], (hy_nonfinite *)counter->counts + n);
+    hy_device_copy(device, HY_QUEUE_MAIN, counter->host_counts, counter->counts, bytes);
+    device->finish(device, HY_QUEUE_MAIN);
+    hy_world_combine(engine->process->world, counter->host_counts, bytes, add_words, NULL);
+    return (const hy_nonfinite *)counter->host_counts;
+}
