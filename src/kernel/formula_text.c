@@ -7,7 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LONG_CALL = 20 };   // instructions
+enum { LONG_CALL = 20 }; // instructions
+enum { FEW_LOADS = 9 };
 enum { LONG_CHAIN = 256 }; // statements, each of which uses the one before
 
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     bool is_reducer;
     hy_wholes *wholes; // or NULL
     const hy_guard *guards;
+    bool leaves_first; // then loads need not wait for gathers, and do not interrupt a branch
 } speller;
 
 static const char *name_of(hy_type type) { return hy_types[type].short_name; }
@@ -52,6 +54,11 @@ static void spell_load(hy_text *text, const hy_op *op, hy_formula_needs *needs) 
 // Of the name of a place.
 static const char *place_prefix(const hy_formula_needs *needs) {
     return needs->is_gpu && needs->narrow_places ? "w" : "";
+}
+
+// Against such a bound, one comparison orders zeros and passes NaN on. A GPU's float32 needs not even that.
+static bool is_plain_bound(const hy_op *op) {
+    return op->opcode == HY_OP_CONSTANT && !isnan(op->value.f64) && op->value.bits != hy_bits_of(-0.0);
 }
 
 static void spell_value(hy_text *text, const hy_code *code, const hy_op *op, hy_formula_needs *needs) {
@@ -93,6 +100,14 @@ static void spell_value(hy_text *text, const hy_code *code, const hy_op *op, hy_
     case HY_OP_SELECT:
         hy_text_print(text, "HY_SELECT(%s, V(%d), V(%d), V(%d))", type, a, b, op->operand[2]);
         break;
+    case HY_OP_MINIMUM:
+    case HY_OP_MAXIMUM:
+        if (is_plain_bound(hy_code_op(code, b)) && (op->type == HY_F64 || !needs->is_gpu))
+            hy_text_print(text, "HY_SELECT(%1$s, HY_TRUTH(V(%2$d) %4$s V(%3$d)), V(%3$d), V(%2$d))", type, a,
+                          b, op->opcode == HY_OP_MINIMUM ? ">" : "<=");
+        else
+            spell_call(text, op, needs);
+        break;
     case HY_OP_NEGATE: hy_text_print(text, "-V(%d)", a); break;
     case HY_OP_NOT: hy_text_print(text, "HY_NOT(V(%d))", a); break;
     default:
@@ -127,22 +142,43 @@ static void spell_check(hy_text *text, const hy_code *code, int n) {
     hy_text_print(text, ") ");
 }
 
+static bool comes_first(const speller *s, const hy_op *op) {
+    return s->leaves_first && hy_kind_of(op->opcode) <= HY_KIND_CELL && !op->operand[0];
+}
+
 // A twin comes before a value that may be made from it, and after one that it is made from.
 static void spell_let(const speller *s, int n) {
     const hy_op *op = hy_code_op(s->code, n);
-    const hy_guard guard = s->guards[n];
     const char *type = name_of(op->type);
     const bool is_leaf = !op->operand[0];
     if (s->wholes && !is_leaf) hy_wholes_spell_twin(s->text, s->wholes, n);
     hy_text_print(s->text, "HY_LET(%s, %d, ", type, n);
-    if (guard.condition)
-        hy_text_print(s->text, "!hy_any(%s(V(%d))) ? hy_%s_of(0) : ", guard.holds ? "" : "HY_NOT",
-                      guard.condition, type);
     if (!s->wholes || !hy_wholes_spell_value(s->text, s->wholes, n))
         spell_value(s->text, s->code, op, s->needs);
     hy_text_print(s->text, ") ");
     if (s->wholes && is_leaf) hy_wholes_spell_twin(s->text, s->wholes, n);
     if (op->opcode == HY_OP_PLACE && *place_prefix(s->needs)) hy_wholes_spell_place(s->text, s->wholes, n);
+}
+
+// Operations with one guard, as far as they follow each other, stand in one branch. Gives the last.
+static int spell_guarded(const speller *s, int first) {
+    const hy_guard guard = s->guards[first];
+    hy_text branch = {0};
+    int n = first;
+    for (; n < s->code->ops.count && n - first < LONG_CHAIN; n++) {
+        const hy_op *op = hy_code_op(s->code, n);
+        if (comes_first(s, op)) continue;
+        if (s->guards[n].condition != guard.condition || s->guards[n].holds != guard.holds) break;
+        hy_text_print(s->text, "HY_LET(%1$s, %2$d, hy_%1$s_of(0)) ", name_of(op->type), n);
+        hy_text_print(&branch, "        V(%d) = ", n);
+        if (!s->wholes || !hy_wholes_spell_value(&branch, s->wholes, n))
+            spell_value(&branch, s->code, op, s->needs);
+        hy_text_print(&branch, "; \\\n");
+    }
+    hy_text_print(s->text, "\\\n    HY_EACH_WAY if (hy_any(%s(V(%d)))) { \\\n%s    }",
+                  guard.holds ? "" : "HY_NOT", guard.condition, branch.data);
+    hy_text_free(&branch);
+    return n - 1;
 }
 
 static void spell_turned(const speller *s, int n) {
@@ -210,11 +246,23 @@ static void spell_code(const speller *s) {
         if (code->ops.at[n].opcode == HY_OP_VARIABLE)
             hy_text_print(text, "    HY_LET(%1$s, %2$d, hy_%1$s_of(0)) \\\n", name_of(code->ops.at[n].type),
                           n);
+    for (int n = 1; n < code->ops.count; n++) {
+        needs->has_f64 |= works_in_f64(code, hy_code_op(code, n));
+        if (!comes_first(s, hy_code_op(code, n))) continue;
+        hy_text_print(text, "    ");
+        spell_let(s, n);
+        hy_text_print(text, "\\\n");
+    }
     int *chain = hy_allocate((size_t)code->ops.count, sizeof *chain);
     for (int n = 1; n < code->ops.count; n++) {
         const hy_op *op = hy_code_op(code, n);
-        needs->has_f64 |= works_in_f64(code, op);
+        if (comes_first(s, op)) continue;
         hy_text_print(text, "    ");
+        if (s->guards[n].condition) {
+            n = spell_guarded(s, n);
+            hy_text_print(text, " \\\n");
+            continue;
+        }
         const bool turns = !s->is_reducer && needs->turned && needs->turned[n];
         if (turns) spell_turned(s, n);
         bool is_value = !turns && spell_statement(s, n);
@@ -229,11 +277,23 @@ static void spell_code(const speller *s) {
     free(chain);
 }
 
+// Many loads at once would take too many registers.
+static bool takes_leaves_first(const hy_code *code, const hy_guard *guards) {
+    int loads = 0;
+    bool gains = false;
+    for (int n = 1; n < code->ops.count; n++) {
+        loads += code->ops.at[n].opcode == HY_OP_LOAD;
+        gains |= code->ops.at[n].opcode == HY_OP_GATHER || guards[n].condition;
+    }
+    return gains && loads <= FEW_LOADS;
+}
+
 void hy_formula_spell(hy_text *text, const hy_sweep *sweep, hy_formula_needs *needs) {
     hy_arena arena = {0};
     hy_wholes wholes = hy_wholes_of(sweep, &arena);
-    spell_code(&(speller){text, &sweep->code, needs, false, needs->is_gpu ? &wholes : NULL,
-                          hy_guards_of(&sweep->code, &arena)});
+    const hy_guard *guards = hy_guards_of(&sweep->code, &arena);
+    spell_code(&(speller){text, &sweep->code, needs, false, needs->is_gpu ? &wholes : NULL, guards,
+                          takes_leaves_first(&sweep->code, guards)});
     hy_arena_free(&arena);
 }
 

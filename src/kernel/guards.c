@@ -1,7 +1,7 @@
 #include "kernel/guards.h"
 
 // In instructions. A branch costs a few, and keeps the compiler from mixing the work of several cells.
-enum { DEAR_OPERATION = 8, DEAR_SIDE = 60 };
+enum { DEAR_SIDE = 60 };
 
 // Sides form a tree. Side 0 is the whole formula.
 typedef struct {
@@ -38,7 +38,7 @@ hy_guard *hy_guards_of(const hy_code *code, hy_arena *arena) {
     bool *used = HY_NEW(arena, bool, count);
     for (int n = count - 1; n > 0; n--) {
         const hy_op *op = hy_code_op(code, n);
-        if (hy_kind_of(op->opcode) < HY_KIND_SPECIAL) side_of[n] = 0;
+        if (hy_kind_of(op->opcode) < HY_KIND_SPECIAL || op->type == HY_BITS) side_of[n] = 0;
         while (sides.at[side_of[n]].guard.condition >= n) side_of[n] = sides.at[side_of[n]].parent;
         sides.at[side_of[n]].cost += hy_operations[op->opcode].cost;
         for (int k = 0; k < HY_COUNT(op->operand) && op->operand[k]; k++) {
@@ -54,8 +54,8 @@ hy_guard *hy_guards_of(const hy_code *code, hy_arena *arena) {
     hy_guard *guards = HY_NEW(arena, hy_guard, count);
     for (int n = 1; n < count; n++) {
         const side *own = &sides.at[side_of[n]];
-        if (own->cost >= DEAR_SIDE && hy_operations[hy_code_op(code, n)->opcode].cost >= DEAR_OPERATION)
-            guards[n] = own->guard;
+        while (own->depth && own->cost < DEAR_SIDE) own = &sides.at[own->parent];
+        guards[n] = own->guard;
     }
     return guards;
 }

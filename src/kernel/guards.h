@@ -1,5 +1,5 @@
-// A formula computes both sides of a choice. A dear operation that only one side uses is left out instead,
-// wherever no cell takes that side.
+// A formula computes both sides of a choice. But what only a dear side uses is left out wherever no cell
+// takes that side.
 #pragma once
 
 #include "ir/code.h"

@@ -92,10 +92,13 @@ static twin spell_formula(hy_text *text, hy_wholes *w, int n) {
     case HY_OP_CONSTANT:
     case HY_OP_INDEX:
     case HY_OP_LOOP:
-        if (op->opcode == HY_OP_INDEX)
+        if (op->opcode == HY_OP_CONSTANT)
+            hy_text_print(text, "%d",
+                          is_small ? (int)op->value.f64 : 0); // NVRTC does not fold the conversion
+        else if (op->opcode == HY_OP_INDEX)
             hy_text_print(text, "(int)HY_INDEX(%d)", op->id);
         else
-            hy_text_print(text, op->opcode == HY_OP_LOOP ? "(int)count%d" : "(int)V(%d)", n);
+            hy_text_print(text, "(int)count%d", n);
         return (twin){is_small ? MOST : 0, .maybe_minus_zero = hy_bits_of(op->value.f64) == hy_bits_of(-0.0)};
     case HY_OP_SCALAR:
         hy_text_print(text, "hy_saturate((int)V(%d))", n);

@@ -109,13 +109,23 @@ HY_INLINE uint64_t hy_mix(uint64_t hash, uint64_t number) {
     return z ^ (z >> 31);
 }
 
+HY_INLINE uint64_t hy_full_product(uint32_t a, uint32_t b) {
+#ifdef __CUDA_ARCH__
+    uint64_t product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b)); // NVRTC would multiply all 64 bits
+    return product;
+#else
+    return (uint64_t)a * b;
+#endif
+}
+
 // 53 random bits as a number in [0, 1): the first or second half of a Philox4x32-10 block.
 HY_INLINE double hy_uniform(uint64_t key, uint64_t tick, uint64_t cell, int half) {
     uint32_t w0 = (uint32_t)cell, w1 = (uint32_t)(cell >> 32), w2 = (uint32_t)tick,
              w3 = (uint32_t)(tick >> 32);
     uint32_t k0 = (uint32_t)key, k1 = (uint32_t)(key >> 32);
     for (int round = 0; round < 10; round++) {
-        uint64_t p0 = (uint64_t)0xD2511F53U * w0, p1 = (uint64_t)0xCD9E8D57U * w2;
+        uint64_t p0 = hy_full_product(w0, 0xD2511F53), p1 = hy_full_product(w2, 0xCD9E8D57);
         w0 = (uint32_t)(p1 >> 32) ^ w1 ^ k0;
         w2 = (uint32_t)(p0 >> 32) ^ w3 ^ k1;
         w1 = (uint32_t)p1;

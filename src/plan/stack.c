@@ -88,6 +88,8 @@ hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, 
     // The cost of a cell decides, if a stack's common work counts once. Tall stacks must still fill the card.
     const double all = hy_code_cost(code) + 1, cells_to_fill = 1 << 17;
     double least = 1.15 * all;
+    // Memory streams best in long lines, but the gathers of a loop gain more from a square tile.
+    const int best_columns = hy_code_uses(code, HY_OP_LOOP) ? WARP : 2 * WARP;
     for (int axis = last - 1; axis >= 0; axis--) {
         const double common = cost_apart_from(sweep, axes, axis, arena);
         const int most_ways =
@@ -96,8 +98,8 @@ hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, 
             if (tried > ways && (double)hy_shape_cells(block) < tried * cells_to_fill) continue;
             for (int columns = WARP; columns <= threads; columns *= 2) {
                 const hy_stack stack = {tried, axis, columns, last - 1};
-                const double cost = (all - common + common / tried) * (tried < ways ? 1.1 : 1) /
-                                    fill_of(&stack, block, threads);
+                const double cost = (all - common + common / tried) * (tried < ways ? 1.1 : 1) *
+                                    (columns < best_columns ? 1.05 : 1) / fill_of(&stack, block, threads);
                 if (cost < 0.97 * least) best = stack, least = cost;
             }
         }
