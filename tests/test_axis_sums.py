@@ -52,7 +52,7 @@ LINES = {name: hard_lines(np.prod(shape), dtype) for name, (dtype, shape, _) in 
 SUMS = {
     "sum": reductions.digit_sum,
     "mean": lambda line: reductions.digit_sum(line, len(line)),
-    "nanmean": lambda line: reductions.digit_sum(line[line == line], np.count_nonzero(line == line)),
+    "nanmean": lambda line: reductions.digit_sum(line[line == line], len(line[line == line])),
 }
 
 
@@ -102,3 +102,20 @@ def test_a_window_reads_its_own_part_of_long_rows(hyapp, io):
     config = from_file("stream", ["frames"]) + "[reduce down]\naxis = 0\ndo = total = sum(frames)\n"
     run = hyapp.run(config, ranks=3, settings={"run.io": io}, env={"HYAPP_WINDOW": 64 * 3000})
     assert_same_bits(run["total"], frames.sum(0, np.float64))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_long_lines_of_values_alike_in_size(hyapp, dtype):
+    """A GPU splits these in quicker ways, if all lanes of a warp can. The last values raise the digits."""
+    ranges = [(-3, 0), (-20, -4), (-12, 17), (-34, -9), (-8, 14), (-45, 0), (-126, -110), (100, 120)]
+    lines = np.array([2.0 ** random.uniform(*bounds, 3000) for bounds in ranges for _ in range(2)])
+    lines[::2] *= random.choice([-1, 1], 3000)
+    x = np.concatenate([lines, lines, lines]).astype(dtype)
+    for raised, factor in ((x[16:28], 2.0**55), (x[32:44], 2.0**81)):
+        raised[:, -2:] = abs(raised).max(1, keepdims=True) * dtype(factor) * [1, -1]
+    hyapp.write_arrays(x=x)
+    config = from_file("field", "x") + "[reduce one]\naxis = 1\ndo = a = sum(x)\n"
+    run = hyapp.run(config + "[reduce two]\naxis = 1\n" + block("do", ["b = sum(x)", "c = sum(-x)"]))
+    expected = np.array([reductions.digit_sum(line) for line in x])
+    for name, sign in zip("abc", (1, 1, -1), strict=True):
+        assert_same_bits(run[name], sign * expected + 0.0, name)

@@ -36,6 +36,15 @@ struct Folds {
 #define HY_FOLD(type, fold, value, selected)                                                                 \
     folds.take<fold, hy_##type>(way, value, (selected) && cells[way].exists, alongs[way])
 
+HY_INLINE Cell cell_at(const Seat &seat, const hy_line &line, int64_t along, bool exists) {
+    Cell cell = {along * SPACING, {}, exists, line.group};
+    HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) {
+        cell.index[axis] = (Index)hy_axis_index(axis, seat.output, along);
+        if (!SPACING || !hy_along_stride[axis]) cell.place += cell.index[axis] * hy_space_stride[axis];
+    }
+    return cell;
+}
+
 HY_INLINE void fold_line(const hy_arguments &arguments, const Seat &seat, const hy_line &line, Folds &folds) {
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     const int64_t end = seat.exists ? line.end : 0;
@@ -45,12 +54,7 @@ HY_INLINE void fold_line(const hy_arguments &arguments, const Seat &seat, const 
         HY_EACH_WAY {
             const bool exists = all_exist || number + way * STRIDE < end;
             alongs[way] = hy_along_of(&arguments, &line, number + (exists || !HY_GROUPED ? way * STRIDE : 0));
-            cells[way] = {alongs[way] * SPACING, {}, exists, line.group};
-            HY_UNROLL for (int axis = 0; axis < HY_AXES; axis++) {
-                cells[way].index[axis] = (Index)hy_axis_index(axis, seat.output, alongs[way]);
-                if (!SPACING || !hy_along_stride[axis])
-                    cells[way].place += cells[way].index[axis] * hy_space_stride[axis];
-            }
+            cells[way] = cell_at(seat, line, alongs[way], exists);
         }
         HY_FORMULA_0
     };

@@ -6,30 +6,37 @@
 #include "kernel/templates/formula.h"
 #include "numeric/fold.h"
 
-// Of some values. As bits, sizes are in order. NVRTC 13.0 never ends on a range-based loop over the floats.
-struct Exponents {
-    int largest, least; // biased as a float64's; zeros do not count for the second
+// Of some values: the bits of the largest size, and twice those of the least, less one, so that zeros do not
+// count. Of a float64 they are the upper half. NVRTC 13.0 never ends on a range-based loop over the floats.
+template <class Real> struct Sizes {
+    static constexpr int FRACTION = sizeof(Real) == 4 ? 23 : 20, REBIAS = sizeof(Real) == 4 ? 1023 - 127 : 0;
+    int high = 0;
+    unsigned low = ~0u;
 
-    template <int COUNT> Exponents(const double (&values)[COUNT]) {
-        unsigned high = 0, low = ~0u;
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            double value = values[way];
-            const unsigned size = 2u * __double2hiint(value);
-            high = max(high, size);
-            low = min(low, size - !__double2loint(value));
-        }
-        largest = high >> 21, least = low >> 21;
+    template <int COUNT> Sizes(const Real (&values)[COUNT]) {
+        HY_UNROLL for (int way = 0; way < COUNT; way++) add(values[way]);
     }
 
-    template <int COUNT> Exponents(const float (&values)[COUNT]) {
-        float high = 0;
-        unsigned low = ~0u;
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            float value = values[way];
-            high = hy_maximumf(high, fabsf(value));
-            low = min(low, 2 * __float_as_uint(value) - 1);
-        }
-        largest = __double2hiint(high) >> 20 & 0x7FF, least = (low >> 24) + 1023 - 127;
+    void add(float value) {
+        high = __float_as_int(hy_maximumf(__int_as_float(high), fabsf(value)));
+        low = min(low, 2 * __float_as_uint(value) - 1);
+    }
+
+    void add(double value) {
+        high = max(high, __double2hiint(value) & 0x7FFFFFFF);
+        low = min(low, 2u * __double2hiint(value) - !__double2loint(value));
+    }
+
+    // Exponents, biased as a float64's.
+    int largest() const {
+        return (sizeof(Real) == 4 ? __double2hiint(__int_as_float(high)) : high) >> 20 & 0x7FF;
+    }
+    int least() const { return int(low >> (FRACTION + 1)) + REBIAS; }
+
+    // Whether all lie below this exponent, by no more than the span. It may say no at the ends of the range.
+    bool lie_below(int limit, int span) const {
+        const unsigned bound = unsigned(max(limit - REBIAS, 0)) << FRACTION;
+        return high < int(bound) && low >= 2 * (bound - (span << FRACTION));
     }
 };
 
@@ -40,6 +47,9 @@ struct DigitSums {
     static double unit_of(int n) {
         return hy_from_bits(uint64_t(1023 - (HY_DIGITS - 1 - n) * HY_DIGIT_BITS) << 52);
     }
+
+    // Each way to split does for the lanes that a faster one would, and a warp should take only one.
+    static bool all_lanes(bool fits) { return __all_sync(__activemask(), fits); }
 
     // Infinities and NaNs go to `special`.
     template <class Real, int COUNT> void make_room(Real (&values)[COUNT], double &special) {
@@ -55,51 +65,79 @@ struct DigitSums {
         lowest = max(lowest, needed);
     }
 
-    // For values whose plain sum is exact, and within the two highest digits. Rounding towards zero in a sum
-    // whose last place is 1 takes their whole parts.
-    template <int COUNT> void split_sum(const float (&values)[COUNT], double scale) {
-        constexpr double start = 0x1.8p52;
-        double wholes = start, sum = 0;
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            float value = values[way];
-            wholes = value < 0 ? __fma_ru(value, scale, wholes) : __fma_rd(value, scale, wholes);
-            sum += value;
+    // For values whose plain sum is exact, and lies within the digits from `LAST` up. Rounding towards zero,
+    // in a sum whose last place is a digit's, cuts each value off there.
+    template <int LAST, int COUNT> void split_sum(const float (&values)[COUNT], double scale) {
+        double above = 0, sum = 0;
+        HY_UNROLL for (int n = HY_DIGITS - 1; n > LAST; n--) {
+            const double start = 0x1.8p52 * unit_of(n);
+            double cut = start;
+            HY_UNROLL for (int way = 0; way < COUNT; way++) cut =
+                values[way] < 0 ? __fma_ru(values[way], scale, cut) : __fma_rd(values[way], scale, cut);
+            digit[n] += n == HY_DIGITS - 1 ? cut - start : cut - start - above;
+            above = cut - start;
         }
-        digit[3] += wholes - start;
-        digit[2] += fma(sum, scale, start - wholes);
+        HY_UNROLL for (int way = 0; way < COUNT; way++) sum = way ? sum + values[way] : values[way];
+        digit[LAST] += fma(sum, scale, -above);
     }
 
-    // With `CUTS`, there may be bits below the lowest digit.
-    template <bool CUTS, class Real, int COUNT> void split_each(const Real (&values)[COUNT], double scale) {
+    // For values that are not negative, and have no bits below the lowest digit, as is usual for squares.
+    template <int COUNT> void split_positive(const double (&values)[COUNT], double scale) {
+        double cut[HY_DIGITS];
+        HY_UNROLL for (int n = 1; n < HY_DIGITS; n++) cut[n] = 0x1p52 * unit_of(n);
         HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            double value = values[way];
-            double rest = value * scale;
+            double rest = values[way];
+            HY_UNROLL for (int n = HY_DIGITS - 1; n > 0; n--) {
+                const double factor = n == HY_DIGITS - 1 ? scale : 1, before = cut[n];
+                cut[n] = __fma_rd(rest, factor, before);
+                rest = fma(rest, factor, before - cut[n]);
+            }
+            digit[0] += rest;
+        }
+        HY_UNROLL for (int n = 1; n < HY_DIGITS; n++) digit[n] += cut[n] - 0x1p52 * unit_of(n);
+    }
+
+    template <class Real, int COUNT> void split_any(const Real (&values)[COUNT], double scale) {
+        HY_UNROLL for (int way = 0; way < COUNT; way++) {
+            const double scaled = values[way] * scale;
+            double rest = scaled;
             HY_UNROLL for (int n = HY_DIGITS - 1; n >= 0; n--) {
-                const double large = copysign(0x1p52 * unit_of(n), value);
-                const double part = n || CUTS ? __dadd_rz(rest, large) - large : rest;
+                const double large = copysign(0x1p52 * unit_of(n), scaled),
+                             part = __dadd_rz(rest, large) - large;
                 digit[n] += part;
                 rest -= part;
             }
         }
     }
 
-    template <class Real, int COUNT> void take(Real (&values)[COUNT], double &special) {
+    // The place of a bit, counted from the lowest digit's last.
+    int place_of(int exponent) const { return exponent + 51 - lowest * HY_DIGIT_BITS; }
+
+    template <int COUNT> void take(float (&values)[COUNT], double &special) {
         static_assert(COUNT <= 16 && HY_DIGIT_BITS == 26);
-        const Exponents exponents(values);
-        if (exponents.largest >= hy_digits_exponent_limit(lowest)) make_room(values, special);
-        const double scale = hy_digits_scale(lowest);
-        const int bottom = lowest * HY_DIGIT_BITS - 51; // the exponent of the lowest digit's last bit
-        if constexpr (sizeof(Real) == 4) {
-            const int last_bit = exponents.least - 23, first_bit = exponents.largest + 4; // of their sum
-            if (last_bit >= bottom + 2 * HY_DIGIT_BITS && first_bit - last_bit < 53)
-                split_sum(values, scale);
-            else
-                split_each<true>(values, scale);
-        } else if (exponents.least - 52 >= bottom) {
-            split_each<false>(values, scale);
-        } else {
-            split_each<true>(values, scale);
-        }
+        const Sizes<float> sizes(values);
+        // For a few values, a quick test finds nearly all that the full one would.
+        if (COUNT <= 4 && all_lanes(sizes.lie_below(hy_digits_exponent_limit(lowest), 28)))
+            return split_sum<2>(values, hy_digits_scale(lowest));
+        if (sizes.largest() >= hy_digits_exponent_limit(lowest)) make_room(values, special);
+        const int first = place_of(sizes.largest() + 4), last = place_of(sizes.least() - 23); // of their sum
+        if (COUNT > 4 && all_lanes(first - last < 53 && last >= 2 * HY_DIGIT_BITS))
+            split_sum<2>(values, hy_digits_scale(lowest));
+        else if (all_lanes(first - last < 53 && last >= HY_DIGIT_BITS && first < 2 * HY_DIGIT_BITS + 51))
+            split_sum<1>(values, hy_digits_scale(lowest));
+        else
+            split_any(values, hy_digits_scale(lowest));
+    }
+
+    template <int COUNT> void take(double (&values)[COUNT], double &special) {
+        const Sizes<double> sizes(values);
+        if (sizes.largest() >= hy_digits_exponent_limit(lowest)) make_room(values, special);
+        int signs = 0;
+        HY_UNROLL for (int way = 0; way < COUNT; way++) signs |= __double2hiint(values[way]);
+        if (all_lanes(signs >= 0 && place_of(sizes.least() - 52) >= 0))
+            split_positive(values, hy_digits_scale(lowest));
+        else
+            split_any(values, hy_digits_scale(lowest));
     }
 
     void put_into(hy_axis_tally &tally) const {

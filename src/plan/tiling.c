@@ -23,6 +23,18 @@ static bool is_flat(const hy_tiling *tiling) {
     return true;
 }
 
+// Of 32 bits, that a cell loads. Along axes, a value that is the same in a whole line is loaded once.
+static int64_t words_loaded(const hy_sweep *sweep) {
+    int64_t words = 0;
+    HY_EACH (op, sweep->code.ops) {
+        bool varies = op->opcode == HY_OP_GATHER || (op->opcode == HY_OP_LOAD && !sweep->reduced_axes);
+        for (int axis = 0; op->opcode == HY_OP_LOAD && axis < sweep->shape.axes; axis++)
+            varies |= sweep->reduced_axes >> axis & 1 && sweep->operands.at[op->id].array_axis[axis] >= 0;
+        if (varies) words += hy_type_size(op->type) / 4;
+    }
+    return words;
+}
+
 // A GPU wants several loads in flight. A CPU wants several chains of dependent operations.
 static int choose_ways(const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
@@ -30,16 +42,12 @@ static int choose_ways(const hy_tiling *tiling) {
     if (sweep->scan.given) return 1;
     if (!tiling->is_gpu) return loops && sweep->code.ops.count < 400 ? 4 : 1;
     if (loops || tiling->cost > 200 || sweep->folds.count > 4) return 1;
-    int64_t words = 0;
-    for (int n = 1; n < sweep->code.ops.count; n++)
-        if (sweep->code.ops.at[n].opcode == HY_OP_LOAD || sweep->code.ops.at[n].opcode == HY_OP_GATHER)
-            words += hy_type_size(sweep->code.ops.at[n].type) / 4;
     if (sweep->scatter == HY_SCATTER_SUM) return 1; // its time goes to atomics
-    int ways = tiling->shared_counts                          ? 8
-               : !sweep->folds.count                          ? 4
-               : sweep->folds.count == 1 && tiling->cost < 10 ? 16
-                                                              : 4;
-    if (sweep->reduced_axes) ways = HY_MIN(ways, 8);
+    const int64_t words = words_loaded(sweep);
+    int folds = sweep->folds.count;
+    HY_EACH (fold, sweep->folds) folds -= sweep->reduced_axes && fold->kind == HY_FOLD_COUNT;
+    int ways = tiling->shared_counts ? 8 : folds == 1 && tiling->cost < 10 ? 16 : 4;
+    if (sweep->reduced_axes) ways = HY_MIN(ways, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
     while (ways > 1 && ways * words > (ways > 4 ? 16 : 40)) ways /= 2;
     return ways;
 }
@@ -90,6 +98,13 @@ static void share_outputs(hy_tiling *tiling) {
     const int64_t groups = sweep->by.groups ? sweep->by.groups->count : 1;
     const hy_teams teams = hy_teams_for(&lines, groups * run_of(tiling, false), hy_divide_up(along, groups));
     tiling->team = teams.team;
+    // Short lines would leave most ways empty.
+    while (tiling->ways > 1 &&
+           (int64_t)tiling->ways * teams.team * teams.parts >= 2 * hy_divide_up(along, groups))
+        tiling->ways /= 2;
+    // A short formula waits for memory, and a longer one for its own results. Both need many warps.
+    if (tiling->cost < 64 && sweep->folds.count <= 3)
+        tiling->least_blocks = tiling->cost < 10 || sweep->folds.at[0].type == HY_F32 ? 4 : 3;
     // The tallies of all parts must stay few.
     if (tiling->carries)
         tiling->parts = (int)HY_MAX(1, HY_MIN(teams.parts, ENOUGH_THREADS / tiling->outputs / groups));

@@ -29,10 +29,8 @@ typedef struct {
     // Along an axis:
     bool carries;    // axis 0 is reduced, or there are groups or blocks, so results pass through tallies
     int64_t outputs; // of one group if it carries, else of one row
-    union {
-        int team, group;
-    };         // threads that share an output
-    int parts; // blocks that share an output, each with a tally of its own
+    int team;        // threads that share an output
+    int parts;       // blocks that share an output, each with a tally of its own
 } hy_tiling;
 
 hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,

@@ -316,8 +316,7 @@ static void finish_on_hosts(const hy_tallies *tallies) {
 }
 
 void hy_tallies_finish(const hy_tallies *tallies) {
-    if (tallies->needed)
-        (is_alone(tallies->engine) && tallies->kernel ? finish_on_device : finish_on_hosts)(tallies);
+    if (tallies->needed) (is_alone(tallies->engine) ? finish_on_device : finish_on_hosts)(tallies);
 }
 
 // Checkpoints. If there are several windows, their room follows the tallies.

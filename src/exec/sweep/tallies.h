@@ -22,7 +22,6 @@ typedef struct {
 // These are not collective. A sweep over fields needs no tallies if one launch sees every cell of an output.
 hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
                          bool over_streams);
-#define hy_tallies_prepare(engine, tiling, over_streams) hy_tallies_of(engine, tiling, NULL, over_streams)
 void hy_tallies_begin(hy_tallies *tallies, int64_t window); // moves there, and clears the tallies
 // Adds the cells that the window takes from this box. The arguments hold the sweep's words.
 void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const hy_box *box, hy_queue queue,
