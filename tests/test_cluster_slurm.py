@@ -148,6 +148,16 @@ def test_a_cancelled_job_is_not_requeued(hyapp, slurm):
 
 
 @pytest.mark.slow
+def test_a_job_that_fails_after_a_checkpoint_is_not_requeued(hyapp, slurm):
+    job = Job(hyapp, STENCIL)
+    settings = ("run.checkpoint_every=0.001s", "stir.monitor=top = max(u)", "stir.until=top < 0")
+    job_id = slurm.submit("requeue", job.config, job.output, *(f"--set={each}" for each in settings))
+    run = slurm.finish(job_id)
+    assert run.status != 0 and job.checkpoint.exists() and "failed.h5" in run.stderr
+    assert "Restarts=0" in slurm.call("scontrol", "show", "job", job_id)
+
+
+@pytest.mark.slow
 def test_a_failing_job_is_not_requeued(hyapp, slurm):
     job = Job(hyapp, STENCIL)
     job.checkpoint.write_text("not a checkpoint")

@@ -1,7 +1,9 @@
 """The care taken of inputs, and of files that already exist."""
 
+import os
 import shutil
 import stat
+import struct
 
 import h5py
 import numpy as np
@@ -80,6 +82,19 @@ def test_replaced_files_keep_their_modes_and_working_files_take_the_outputs(hyap
     assert modes("out.h5.*") == {f"out.h5.{ending}": 0o640 for ending in ("part", "ckpt", "scratch")}
     hyapp.run(config, "--resume", "--force", output="out.h5")
     assert modes("out.*") == before
+
+
+def test_a_replaced_output_keeps_its_acl(hyapp):
+    output, name, nobody = hyapp.run(CONFIG).output, "system.posix_acl_access", 2**32 - 1
+    # The owner, one more user who may read, the group, the mask and the others.
+    entries = [(1, 6, nobody), (2, 4, os.getuid()), (4, 0, nobody), (16, 4, nobody), (32, 0, nobody)]
+    acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHI", *entry) for entry in entries)
+    try:
+        os.setxattr(output, name, acl)
+    except OSError:
+        pytest.skip("this file system has no ACLs")
+    hyapp.run(CONFIG, output=output)
+    assert os.getxattr(output, name) == acl
 
 
 def test_a_part_is_known_wherever_its_attributes_lie(hyapp):

@@ -95,3 +95,8 @@ def test_a_picture_that_cannot_be_written_costs_only_a_warning(hyapp):
     (hyapp.folder / "taken.png").mkdir()
     run = hyapp.run("[field u]\nshape = 2, 2\ninit = i\nsave = yes\npicture = taken.png\n")
     assert run["u"].tolist() == [[0, 0], [1, 1]] and run.warnings_about("taken.png")
+
+
+def test_it_fails_the_run_if_the_field_is_not_saved(hyapp):
+    (hyapp.folder / "taken.png").mkdir()
+    hyapp.attempt("[field u]\nshape = 2, 2\npicture = taken.png\n").assert_failed("taken.png")
