@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from . import formulas, indexing
+import numpy
+
+from . import everyday, formulas, indexing
 from .archives import Climatology, Percentile
 from .blocks import BlockCost, BlockWrites, split
 from .case import Case
+from .everyday import Everyday, FromFile, in_torch
 from .exchanges import Exchange
 from .farms import EqualTasks, SecondCall, UnequalTasks, farm
 from .functions import Functions
@@ -111,7 +114,7 @@ def gpu_indexing(sized: Sizer) -> Iterator[Case]:
     silent = ("no source or receivers", sized("acoustic", CUBE, 96))
     yield Indexed("receivers", sized("shot", CUBE, 96), indexing.receivers, 0.9, sibling=silent)
     yield Indexed("restriction", sized("restrict", PLANE, 400), indexing.restriction, 0.6, 1.25)
-    yield Indexed("prolongation", sized("prolong", PLANE, 200), indexing.prolongation, 0.6, 2.25)
+    yield Indexed("prolongation", sized("prolong", PLANE, 200), indexing.prolongation, 0.8, 2.25)
     yield Indexed("history", sized("history", PLANE, 200), indexing.history, 0.6)
     for axis in range(3):
         scan = replace(sized("scan", (512, 512, 512), 300), settings={"along": axis})
@@ -125,6 +128,43 @@ def gpu_indexing(sized: Sizer) -> Iterator[Case]:
     )
     yield Solver(
         "euler-locals", with_locals, sibling=("scratch fields", with_fields, 1), formula=formulas.euler
+    )
+
+
+def gpu_everyday(sized: Sizer) -> Iterator[Case]:
+    odd = 15001, 17003
+    with_sum = "a 5-point sum", replace(sized("five_point", odd, 480), settings={"work.boundary": "nearest"})
+    yield Indexed("everyday-dilate", sized("dilate", odd, 480), everyday.dilation, 0.6, sibling=with_sum)
+    peer = "torch.compile", everyday.compiled_transpose
+    yield Everyday(
+        "everyday-transpose", sized("transpose", PLANE, 10), everyday.transposition, 0.9, peer=peer
+    )
+    pairs, volume = sized("all_pairs", (32768, 32768), 3), sized("back_projection", (32, 1024, 1024), 1)
+    yield Everyday(
+        "everyday-all-pairs", pairs, everyday.all_pairs, 0.7, peer=("JAX", everyday.all_pairs_in_jax)
+    )
+    peer = "JAX", everyday.back_projection_in_jax
+    yield Everyday("everyday-back-projection", volume, everyday.back_projection, 1.2, peer=peer)
+    line, peer = sized("running_sum", (2**24,), 1), ("NumPy on the host", everyday.cumsum_in_numpy)
+    yield Everyday("everyday-running-sum", line, partial(indexing.running_sum, 0), 0.7, peer=peer)
+    frames = (16, 64, 64) if sized.small else (256, 2048, 2048)
+    yield FromFile("everyday-from-file", sized("from_file"), frames, 2)
+
+    archive = sized("over_time", (1460, 361, 720), 3)
+    oracle = partial(everyday.over_time, lambda t: numpy.median(t, 0))
+    yield Everyday("everyday-median", archive, oracle, 1, peer=in_torch(lambda t: t.median(0).values))
+    spread = replace(archive, settings={"once.do": "m = std(t)"})
+    oracle = partial(everyday.over_time, lambda t: t.std(0))
+    yield Everyday("everyday-std", spread, oracle, 0.45, peer=in_torch(lambda t: t.std(0)))
+    cycle = replace(
+        sized("over_time", (58400, 32, 64), 3), settings={"once.do": "m = mean(t)", "once.by": "i % 4"}
+    )
+
+    def by_hour(t: Any) -> Any:
+        return t.reshape(-1, 4, *t.shape[1:]).mean(0)
+
+    yield Everyday(
+        "everyday-daily-cycle", cycle, partial(everyday.over_time, by_hour), 0.7, peer=in_torch(by_hour)
     )
 
 
@@ -155,6 +195,7 @@ def gpu_cases(sized: Sizer) -> Iterator[Case]:
     yield from solvers
     yield from gpu_stencils(sized)
     yield from gpu_indexing(sized)
+    yield from gpu_everyday(sized)
     yield Exchange("exchange-1KiB", sized("exchange", (2, 256), 1000))
     yield Exchange("exchange-4MiB", sized("exchange", (2, 2**20), 500), target=2)
     yield from block_cases(sized)

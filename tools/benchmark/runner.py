@@ -65,7 +65,8 @@ class Run:
         axes = ("planes", "rows", "columns")[3 - len(self.shape) :]
         values = {**dict(zip(axes, self.shape, strict=True)), **self.settings}
         if self.steps:
-            values["work.steps"] = self.steps
+            # An `until` must name the last step too, so there it is a parameter.
+            values["limit" if "step == limit" in self.config_text() else "work.steps"] = self.steps
         return [f"--set={name}={value}" for name, value in values.items()]
 
 
