@@ -1,7 +1,8 @@
 #include "exec/channels.h"
 
 #include "array/saving.h"
-#include "plan/batch.h"
+
+#include <math.h>
 
 static hy_channel *find_channel(const hy_pipeline *pipeline, const hy_darray *stream) {
     HY_EACH (channel, pipeline->channels)
@@ -58,6 +59,18 @@ static void add_counter(hy_pipeline *pipeline, const hy_selection *selection) {
     add_channel(pipeline, selection->array, false)->counted = true;
 }
 
+// `cells`, `bytes` and `cost` are those of one task.
+static int64_t usual_batch(const hy_card *card, int ranks, int64_t tasks, int64_t cells, int64_t bytes,
+                           double cost) {
+    // A GPU's batch must fill the card and hide a launch; a CPU's should stay in cache. Between
+    // batches rank 0 deals and checkpoints happen, so neither may take long.
+    double most_bytes = card->is_gpu ? 16 << 20 : 2 << 20, most_work = card->is_gpu ? 2e10 : 5e7;
+    double least_cells = card->is_gpu ? 1 << 18 : 1;
+    double batch = fmin(most_work / (cost + 1), (double)tasks / (4.0 * ranks));
+    batch = fmin(fmax(batch, least_cells / (double)cells), most_bytes / (double)bytes);
+    return (int64_t)fmax(1, fmin(batch, ceil((double)tasks / ranks)));
+}
+
 // A launch reads and writes every tally, which is 16 times the size of a float32. So it should add several
 // tasks.
 static int64_t tasks_for_tallies(const hy_pipeline *pipeline, int64_t bytes) {
@@ -87,8 +100,8 @@ static void size_batch(hy_pipeline *pipeline) {
     }
     // Deflating outweighs what a CPU's cache would save, and threads need several chunks to share.
     int64_t weight = output_chunk && !engine->process->card.is_gpu ? hy_divide_up(bytes, 8) : bytes;
-    pipeline->batch = hy_batch_tasks(&engine->process->card, engine->process->world->size,
-                                     hy_range_length(pipeline->tasks), cells, weight, cost);
+    pipeline->batch = usual_batch(&engine->process->card, engine->process->world->size,
+                                  hy_range_length(pipeline->tasks), cells, weight, cost);
     if (pipeline->sweeps[0].tallies.needed)
         pipeline->batch = HY_MAX(pipeline->batch, tasks_for_tallies(pipeline, bytes));
     // A compressed chunk should go to one rank, or come from one.

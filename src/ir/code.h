@@ -67,4 +67,3 @@ hy_reach hy_code_margin(const hy_code *code); // the widest that it asks a cell 
 void hy_code_finish(hy_code *code);
 void hy_code_run(const hy_code *code, const hy_word *inputs, hy_word *outputs);
 hy_word hy_op_evaluate(const hy_op *op, hy_word a, hy_word b, hy_word c);
-hy_word hy_op_evaluate_with_libm(const hy_op *op, hy_word a, hy_word b, hy_word c);
