@@ -38,24 +38,6 @@ hy_word hy_op_evaluate(const hy_op *op, hy_word a, hy_word b, hy_word c) {
     return (hy_word){hy_type_round(op->type, calculate(op, a.f64, b.f64, c.f64))};
 }
 
-#define LIBM_MATH(opcode, name, ...) CALL(opcode, name, MATH, __VA_ARGS__, name, 0)
-#define LIBM_EXACT(...)
-#define LIBM_PICK(...)
-#define LIBM(opcode, name, kind, operands, ...) LIBM_##kind(opcode, name, operands)
-
-static double calculate_with_libm(const hy_op *op, double a, double b, double c) {
-    bool single = op->type == HY_F32;
-    switch (op->opcode) {
-        HY_FUNCTIONS(LIBM)
-    default: return calculate(op, a, b, c);
-    }
-}
-
-hy_word hy_op_evaluate_with_libm(const hy_op *op, hy_word a, hy_word b, hy_word c) {
-    if (hy_kind_of(op->opcode) != HY_KIND_MATH) return hy_op_evaluate(op, a, b, c);
-    return (hy_word){calculate_with_libm(op, a.f64, b.f64, c.f64)};
-}
-
 void hy_code_finish(hy_code *code) { code->values = HY_NEW(code->arena, hy_word, code->ops.count); }
 
 void hy_code_run(const hy_code *code, const hy_word *inputs, hy_word *outputs) {
