@@ -3,6 +3,7 @@
 
 #include "numeric/indexing.h"
 #include "numeric/templates/scalars.h"
+#include "numeric/type_list.h"
 
 typedef float hy_f32;
 typedef double hy_f64;
@@ -69,9 +70,17 @@ template <class T, int COUNT> struct alignas(sizeof(T) * COUNT < 16 ? sizeof(T) 
     T cell[COUNT];
 };
 
-template <class T> HY_INLINE T outside_value(const hy_word *words) {
-    return sizeof(T) == 4 ? (T)HY_OUTSIDE_f32(words) : (T)HY_OUTSIDE_f64(words);
-}
+template <hy_type TYPE> struct Traits;
+template <class T> __device__ T outside_value(const hy_word *words);
+
+#define HY_DEFINE_TYPE(type, name, real)                                                                     \
+    template <> struct Traits<type> { using Real = real; };                                                  \
+    template <> __device__ __forceinline__ real outside_value<real>(const hy_word *words) {                  \
+        return (real)HY_OUTSIDE_##name(words);                                                               \
+    }
+HY_EACH_ARRAY_TYPE(HY_DEFINE_TYPE)
+
+template <hy_type TYPE> using RealOf = typename Traits<TYPE>::Real;
 
 // Without the promise, every access would ask whether the address is in shared memory.
 template <class T> HY_INLINE T *global(hy_word address) {

@@ -26,7 +26,7 @@ __shared__ Pack<int, 4> exchange[LINES][MOST_PACKS + 1];
 
 template <int OPERAND> struct Queue {
     static constexpr hy_scan_operand entry = hy_scan_operands[OPERAND];
-    using Real = Either<entry.bytes == 4, float, double>;
+    using Real = RealOf<entry.type>;
     static constexpr int LOW = entry.low, HIGH = entry.high, BEHIND = HY_SCAN_REVERSE ? HIGH : LOW;
     static constexpr bool READ = entry.read, WRITTEN = entry.written, ONLY_BEHIND = entry.only_behind;
     static constexpr int64_t STRIDE = hy_operands[OPERAND].stride[AXIS];

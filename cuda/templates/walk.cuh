@@ -48,15 +48,13 @@ struct Walk {
     const hy_word *words;
     int z, y, x; // of the thread's first cell; one that has none reads at the launch's first
     bool exists;
-    float narrow[HY_VALUES_f32 + 1];
-    double wide[HY_VALUES_f64 + 1];
 
-    template <class T> T *values() {
-        if constexpr (sizeof(T) == 4)
-            return narrow;
-        else
-            return wide;
-    }
+#define HY_DECLARE_QUEUES(type, name, real)                                                                  \
+    real name##_values[HY_VALUES_##name + 1];                                                                \
+    real *values_like(real) { return name##_values; }
+    HY_EACH_ARRAY_TYPE(HY_DECLARE_QUEUES)
+
+    template <class T> T *values() { return values_like(T{}); }
 
     int index(int axis, int way) const { return axis == 0 ? z : axis == LAST ? x + way : y; }
     int64_t flat(int way) const { return z * hy_dense_stride[0] + (y * COLUMNS_IN_ALL + x + way); }
@@ -86,7 +84,7 @@ struct Walk {
         constexpr int cells = pencil.cells, dx = pencil.dx,
                       count = hy_operands[pencil.operand].stride[LAST] ? cells : 1;
         constexpr int first = pencil.first + (DZ - pencil.low) * cells;
-        using Real = Either<pencil.bytes == 4, float, double>;
+        using Real = RealOf<pencil.type>;
         bool outside = false;
         const auto *from = (const Pack<Real, count> *)source<PENCIL, DZ, Real>(z, outside);
         const Pack<Real, count> pack = pencil.alone ? load_once(from) : *from;
@@ -117,7 +115,7 @@ struct Walk {
         count_up<PENCILS>([&](auto n) {
             constexpr hy_pencil pencil = hy_pencils[n.value];
             constexpr int cells = pencil.cells, kept = (pencil.high - pencil.low) * cells;
-            auto *queue = values<Either<pencil.bytes == 4, float, double>>() + pencil.first;
+            auto *queue = values<RealOf<pencil.type>>() + pencil.first;
             HY_UNROLL for (int k = 0; k < kept; k++) queue[k] = queue[k + cells];
         });
     }
@@ -127,8 +125,7 @@ struct Walk {
             constexpr hy_pencil pencil = hy_pencils[n.value];
             bool outside = false;
             if constexpr (pencil.leads) {
-                auto *from =
-                    source<n.value, pencil.high, Either<pencil.bytes == 4, float, double>>(plane, outside);
+                auto *from = source<n.value, pencil.high, RealOf<pencil.type>>(plane, outside);
                 prefetch_into_cache(__cvta_generic_to_global(from));
             }
         });

@@ -12,7 +12,7 @@ extern __shared__ __align__(16) char shared[];
 template <int VERSION> struct Window {
     static constexpr hy_march_version version = hy_versions[VERSION];
     static constexpr hy_march_array array = hy_arrays[version.array];
-    using Real = Either<array.bytes == 4, float, double>;
+    using Real = RealOf<array.type>;
     using Cells = Pack<Real, HY_PACK>;
 
     static constexpr int AGES = version.ages, LAG = version.lag, PACKS = HY_WIDTH / HY_PACK;

@@ -61,7 +61,7 @@ static void fetch(const job *j, int64_t chunk, const char *values, int64_t first
     for (int rank = 0; rank < world->size; rank++) wanted[rank] = box_of(j, rank, chunk);
     hy_view own = {(uintptr_t)values + (uintptr_t)((j->cells.first - first) * size),
                    hy_layout_dense(&j->field->array->shape), size};
-    hy_boxes_fetch(j->arrays, j->field, (hy_wanted){wanted}, own, NULL);
+    hy_boxes_fetch(j->arrays, j->field, (hy_wanted){wanted}, own);
     free(wanted);
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "mpi/exchange.h"
-#include "plan/decomposition.h"
+#include "plan/split/decomposition.h"
 #include "runner/transports.h"
 
 #include <stdlib.h>

@@ -46,7 +46,7 @@ static void add_channels(hy_pipeline *pipeline, const hy_sweep *sweep, const hy_
         if (operand->written) choose_destination(pipeline->engine, channel, stage);
         written[operand->array] |= operand->written;
     }
-    for (int n = 0; sweep->reduced_axes && n < sweep->folds.count; n++) {
+    for (int n = 0; sweep->kind == HY_SWEEP_AXIS && n < sweep->folds.count; n++) {
         hy_channel *channel = add_channel(pipeline, sweep->folds.at[n].result, false);
         if (channel) choose_destination(pipeline->engine, channel, stage);
     }

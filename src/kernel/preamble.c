@@ -176,8 +176,8 @@ static void define_ints(hy_text *text, const char *name, const hy_ints *values) 
 static void define_walk(hy_text *text, const hy_walk *walk) {
     hy_text_print(text, "#define HY_PENCILS");
     HY_EACH (p, walk->pencils)
-        hy_text_print(text, " \\\n    {%d, %d, %d, %d, %d, %d, %d, %d, %d, %d},", p->operand, p->bytes, p->dy,
-                      p->dx, p->cells, p->low, p->high, p->first, p->leads, p->alone);
+        hy_text_print(text, " \\\n    {%d, (hy_type)%d, %d, %d, %d, %d, %d, %d, %d, %d},", p->operand,
+                      p->type, p->dy, p->dx, p->cells, p->low, p->high, p->first, p->leads, p->alone);
     hy_text_print(text, "\n");
     define_ints(text, "READS", &walk->reads);
     define_ints(text, "LOADED_BY", &walk->loaded_by);
@@ -251,15 +251,15 @@ static void define_scan(hy_text *text, const hy_program *program, const hy_tilin
     for (int n = 0; n < sweep->operands.count; n++) {
         const hy_operand *operand = &sweep->operands.at[n];
         const int8_t *reach = operand->reach.cells[sweep->scan.axis];
-        hy_text_print(text, " {%d, %d, %d, %d, %d, %d},",
-                      hy_types[program->arrays.at[operand->array]->type].bytes, reach[HY_LOW], reach[HY_HIGH],
-                      operand->read && !operand->indexing, operand->written, is_read_only_behind(sweep, n));
+        hy_text_print(text, " {(hy_type)%d, %d, %d, %d, %d, %d},", program->arrays.at[operand->array]->type,
+                      reach[HY_LOW], reach[HY_HIGH], operand->read && !operand->indexing, operand->written,
+                      is_read_only_behind(sweep, n));
     }
     hy_text_print(text, "\n");
 }
 
 static int threads_of(const hy_tiling *tiling) {
-    if (tiling->sweep->scan.given) return HY_SCAN_THREADS;
+    if (tiling->sweep->kind == HY_SWEEP_SCAN) return HY_SCAN_THREADS;
     return tiling->walk.width ? tiling->walk.columns * tiling->walk.rows : HY_SWEEP_THREADS;
 }
 
@@ -281,7 +281,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
         list_boundaries(text, operand->boundary, HY_MAX_AXES);
         hy_text_print(
             text, ", %d, %d, %d, %d, %" PRId64 "},",
-            hy_layout_equal(&layout, &tiling->space) && !sweep->region.box.axes &&
+            hy_layout_equal(&layout, &tiling->space) && sweep->kind != HY_SWEEP_REGION &&
                 hy_partition_is_slabs(&tiling->partition),
             hy_tiling_is_whole(tiling, n), tiling->destinations[n].inherits >= 0,
             operand->read && !operand->indexing ? hy_types[program->arrays.at[operand->array]->type].bytes
@@ -295,12 +295,12 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     define(text, "WAYS", tiling->ways);
     define(text, "HEAVY", tiling->heavy);
     define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
-    if (sweep->reduced_axes) define_axis(text, program, tiling);
+    if (sweep->kind == HY_SWEEP_AXIS) define_axis(text, program, tiling);
     define(text, "INDEXED", hy_sweep_is_indexed(sweep));
     define(text, "LEAST_BLOCKS", tiling->least_blocks);
     define_region(text, tiling);
-    if (sweep->scatter) define_scatter(text, program, tiling);
-    if (sweep->scan.given) define_scan(text, program, tiling);
+    if (sweep->kind == HY_SWEEP_SCATTER) define_scatter(text, program, tiling);
+    if (sweep->kind == HY_SWEEP_SCAN) define_scan(text, program, tiling);
     if (tiling->walk.width) define_walk(text, &tiling->walk);
     if (tiling->stack.ways) define_stack(text, tiling);
 }
@@ -308,7 +308,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
 static void define_march_tables(hy_text *text, const hy_march *march) {
     hy_text_print(text, "#define HY_ARRAYS");
     HY_EACH (a, march->arrays) {
-        hy_text_print(text, " \\\n    {%d, %d, ", a->bytes, a->whole);
+        hy_text_print(text, " \\\n    {(hy_type)%d, %d, %d, ", a->type, a->bytes, a->whole);
         list(text, a->stride, 3);
         hy_text_print(text, ", ");
         list_boundaries(text, a->boundary, 3);

@@ -1,11 +1,10 @@
 // The types of values, in one table.
 #pragma once
 
+#include "numeric/type_list.h"
+
 #include <stdbool.h>
 #include <stdint.h>
-
-// Arrays have the first HY_ARRAY_TYPES. The others exist only inside formulas.
-typedef enum { HY_F32, HY_F64, HY_BOOL, HY_BITS, HY_TYPES, HY_ARRAY_TYPES = HY_BOOL } hy_type;
 
 typedef struct {
     const char *name;       // in configs and messages
@@ -20,6 +19,7 @@ typedef struct {
 extern const hy_type_traits hy_types[HY_TYPES];
 
 static inline int64_t hy_type_size(hy_type type) { return hy_types[type].bytes; }
+static inline int hy_type_registers(hy_type type) { return (hy_types[type].bytes + 3) / 4; } // of a GPU
 static inline const char *hy_type_name(hy_type type) { return hy_types[type].name; }
 static inline hy_type hy_type_promote(hy_type a, hy_type b) { return hy_types[a].promoted[b]; }
 

@@ -33,7 +33,8 @@ static int find_array(hy_march *march, const hy_operand *operand, hy_arena *aren
         if (march->operands.at[n]->array == operand->array) return n;
     const hy_decomposition *decomposition = march->decomposition;
     hy_layout layout = hy_layout_of_operand(decomposition, &march->partition, operand);
-    hy_march_array array = {(int)hy_type_size(decomposition->program->arrays.at[operand->array]->type),
+    const hy_type type = decomposition->program->arrays.at[operand->array]->type;
+    hy_march_array array = {type, hy_types[type].bytes,
                             hy_operand_is_whole(decomposition, &march->partition, operand)};
     for (int axis = HY_Z; axis <= HY_X; axis++) {
         int own = hy_march_axis(march, axis);
@@ -341,9 +342,10 @@ bool hy_march_resize(hy_march *march, hy_march_size size) {
     march->size = size;
     const int *across = march->margin[HY_X], *down = march->margin[HY_Y];
     if (march->is_gpu) {
-        march->pack = HY_MIN(size.width, 2);
-        for (int n = 0; n < march->arrays.count; n++)
-            if (march->arrays.at[n].bytes == 4) march->pack = HY_MIN(size.width, 4);
+        const int widest_load = 16; // bytes
+        march->pack = 1;
+        HY_EACH (array, march->arrays)
+            march->pack = HY_MAX(march->pack, HY_MIN(size.width, widest_load / array->bytes));
         if (march->stage->shape.axes == 1) march->pack = 1; // a slab may start at any cell
         march->padded[HY_X] = 32 * (int64_t)size.width;
         march->padded[HY_Y] = (int64_t)size.warps * size.height;

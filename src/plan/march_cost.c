@@ -55,7 +55,7 @@ static int registers_of(const hy_march *march) {
         cells += columns * size->height * (version->spread_until[HY_X] - version->spread_age[HY_X]);
         cells += rows * (size->width + (version->corners ? columns : 0)) *
                  (version->spread_until[HY_Y] - version->spread_age[HY_Y]);
-        int own = march->arrays.at[version->array].bytes / 4;
+        int own = hy_type_registers(march->arrays.at[version->array].type);
         words += own * cells;
         // Corners keep their borders for several turns, and new ones take the place of the oldest.
         if (!version->corners) passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));

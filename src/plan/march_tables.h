@@ -4,12 +4,14 @@
 #pragma once
 
 #include "numeric/boundary.h"
+#include "numeric/type_list.h"
 
 enum { HY_Z, HY_Y, HY_X }; // a field of two axes has one cell along y
 
 // An array that the march touches.
 typedef struct {
-    int bytes;
+    hy_type type;
+    int bytes;  // of a cell
     bool whole; // every rank has all of it, and no ghost cells
     int64_t stride[3];
     hy_boundary boundary[3][2];

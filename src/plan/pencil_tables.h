@@ -1,10 +1,13 @@
 // All that a GPU's walking sweep knows of its loads. This header is also compiled into those kernels.
 #pragma once
 
+#include "numeric/type_list.h"
+
 // Cells of one operand, at a fixed place beside the thread's own, in the planes from `low` to `high`. Each
 // turn of the walk loads the last plane, and keeps the others from the turns before: a register queue.
 typedef struct {
-    int operand, bytes;
+    int operand;
+    hy_type type;
     int dy, dx, cells; // one cell, or an aligned pack
     int low, high;
     int first;  // among the thread's values of its type

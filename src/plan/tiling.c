@@ -9,9 +9,9 @@ static hy_layout layout_of(const hy_tiling *tiling, const hy_operand *operand) {
 
 static bool is_flat(const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
-    if (!hy_partition_is_slabs(&tiling->partition) || sweep->reduced_axes || sweep->region.box.axes ||
-        sweep->scan.given || hy_code_uses(&sweep->code, HY_OP_INDEX) ||
-        hy_code_uses(&sweep->code, HY_OP_INSIDE))
+    if (!hy_partition_is_slabs(&tiling->partition) ||
+        (sweep->kind != HY_SWEEP_PLAIN && sweep->kind != HY_SWEEP_SCATTER) ||
+        hy_code_uses(&sweep->code, HY_OP_INDEX) || hy_code_uses(&sweep->code, HY_OP_INSIDE))
         return false;
     hy_layout dense = hy_layout_dense(&sweep->shape);
     for (int n = 0; n < sweep->operands.count; n++) {
@@ -27,10 +27,11 @@ static bool is_flat(const hy_tiling *tiling) {
 static int64_t words_loaded(const hy_sweep *sweep) {
     int64_t words = 0;
     HY_EACH (op, sweep->code.ops) {
-        bool varies = op->opcode == HY_OP_GATHER || (op->opcode == HY_OP_LOAD && !sweep->reduced_axes);
+        bool varies =
+            op->opcode == HY_OP_GATHER || (op->opcode == HY_OP_LOAD && sweep->kind != HY_SWEEP_AXIS);
         for (int axis = 0; op->opcode == HY_OP_LOAD && axis < sweep->shape.axes; axis++)
             varies |= sweep->reduced_axes >> axis & 1 && sweep->operands.at[op->id].array_axis[axis] >= 0;
-        if (varies) words += hy_type_size(op->type) / 4;
+        if (varies) words += hy_type_registers(op->type);
     }
     return words;
 }
@@ -39,15 +40,15 @@ static int64_t words_loaded(const hy_sweep *sweep) {
 static int choose_ways(const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
     bool loops = hy_code_uses(&sweep->code, HY_OP_LOOP);
-    if (sweep->scan.given) return 1;
+    if (sweep->kind == HY_SWEEP_SCAN) return 1;
     if (!tiling->is_gpu) return loops && sweep->code.ops.count < 400 ? 4 : 1;
     if (loops || tiling->cost > 200 || sweep->folds.count > 4) return 1;
     if (sweep->scatter == HY_SCATTER_SUM) return 1; // its time goes to atomics
     const int64_t words = words_loaded(sweep);
     int folds = sweep->folds.count;
-    HY_EACH (fold, sweep->folds) folds -= sweep->reduced_axes && fold->kind == HY_FOLD_COUNT;
+    HY_EACH (fold, sweep->folds) folds -= sweep->kind == HY_SWEEP_AXIS && fold->kind == HY_FOLD_COUNT;
     int ways = tiling->shared_counts ? 8 : folds == 1 && tiling->cost < 10 ? 16 : 4;
-    if (sweep->reduced_axes) ways = HY_MIN(ways, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
+    if (sweep->kind == HY_SWEEP_AXIS) ways = HY_MIN(ways, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
     while (ways > 1 && ways * words > (ways > 4 ? 16 : 40)) ways /= 2;
     return ways;
 }
@@ -154,7 +155,7 @@ static int choose_chunk(const hy_tiling *tiling, const hy_program *program) {
     const int most_registers = 80, most_instructions = 2000;
     int chunk = tiling->by_warps ? 64 : sweep->scan.axis == sweep->shape.axes - 1 ? 32 : 16, registers = 0;
     HY_EACH (operand, sweep->operands)
-        registers += operand->indexing ? 0 : hy_types[program->arrays.at[operand->array]->type].bytes / 4;
+        registers += operand->indexing ? 0 : hy_type_registers(program->arrays.at[operand->array]->type);
     while (chunk > 1 && (chunk * registers > most_registers || chunk * tiling->cost > most_instructions))
         chunk /= 2;
     return chunk;
@@ -201,17 +202,17 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
         tiling.row = hy_shape_row_cells(&sweep->shape);
         tiling.shape = (hy_shape){1, {hy_shape_cells(&sweep->shape)}};
     }
-    if (sweep->reduced_axes && !card->is_gpu) merge_last_axes(&tiling);
+    if (sweep->kind == HY_SWEEP_AXIS && !card->is_gpu) merge_last_axes(&tiling);
     tiling.space = hy_layout_padded(&tiling.shape);
     for (int n = 0; n < sweep->operands.count; n++)
         if (program->arrays.at[sweep->operands.at[n].array]->is_stream)
             tiling.space = hy_layout_dense(&tiling.shape);
-    if (sweep->region.box.axes) {
+    if (sweep->kind == HY_SWEEP_REGION) {
         hy_shape own = hy_region_shape(&sweep->region);
         tiling.space = hy_layout_dense(&own);
     }
-    if (card->is_gpu && sweep->scan.given) tiling.by_warps = has_few_lines(&tiling);
-    if (card->is_gpu && sweep->scan.given) tiling.chunk = choose_chunk(&tiling, program);
+    if (card->is_gpu && sweep->kind == HY_SWEEP_SCAN) tiling.by_warps = has_few_lines(&tiling);
+    if (card->is_gpu && sweep->kind == HY_SWEEP_SCAN) tiling.chunk = choose_chunk(&tiling, program);
     if (card->is_gpu) tiling.shared_counts = choose_shared_counts(sweep, program);
     tiling.heavy = tiling.cost > 150;
     tiling.destinations = hy_destinations_of(program, sweep, arena);
@@ -219,7 +220,7 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
     tiling.ways = tiling.walk.width ? tiling.walk.width : choose_ways(&tiling);
     if (card->is_gpu && !tiling.walk.width) choose_stack(&tiling, in_pipeline, arena);
     if (card->is_gpu && tiling.ways == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
-    if (sweep->reduced_axes) share_outputs(&tiling);
+    if (sweep->kind == HY_SWEEP_AXIS) share_outputs(&tiling);
     return tiling;
 }
 
@@ -249,7 +250,7 @@ static int64_t count_threads(const hy_tiling *tiling, double cells, int resident
 
 int64_t hy_tiling_blocks_along(const hy_tiling *tiling, int64_t outputs, int64_t along, int resident) {
     if (!tiling->is_gpu) return count_threads(tiling, (double)outputs * (double)along, resident);
-    if (tiling->sweep->scan.given)
+    if (tiling->sweep->kind == HY_SWEEP_SCAN)
         return HY_MIN(hy_divide_up(outputs, HY_SCAN_THREADS / (tiling->by_warps ? 32 : 1)), INT32_MAX);
     return hy_divide_up(outputs, HY_SWEEP_THREADS / tiling->team) * tiling->parts;
 }
@@ -268,7 +269,8 @@ static int64_t count_blocks(const hy_tiling *tiling, const hy_box *box, int resi
     int64_t cells = hy_partition_is_slabs(&tiling->partition) ? rows * tiling->row * tiling->space.stride[0]
                                                               : hy_box_cells(box);
     if (!tiling->is_gpu) return count_threads(tiling, (double)cells, resident);
-    if (sweep->reduced_axes) return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->team);
+    if (sweep->kind == HY_SWEEP_AXIS)
+        return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->team);
     int64_t tiles = tiling->stack.ways ? count_stacked_tiles(tiling, box)
                                        : hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->ways);
     return HY_MIN(tiles, sweep->folds.count || tiling->shared_counts ? resident : INT32_MAX);

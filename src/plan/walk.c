@@ -25,8 +25,7 @@ typedef HY_LIST(cell_read) cell_reads;
 static bool can_walk(const hy_program *program, const hy_sweep *sweep, const hy_partition *partition) {
     const hy_shape *shape = &sweep->shape;
     if (shape->axes < 2 || shape->axes > 3 || shape->length[shape->axes - 1] < SHORTEST_LINE ||
-        sweep->reduced_axes || sweep->region.box.axes || sweep->scan.given || sweep->scatter ||
-        shape->length[0] >= 1 << 30 || !hy_rows_are_narrow(partition) ||
+        sweep->kind != HY_SWEEP_PLAIN || shape->length[0] >= 1 << 30 || !hy_rows_are_narrow(partition) ||
         hy_code_uses(&sweep->code, HY_OP_LOOP))
         return false;
     bool reaches = false;
@@ -87,7 +86,7 @@ static cell_reads list_reads(const hy_sweep *sweep, int width, hy_arena *arena) 
             bool in_pack = !dx || comes_in_pack(sweep, &sweep->operands.at[op->id], width, own + dx);
             int cell = in_pack ? (int)hy_wrap(own + dx, width) : 0;
             hy_pencil place = {op->id,
-                               hy_types[op->type].bytes,
+                               op->type,
                                axes == 3 ? hy_access_offset(&op->access, axes, 1) : 0,
                                own + dx - cell,
                                in_pack ? width : 1,
@@ -103,7 +102,7 @@ static bool lie_in_line(const hy_pencil *a, const hy_pencil *b) {
 }
 
 static int registers_of(const hy_pencil *pencil, int planes) {
-    return planes * pencil->cells * pencil->bytes / 4;
+    return planes * pencil->cells * hy_type_registers(pencil->type);
 }
 
 // Lets reads at one place share a register queue, as long as there are registers for that.
@@ -200,7 +199,7 @@ hy_walk hy_walk_of(const hy_program *program, const hy_sweep *sweep, const hy_pa
     HY_EACH (pencil, walk.pencils) walk.filling = HY_MAX(walk.filling, pencil->high - pencil->low);
     walk.in_patches = block.axes == 3 && walk.filling;
     int bytes = 0;
-    HY_EACH (pencil, walk.pencils) bytes += pencil->leads * pencil->bytes * walk.width;
+    HY_EACH (pencil, walk.pencils) bytes += pencil->leads * hy_types[pencil->type].bytes * walk.width;
     walk.ahead = bytes < PREFETCH_BELOW;
     walk.chunk = longest_chunk(&walk, card);
     walk.evicts = walk.in_patches && (double)hy_shape_cells(&block) * bytes / walk.width > CACHED_BYTES;

@@ -7,8 +7,8 @@
 
 #include <string.h>
 
-// After the rings lie two planes that hold `outside`, in float64 and in float32.
-const int64_t hy_scratch_bytes = HY_FAST_BYTES + 12 * HY_PLANE_CELLS;
+// After the rings lies a plane that holds `outside` for each type.
+const int64_t hy_scratch_bytes = HY_FAST_BYTES + HY_ARRAY_TYPES * sizeof(hy_word) * HY_PLANE_CELLS;
 
 typedef struct {
     int first[3], end[3];
@@ -38,15 +38,15 @@ HY_INLINE hy_bounds hy_region(const hy_tile_walk *walk, const int margin[3][2]) 
     return region;
 }
 
-HY_INLINE char *hy_outside_plane(const hy_tile_walk *walk, const hy_march_array *array) {
-    return walk->scratch + HY_FAST_BYTES + (array->bytes == 4 ? 8 * HY_PLANE_CELLS : 0);
+HY_INLINE char *hy_outside_plane(char *scratch, hy_type type) {
+    return scratch + HY_FAST_BYTES + type * sizeof(hy_word) * HY_PLANE_CELLS;
 }
 
 HY_INLINE char *hy_plane(const hy_tile_walk *walk, const hy_march_version *version, int z) {
     const hy_march_array *array = &hy_arrays[version->array];
     const hy_boundary *boundary = array->boundary[HY_Z];
     if (!hy_periodic[HY_Z] && (z < 0 || z >= hy_extent[HY_Z])) {
-        if (boundary[z >= 0] == HY_BOUNDARY_CONSTANT) return hy_outside_plane(walk, array);
+        if (boundary[z >= 0] == HY_BOUNDARY_CONSTANT) return hy_outside_plane(walk->scratch, array->type);
         z = (int)hy_boundary_index(boundary[0], boundary[1], z, hy_extent[HY_Z]);
     }
     unsigned place = (unsigned)(z + (1 << 30)) % (unsigned)version->ages;
@@ -58,7 +58,7 @@ static void hy_extend_side(const hy_tile_walk *walk, const hy_march_version *ver
                            hy_bounds *filled, int axis, int side) {
     const hy_march_array *array = &hy_arrays[version->array];
     const hy_boundary *boundary = array->boundary[axis];
-    const char *outside = hy_outside_plane(walk, array);
+    const char *outside = hy_outside_plane(walk->scratch, array->type);
     int wanted = side ? walk->box.end[axis] + version->margin[axis][1] - hy_extent[axis]
                       : version->margin[axis][0] - walk->box.first[axis];
     int count = (int)hy_least(wanted, version->spread[axis][side]);
@@ -236,11 +236,10 @@ HY_INLINE int hy_tiles_along(const hy_arguments *arguments, int axis) {
 }
 
 void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void *scratch) {
-    double *wide = (double *)((char *)scratch + HY_FAST_BYTES);
-    for (int64_t n = 0; n < HY_PLANE_CELLS; n++) {
-        wide[n] = HY_OUTSIDE_f64(arguments->word);
-        ((float *)(wide + HY_PLANE_CELLS))[n] = (float)HY_OUTSIDE_f32(arguments->word);
-    }
+#define HY_FILL_OUTSIDE(type, name, real)                                                                    \
+    for (int64_t n = 0; n < HY_PLANE_CELLS; n++)                                                             \
+        ((real *)hy_outside_plane(scratch, type))[n] = (real)HY_OUTSIDE_##name(arguments->word);
+    HY_EACH_ARRAY_TYPE(HY_FILL_OUTSIDE)
     int64_t chunks = (arguments->end - arguments->first + arguments->chunk - 1) / arguments->chunk;
     int64_t across = hy_tiles_along(arguments, HY_X), in_chunk = across * hy_tiles_along(arguments, HY_Y);
     for (int64_t tile = worker; tile < chunks * in_chunk; tile += workers) {

@@ -5,7 +5,8 @@
 #include "kernel/templates/sweep.h"
 
 typedef struct {
-    int bytes, low, high; // its reach along the axis
+    hy_type type;
+    int low, high; // its reach along the axis
     bool read, written;
     bool only_behind; // all its reads are of values that the scan has stored
 } hy_scan_operand;
