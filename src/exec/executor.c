@@ -1,8 +1,8 @@
 #include "exec/executor.h"
 
 #include "array/inputs.h"
-#include "plan/decomposition.h"
 #include "plan/fusion.h"
+#include "plan/split/decomposition.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -187,7 +187,7 @@ static void trace_sweep(tracer *t, const hy_sweep *sweep) {
     for (int n = 1; n < count; n++) {
         const hy_op *op = hy_code_op(&sweep->code, n);
         if (op->opcode == HY_OP_STORE) store(t, sweep, &sweep->operands.at[op->id], &values[n]);
-        if (op->opcode == HY_OP_FOLD && sweep->reduced_axes)
+        if (op->opcode == HY_OP_FOLD && sweep->kind == HY_SWEEP_AXIS)
             fold(t, hy_lines_of(sweep), sweep->folds.at[op->id].result, &values[n]);
     }
     free(values);

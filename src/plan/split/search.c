@@ -1,4 +1,4 @@
-#include "plan/split_search.h"
+#include "plan/split/search.h"
 
 #include "plan/traffic.h"
 
@@ -42,8 +42,8 @@ static void add_load(void *context, const hy_sweep *sweep, double runs) {
     HY_EACH (operand, sweep->operands)
         sum->bytes += runs * (operand->read + operand->written) *
                       (double)hy_type_size(sum->program->arrays.at[operand->array]->type);
-    if (sweep->scan.given) sum->scanned |= 1U << sweep->scan.axis;
-    if (!sweep->reduced_axes || sweep->reduced_axes & 1) return;
+    if (sweep->kind == HY_SWEEP_SCAN) sum->scanned |= 1U << sweep->scan.axis;
+    if (sweep->kind != HY_SWEEP_AXIS || sweep->reduced_axes & 1) return;
     hy_lines lines = hy_lines_of(sweep);
     hy_shape outputs = hy_outputs_shape(&lines);
     sum->tallies += runs * (double)hy_shape_cells(&outputs) * sweep->folds.count * sizeof(hy_axis_tally);

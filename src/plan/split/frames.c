@@ -1,4 +1,4 @@
-#include "plan/frames.h"
+#include "plan/split/frames.h"
 
 #include <stdlib.h>
 

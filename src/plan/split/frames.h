@@ -2,6 +2,6 @@
 // So each rank keeps its own cells of them, and nothing travels.
 #pragma once
 
-#include "plan/split_search.h"
+#include "plan/split/search.h"
 
 void hy_cut_frames(hy_decomposition *decomposition, const hy_decomposing *request, hy_arena *arena);

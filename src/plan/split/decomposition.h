@@ -1,7 +1,7 @@
 // Chooses which fields are cut into blocks, which ranks get those, and the room for their ghost cells.
 #pragma once
 
-#include "plan/split_search.h"
+#include "plan/split/search.h"
 
 // A split that is given for another number of ranks is ignored.
 void hy_decompose(hy_decomposition *decomposition, const hy_decomposing *request, hy_arena *arena);

@@ -1,8 +1,8 @@
-#include "plan/decomposition.h"
+#include "plan/split/decomposition.h"
 
 #include "plan/footprint.h"
-#include "plan/frames.h"
 #include "plan/fusion.h"
+#include "plan/split/frames.h"
 
 #include <stdlib.h>
 #include <string.h>
