@@ -3,9 +3,11 @@
 
 #include "array/arrays.h"
 
-// Each rank fetches its box from the owners, or gives it back; then no two may overlap. `holder` is the
-// device if `own` lies in its memory, and NULL for the host's.
-void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
-                    hy_device *holder);
-void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own,
-                        hy_device *holder);
+// Copies a field into one that is shared out otherwise, among as many ranks or others. Rank r of the source's
+// ranks has the block `first + r` of the target, counting on around its ranks.
+void hy_field_repartition(hy_arrays *arrays, const hy_darray *source, const hy_darray *target, int first);
+
+// Each rank fetches its box from the owners into the host's memory, or gives it back; then no two may
+// overlap.
+void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own);
+void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own);

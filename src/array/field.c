@@ -85,9 +85,9 @@ static void move_in_rounds(hy_arrays *arrays, const hy_darray *field, const hy_b
     while (hy_field_next_pieces(field, parts, round, world->size)) {
         const hy_box *piece = &round[world->rank];
         hy_view staging = dense(field, arrays->staging, piece);
-        if (way == TO_HOST) hy_boxes_fetch(arrays, field, (hy_wanted){round}, staging, NULL);
+        if (way == TO_HOST) hy_boxes_fetch(arrays, field, (hy_wanted){round}, staging);
         if (!hy_box_is_empty(piece)) pieces.call(pieces.context, field->array, piece, arrays->staging);
-        if (way == TO_DEVICE) hy_boxes_give_back(arrays, field, (hy_wanted){round}, staging, NULL);
+        if (way == TO_DEVICE) hy_boxes_give_back(arrays, field, (hy_wanted){round}, staging);
     }
     free(parts);
 }

@@ -36,6 +36,11 @@ typedef struct {
     double halo_seconds, io_seconds; // so far
 } hy_process;
 
+// It has no device yet.
+static inline hy_process hy_process_of(const hy_world *world, hy_log *log, hy_error *error) {
+    return (hy_process){world, log, error};
+}
+
 static inline bool hy_process_leads(const hy_process *process) { return process->world->rank == 0; }
 
 bool hy_process_agree(hy_process *process); // true if no rank has an error

@@ -11,8 +11,11 @@ typedef struct {
     hy_finite_watch watch;
 } hy_executor;
 
-// Shares out the fields, and opens the arrays. The engine must have its first four members.
-void hy_executor_open(hy_executor *executor);
+static inline hy_executor hy_executor_of(const hy_program *program, hy_arrays *arrays, hy_kernels *kernels) {
+    return (hy_executor){{arrays->process, program, arrays, kernels}};
+}
+
+void hy_executor_open(hy_executor *executor); // shares out the fields, and opens the arrays
 // Requests every kernel and reserves all buffers. The pauses must have their hooks.
 void hy_executor_prepare(hy_executor *executor);
 bool hy_executor_build(hy_executor *executor); // the kernels

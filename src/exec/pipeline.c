@@ -213,20 +213,20 @@ static void begin_pass(hy_pipeline *pipeline, int64_t pass) {
     if (pipeline->counter) hy_counter_begin(pipeline->counter, pass);
 }
 
-static void resume_pass(hy_pipeline *pipeline, hy_progress *progress, const hy_text *saved) {
+static void resume_pass(hy_pipeline *pipeline, hy_progress *progress, hy_partials *saved) {
     const hy_ready_sweep *folding = &pipeline->sweeps[0];
     if (pipeline->counter) {
         hy_counter_restore(pipeline->counter, pass_of(pipeline, progress), saved);
         return;
     }
-    if (!hy_tallies_can_restore(&folding->tallies, saved)) progress->tasks = 0;
     begin_pass(pipeline, pass_of(pipeline, progress));
-    if (!progress->tasks) return;
+    if (!hy_tallies_restore(&folding->tallies, saved)) {
+        progress->tasks = 0;
+        begin_pass(pipeline, 0);
+        return;
+    }
     hy_folds_restore(&folding->folds, saved);
-    hy_tallies_restore(&folding->tallies, saved);
-    size_t offset = 0;
-    for (int n = 0; n < pipeline->sweep_count; n++)
-        hy_bins_restore(&pipeline->sweeps[n].bins, saved, &offset);
+    for (int n = 0; n < pipeline->sweep_count; n++) hy_bins_restore(&pipeline->sweeps[n].bins, n, saved);
 }
 
 static void finish_pass(hy_pipeline *pipeline) {
@@ -249,10 +249,10 @@ static void begin(hy_pipeline *pipeline, const hy_supervision *supervision) {
     }
     for (int n = 0; n < pipeline->sweep_count; n++) hy_sweep_fetch(&pipeline->sweeps[n]);
     if (progress->tasks)
-        resume_pass(pipeline, progress, &supervision->state->partial_folds);
+        resume_pass(pipeline, progress, &supervision->state->partials);
     else
         begin_pass(pipeline, 0);
-    if (supervision->state) hy_text_free(&supervision->state->partial_folds);
+    if (supervision->state) hy_partials_free(&supervision->state->partials);
     if (!progress->tasks) progress->batches = 0;
     hy_process_agree(engine->process);
 }
@@ -283,14 +283,14 @@ static bool deal_tasks(hy_pipeline *pipeline, const hy_supervision *supervision)
 static void pause_in_pass(const hy_pipeline *pipeline, const hy_supervision *supervision, bool begun) {
     hy_state *state = supervision->state;
     for (int n = 0; n < pipeline->sweep_count; n++)
-        hy_bins_save(&pipeline->sweeps[n].bins, &state->partial_folds);
-    hy_folds_save(&pipeline->sweeps[0].folds, &state->partial_folds);
-    hy_tallies_save(&pipeline->sweeps[0].tallies, begun, &state->partial_folds);
-    if (pipeline->counter) hy_counter_save(pipeline->counter, &state->partial_folds);
+        hy_bins_save(&pipeline->sweeps[n].bins, n, &state->partials);
+    hy_folds_save(&pipeline->sweeps[0].folds, &state->partials);
+    hy_tallies_save(&pipeline->sweeps[0].tallies, begun, &state->partials);
+    if (pipeline->counter) hy_counter_save(pipeline->counter, &state->partials);
     state->partial_results = hy_pipeline_passes(pipeline) > 1;
     hy_pause(supervision->pauses);
     state->partial_results = false;
-    hy_text_free(&state->partial_folds);
+    hy_partials_free(&state->partials);
 }
 
 void hy_pipeline_run(hy_pipeline *pipeline, const hy_supervision *supervision) {

@@ -1,7 +1,7 @@
 // How far a run has come. With the arrays and the slots, this is all that a checkpoint holds.
 #pragma once
 
-#include "base/text.h"
+#include "array/partials.h"
 
 // Of one stage. Checkpoints hold these words in this order.
 typedef struct {
@@ -18,7 +18,7 @@ typedef enum { HY_FINITE_UNKNOWN, HY_FINITE_ALL, HY_FINITE_NOT_ALL } hy_finitene
 typedef struct {
     int64_t position;      // in the program's order
     hy_progress *progress; // by stage
-    hy_text partial_folds; // on rank 0, those of a pipeline that a checkpoint has interrupted
+    hy_partials partials;  // of a pipeline or a farm that a checkpoint has interrupted
     bool partial_results;  // that action has put some windows into its results already
     // By array:
     hy_finiteness *finite; // as the top-level stage began

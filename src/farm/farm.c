@@ -99,14 +99,14 @@ static void answer_summons(farm *f) {
     f->summoned = false;
 }
 
-// A checkpoint has a byte for each task, and then the sums of those that are done.
+// A checkpoint has a byte for each task, and the sums of those that are done.
 static void pause_all(farm *f) {
     hy_stages *stages = &f->group->outer->stages;
-    hy_text *saved = &stages->state.partial_folds;
-    if (f->done) hy_text_append(saved, f->done, (size_t)f->group->stage->farm.tasks);
+    hy_partials *saved = &stages->state.partials;
+    if (f->done) hy_partials_add(saved, "tasks", f->done, f->group->stage->farm.tasks);
     hy_sums_save(&f->sums, saved);
     hy_pause(&stages->pauses);
-    hy_text_free(saved);
+    hy_partials_free(saved);
 }
 
 static void meet(farm *f) {
@@ -193,19 +193,21 @@ static void take_group(farm *f) {
 }
 
 static void begin(farm *f) {
-    hy_text *saved = &f->group->outer->stages.state.partial_folds;
+    hy_partials *saved = &f->group->outer->stages.state.partials;
     int64_t tasks = f->group->stage->farm.tasks;
     f->done = hy_process_leads(f->outer) ? hy_allocate((size_t)tasks, sizeof *f->done) : NULL;
     hy_sums_clear(&f->sums);
     // With `stopped_run`, the checkpoint may be of a farm with other sums.
-    if (f->done && (int64_t)saved->length != tasks + hy_sums_saved_bytes(&f->sums))
+    const hy_saved done = hy_partials_take(saved, "tasks", tasks),
+                   sums = hy_partials_take(saved, "sums", hy_partials_left(saved));
+    if (f->done && (done.bytes != tasks || sums.bytes != hy_sums_saved_bytes(&f->sums)))
         f->ready->progress->tasks = 0;
     hy_world_broadcast(f->outer->world, 0, &f->ready->progress->tasks, sizeof f->ready->progress->tasks);
     if (f->ready->progress->tasks) {
-        if (f->done) memcpy(f->done, saved->data, (size_t)tasks);
-        hy_sums_restore(&f->sums, f->done ? saved->data + tasks : NULL);
+        if (f->done) memcpy(f->done, done.data, (size_t)tasks);
+        hy_sums_restore(&f->sums, sums.data);
     }
-    hy_text_free(saved);
+    hy_partials_free(saved);
     hy_group_copy_in(f->group);
     f->next_task = NO_TASK;
     f->over = !hy_process_agree(f->outer);
@@ -229,8 +231,8 @@ static void run(void *context) {
     if (f->dealer) hy_dealer_close(f->dealer);
     f->dealer = NULL;
     if (f->done && f->outer->error->keeps_work) // for the file of the failure
-        hy_text_append(&f->group->outer->stages.state.partial_folds, f->done,
-                       (size_t)f->group->stage->farm.tasks);
+        hy_partials_add(&f->group->outer->stages.state.partials, "tasks", f->done,
+                        f->group->stage->farm.tasks);
     free(f->done);
     f->outer->halo_seconds += inner->halo_seconds;
     f->outer->io_seconds += inner->io_seconds;

@@ -1,5 +1,6 @@
 #include "farm/group.h"
 
+#include "array/boxes.h"
 #include "array/field.h"
 #include "array/memory.h"
 #include "array/stream.h"
@@ -89,7 +90,7 @@ void hy_group_open(hy_group *group, hy_executor *outer, int size) {
     group->pool = (hy_pool){&group->process};
     group->arrays = (hy_arrays){&group->process, &group->pool, engine->arrays->inputs,
                                 .files.through_root = engine->arrays->files.through_root};
-    group->executor.engine = (hy_engine){&group->process, program, &group->arrays, engine->kernels};
+    group->executor = hy_executor_of(program, &group->arrays, engine->kernels);
     group->executor.stages = (hy_stages){.pauses = {&group->process, .watch = &group->executor.watch},
                                          .writes_nothing = true,
                                          .of_tasks = group->runs};
@@ -139,28 +140,23 @@ static bool is_all_zeros(const char *bytes, int64_t count) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, (size_t)count - 1);
 }
 
-// Every rank that shares the source sees each piece of it, and keeps what lies in its block of the target.
-// True if all of it is zeros, as a field that only the tasks use mostly is; those do not travel.
-static bool copy_field(hy_arrays *from, const hy_darray *source, hy_darray *target) {
-    const hy_world *world = from->process->world;
-    hy_device *device = from->process->device;
-    bool all_zeros = true;
-    if (block_bytes(target)) device->clear(device, HY_QUEUE_MAIN, block_of(target), block_bytes(target));
-    for (int owner = 0; owner < world->size; owner++) {
-        hy_box block = hy_partition_block(&source->partition, owner);
-        for (hy_box piece = {0}; hy_field_next_piece(source, &block, &piece);) {
-            int64_t bytes = hy_box_cells(&piece) * hy_type_size(source->array->type);
-            if (owner == world->rank) hy_field_download(device, source, &piece, from->staging);
-            bool zeros = owner == world->rank && is_all_zeros(from->staging, bytes);
-            hy_world_broadcast(world, owner, &zeros, sizeof zeros);
-            all_zeros &= zeros;
-            if (zeros) continue;
-            hy_world_broadcast(world, owner, from->staging, bytes);
-            hy_field_take_own(device, target, &piece, from->staging);
-        }
+static bool holds_only_zeros(hy_arrays *arrays, const hy_darray *field) {
+    bool zeros = true;
+    for (hy_box piece = {0}; zeros && hy_field_next_piece(field, &field->block, &piece);) {
+        hy_field_download(arrays->process->device, field, &piece, arrays->staging);
+        zeros = is_all_zeros(arrays->staging, hy_box_cells(&piece) * hy_type_size(field->array->type));
     }
+    return !hy_world_sum(arrays->process->world, !zeros);
+}
+
+// True if all of it is zeros, as a field that only the tasks use mostly is; those do not travel.
+static bool copy_in(hy_arrays *outer, const hy_darray *source, hy_darray *target) {
+    hy_device *device = outer->process->device;
+    const bool zeros = holds_only_zeros(outer, source);
+    if (block_bytes(target)) device->clear(device, HY_QUEUE_MAIN, block_of(target), block_bytes(target));
+    if (!zeros) hy_field_repartition(outer, source, target, 0);
     hy_darray_changed(target, false);
-    return all_zeros;
+    return zeros;
 }
 
 void hy_group_copy_in(hy_group *group) {
@@ -175,7 +171,7 @@ void hy_group_copy_in(hy_group *group) {
         if (!has_start_values(group, use)) continue;
         hy_darray *field = &group->arrays.at[use->id];
         hy_task_start *start = &group->starts[use->id];
-        start->is_zeros = copy_field(outer, &outer->at[use->id], field);
+        start->is_zeros = copy_in(outer, &outer->at[use->id], field);
         group->executor.stages.state.finite[use->id] = HY_FINITE_UNKNOWN;
         if (!use->writes || start->is_zeros || !block_bytes(field)) continue;
         if (!start->block) start->block = device->allocate(device, block_bytes(field), HY_MEMORY_PLAIN);
@@ -187,7 +183,9 @@ void hy_group_copy_in(hy_group *group) {
 }
 
 void hy_group_copy_out(hy_group *group, int array) {
-    copy_field(&group->arrays, &group->arrays.at[array], &group->outer->engine.arrays->at[array]);
+    hy_darray *target = &group->outer->engine.arrays->at[array];
+    hy_field_repartition(&group->arrays, &group->arrays.at[array], target, group->number * group->ranks.size);
+    hy_darray_changed(target, false);
     group->outer->stages.state.finite[array] = HY_FINITE_UNKNOWN;
 }
 

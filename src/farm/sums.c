@@ -1,51 +1,17 @@
 #include "farm/sums.h"
 
 #include "array/field.h"
+#include "exec/sweep/accumulator.h"
 
 #include <string.h>
 
-// A hy_axis_tally, without what a sum does not need. Checkpoints hold these.
-typedef struct hy_cell_sum {
-    int64_t digit[HY_DIGITS];
-    int32_t lowest;
-    float special; // the sum of the infinities and NaNs
-} cell_sum;
+static hy_digit_sum *cells_of(const hy_farm_sum *sum) { return (hy_digit_sum *)sum->memory; }
 
-enum { MERGED_AT_ONCE = 1 << 18 };
+static int64_t bytes_of(const hy_box *box) { return hy_box_cells(box) * (int64_t)sizeof(hy_digit_sum); }
 
-static hy_axis_tally tally_of(const cell_sum *sum) {
-    hy_axis_tally tally = {{.value = sum->special}, sum->lowest};
-    memcpy(tally.digit, sum->digit, sizeof tally.digit);
-    return tally;
+static hy_accumulator accumulator_of(const hy_farm_sum *sum) {
+    return hy_accumulator_of_sums(cells_of(sum), hy_box_cells(&sum->block));
 }
-
-static void merge(cell_sum *sum, hy_axis_tally other) {
-    hy_axis_tally tally = tally_of(sum);
-    hy_axis_tally_merge(HY_FOLD_SUM, &tally, other);
-    memcpy(sum->digit, tally.digit, sizeof tally.digit);
-    sum->lowest = (int32_t)tally.lowest;
-    sum->special = (float)tally.tally.value;
-}
-
-static inline void add(cell_sum *sum, double value) {
-    if (!isfinite(value)) sum->special += (float)value;
-    if (!isfinite(value) || value == 0) return;
-    hy_parts parts = hy_parts_of(value);
-    int lowest = hy_digits_lowest(value);
-    if (lowest > sum->lowest) merge(sum, (hy_axis_tally){.lowest = lowest});
-    int shift = parts.position - sum->lowest * HY_DIGIT_BITS;
-    unsigned __int128 bits = parts.mantissa;
-    bits = shift < 0 ? bits >> HY_MIN(-shift, 64) : bits << shift;
-#pragma GCC unroll 4
-    for (int n = 0; n < HY_DIGITS; n++, bits >>= HY_DIGIT_BITS)
-        sum->digit[n] += (parts.negative ? -1 : 1) * (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
-}
-
-static double result_of(const cell_sum *sum) { return hy_axis_tally_result(HY_FOLD_SUM, tally_of(sum)); }
-
-static cell_sum *cells_of(const hy_farm_sum *sum) { return (cell_sum *)sum->memory; }
-
-static int64_t bytes_of(const hy_box *box) { return hy_box_cells(box) * (int64_t)sizeof(cell_sum); }
 
 void hy_sums_prepare(hy_farm_sums *sums, hy_group *group, const hy_farm *farm) {
     *sums = (hy_farm_sums){group};
@@ -67,7 +33,7 @@ void hy_sums_clear(const hy_farm_sums *sums) {
 }
 
 typedef struct {
-    cell_sum *next;
+    hy_digit_sum *next;
     int threads;
 } cursor;
 
@@ -75,9 +41,9 @@ static void add_piece(void *context, const hy_array *array, const hy_box *piece,
     cursor *at = context;
     const int64_t count = hy_box_cells(piece);
     const hy_type type = array->type;
-    cell_sum *sums = at->next;
+    hy_digit_sum *sums = at->next;
 #pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
-    for (int64_t n = 0; n < count; n++) add(&sums[n], hy_type_read(type, values, n));
+    for (int64_t n = 0; n < count; n++) hy_digit_sum_add(&sums[n], hy_type_read(type, values, n));
     at->next += count;
 }
 
@@ -88,33 +54,26 @@ void hy_sums_add_task(const hy_farm_sums *sums) {
             hy_field_drain(&group->arrays, &group->arrays.at[sum->item->array], NULL,
                            (hy_pieces){add_piece, &(cursor){cells_of(sum), group->process.threads}});
         else if (cells_of(sum))
-            add(cells_of(sum), group->executor.engine.slots[sum->item->slot].f64);
+            hy_digit_sum_add(cells_of(sum), group->executor.engine.slots[sum->item->slot].f64);
     }
-}
-
-static void merge_cells(const void *context, void *into, const void *from, int64_t bytes) {
-    (void)context;
-    for (int64_t n = 0; n < bytes / (int64_t)sizeof(cell_sum); n++)
-        merge((cell_sum *)into + n, tally_of((const cell_sum *)from + n));
 }
 
 // Then every group has the totals of all.
 static void merge_groups(const hy_farm_sums *sums) {
-    HY_EACH (sum, sums->list)
-        for (int64_t done = 0, all = hy_box_cells(&sum->block); done < all; done += MERGED_AT_ONCE)
-            hy_world_combine(&sums->group->peers, cells_of(sum) + done,
-                             HY_MIN(all - done, MERGED_AT_ONCE) * (int64_t)sizeof(cell_sum), merge_cells,
-                             NULL);
+    HY_EACH (sum, sums->list) {
+        const hy_accumulator own = accumulator_of(sum);
+        hy_accumulator_combine(&own, &sums->group->peers);
+    }
 }
 
 int64_t hy_sums_saved_bytes(const hy_farm_sums *sums) {
     int64_t cells = 0;
     HY_EACH (sum, sums->list) cells += hy_shape_cells(&sum->partition.shape);
-    return cells * (int64_t)sizeof(cell_sum);
+    return cells * (int64_t)sizeof(hy_digit_sum);
 }
 
 // The blocks are slabs, so they follow each other.
-void hy_sums_save(const hy_farm_sums *sums, hy_text *saved) {
+void hy_sums_save(const hy_farm_sums *sums, hy_partials *saved) {
     const hy_world *ranks = &sums->group->ranks;
     merge_groups(sums);
     if (sums->group->number) {
@@ -126,12 +85,12 @@ void hy_sums_save(const hy_farm_sums *sums, hy_text *saved) {
             hy_world_send(ranks, 0, cells_of(sum), bytes_of(&sum->block));
             continue;
         }
-        hy_text_append(saved, cells_of(sum), (size_t)bytes_of(&sum->block));
+        hy_partials_add(saved, "sums", cells_of(sum), bytes_of(&sum->block));
         for (int owner = 1; owner < ranks->size; owner++) {
             hy_box block = hy_partition_block(&sum->partition, owner);
             hy_text part = hy_text_of_zeros((size_t)bytes_of(&block));
             hy_world_receive(ranks, owner, part.data, bytes_of(&block));
-            hy_text_append(saved, part.data, part.length);
+            hy_partials_add(saved, "sums", part.data, bytes_of(&block));
             hy_text_free(&part);
         }
     }
@@ -156,8 +115,10 @@ void hy_sums_restore(const hy_farm_sums *sums, const char *saved) {
 static void assign_piece(void *context, const hy_array *array, const hy_box *piece, void *values) {
     cursor *at = context;
     const int64_t count = hy_box_cells(piece);
+    const hy_accumulator sums = hy_accumulator_of_sums(at->next, count);
 #pragma omp parallel for num_threads(at->threads) if (count > 1 << 16)
-    for (int64_t n = 0; n < count; n++) hy_type_write(array->type, values, n, result_of(&at->next[n]));
+    for (int64_t n = 0; n < count; n++)
+        hy_type_write(array->type, values, n, hy_accumulator_result(&sums, n));
     at->next += count;
 }
 
@@ -172,7 +133,8 @@ void hy_sums_assign(const hy_farm_sums *sums) {
             continue;
         }
         hy_word *slot = &group->outer->engine.slots[sum->item->slot];
-        if (cells_of(sum)) slot->f64 = result_of(cells_of(sum));
+        const hy_accumulator own = accumulator_of(sum);
+        if (own.count) slot->f64 = hy_accumulator_result(&own, 0);
         hy_world_broadcast(&group->ranks, 0, slot, sizeof *slot);
     }
 }

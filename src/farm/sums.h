@@ -22,7 +22,7 @@ void hy_sums_clear(const hy_farm_sums *sums);
 void hy_sums_add_task(const hy_farm_sums *sums);
 
 // Over all ranks. What is saved lies on rank 0, in C order, so it fits any ranks.
-void hy_sums_save(const hy_farm_sums *sums, hy_text *saved);
+void hy_sums_save(const hy_farm_sums *sums, hy_partials *saved);
 int64_t hy_sums_saved_bytes(const hy_farm_sums *sums);
 void hy_sums_restore(const hy_farm_sums *sums, const char *saved);
 void hy_sums_assign(const hy_farm_sums *sums); // to the run's own fields and results

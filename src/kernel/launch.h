@@ -2,6 +2,7 @@
 #pragma once
 
 #include "numeric/arithmetic.h"
+#include "numeric/type_list.h"
 
 #ifndef HY_WORDS
 #define HY_WORDS 480 // a kernel says how many it takes; the host has room for all

@@ -119,6 +119,16 @@ HY_INLINE int hy_digits_lowest(double finite) {
     return (hy_parts_of(finite).position + 52) / HY_DIGIT_BITS - (HY_DIGITS - 1);
 }
 
+// The digit of a finite value at this position of the grid.
+HY_INLINE int64_t hy_digit_at(hy_parts parts, int position) {
+    int shift = position * HY_DIGIT_BITS - parts.position;
+    uint64_t bits = shift >= 64 || shift <= -HY_DIGIT_BITS ? 0
+                    : shift >= 0                           ? parts.mantissa >> shift
+                                                           : parts.mantissa << -shift;
+    int64_t digit = (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
+    return parts.negative ? -digit : digit;
+}
+
 // The least biased exponent that does not fit those digits. Infinity and NaN never do.
 HY_INLINE int hy_digits_exponent_limit(int lowest) {
     int limit = (lowest + HY_DIGITS) * HY_DIGIT_BITS - 51;

@@ -64,16 +64,6 @@ typedef struct {
 
 HY_INLINE int hy_bin_top(double value) { return hy_digits_lowest(isfinite(value) ? value : 0) + HY_DIGITS; }
 
-// The digit of a finite value at this position of the grid.
-HY_INLINE int64_t hy_digit_at(hy_parts parts, int position) {
-    int shift = position * HY_DIGIT_BITS - parts.position;
-    uint64_t bits = shift >= 64 || shift <= -HY_DIGIT_BITS ? 0
-                    : shift >= 0                           ? parts.mantissa >> shift
-                                                           : parts.mantissa << -shift;
-    int64_t digit = (int64_t)(bits & ((1 << HY_DIGIT_BITS) - 1));
-    return parts.negative ? -digit : digit;
-}
-
 HY_INLINE int64_t hy_bin_special(double value) {
     return isfinite(value) ? 0
            : value > 0     ? HY_GOT_PLUS_INFINITY

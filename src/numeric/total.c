@@ -1,5 +1,7 @@
 #include "numeric/total.h"
 
+#include <string.h>
+
 void hy_total_merge(hy_fold_kind kind, hy_total *into, const hy_total *from) {
     hy_tally_merge(kind, &into->tally, from->tally);
     if (!hy_fold_adds(kind)) return;
@@ -39,4 +41,18 @@ double hy_total_result(hy_fold_kind kind, const hy_total *total) {
     hy_total_carry(&size);
     double rounded = divide_and_round(&size, divisor);
     return negative ? -rounded : rounded;
+}
+
+hy_axis_tally hy_digit_sum_tally(const hy_digit_sum *sum) {
+    hy_axis_tally tally = {{.value = sum->special}, sum->lowest};
+    memcpy(tally.digit, sum->digit, sizeof tally.digit);
+    return tally;
+}
+
+void hy_digit_sum_merge(hy_digit_sum *sum, hy_axis_tally other) {
+    hy_axis_tally tally = hy_digit_sum_tally(sum);
+    hy_axis_tally_merge(HY_FOLD_SUM, &tally, other);
+    memcpy(sum->digit, tally.digit, sizeof tally.digit);
+    sum->lowest = (int32_t)tally.lowest;
+    sum->special = (float)tally.tally.value;
 }

@@ -171,42 +171,40 @@ void hy_counter_run(hy_counter *counter) {
 
 // A checkpoint has the room, the window's searches, and the histograms of those that lead.
 
-void hy_counter_save(const hy_counter *counter, hy_text *saved) {
+void hy_counter_save(const hy_counter *counter, hy_partials *saved) {
     const bool leads = hy_process_leads(counter->selecting.arrays->process);
-    hy_text_append(saved, &counter->room, sizeof counter->room);
-    hy_text_append(saved, counter->searches, (size_t)searches_in_window(counter) * sizeof(search));
+    hy_partials_add(saved, "window", &counter->room, sizeof counter->room);
+    hy_partials_add(saved, "searches", counter->searches,
+                    searches_in_window(counter) * (int64_t)sizeof(search));
     void *all = hy_allocate(1, HISTOGRAM_BYTES);
     for (int64_t n = 0; n < searches_in_window(counter); n++) {
         const int64_t *histogram = histogram_of(counter, n);
         if (!histogram) continue;
         combine(counter, memcpy(all, histogram, HISTOGRAM_BYTES));
-        if (leads) hy_text_append(saved, all, HISTOGRAM_BYTES);
+        if (leads) hy_partials_add(saved, "histograms", all, HISTOGRAM_BYTES);
     }
     free(all);
 }
 
-// Gives every rank the next bytes that rank 0 has.
-static void restore_everywhere(const hy_counter *counter, const char **next, void *into, int64_t bytes) {
-    const hy_process *process = counter->selecting.arrays->process;
-    if (hy_process_leads(process)) {
-        memcpy(into, *next, (size_t)bytes);
-        *next += bytes;
-    }
-    hy_world_broadcast(process->world, 0, into, bytes);
+// Gives every rank a record of rank 0's.
+static void restore_everywhere(const hy_counter *counter, hy_partials *saved, const char *name, void *into,
+                               int64_t bytes) {
+    const hy_saved record = hy_partials_take(saved, name, bytes);
+    if (record.bytes == bytes) memcpy(into, record.data, (size_t)bytes);
+    hy_world_broadcast(counter->selecting.arrays->process->world, 0, into, bytes);
 }
 
-void hy_counter_restore(hy_counter *counter, int64_t pass, const hy_text *saved) {
-    const char *next = saved->data;
-    restore_everywhere(counter, &next, &counter->room, sizeof counter->room);
+void hy_counter_restore(hy_counter *counter, int64_t pass, hy_partials *saved) {
+    restore_everywhere(counter, saved, "window", &counter->room, sizeof counter->room);
     set_room(counter, counter->room);
     move_to(counter, pass);
-    restore_everywhere(counter, &next, counter->searches,
+    restore_everywhere(counter, saved, "searches", counter->searches,
                        searches_in_window(counter) * (int64_t)sizeof(search));
-    if (!hy_process_leads(counter->selecting.arrays->process)) return;
-    for (int64_t n = 0; n < searches_in_window(counter); n++) {
+    const hy_saved all = hy_partials_take(saved, "histograms", hy_partials_left(saved));
+    for (int64_t n = 0, done = 0; n < searches_in_window(counter) && done < all.bytes; n++) {
         int64_t *histogram = histogram_of(counter, n);
         if (!histogram) continue;
-        memcpy(histogram, next, HISTOGRAM_BYTES);
-        next += HISTOGRAM_BYTES;
+        memcpy(histogram, all.data + done, HISTOGRAM_BYTES);
+        done += HISTOGRAM_BYTES;
     }
 }

@@ -3,6 +3,7 @@
 // values are, and cells may come in any order and on any rank.
 #pragma once
 
+#include "array/partials.h"
 #include "quantile/lines.h"
 
 typedef struct {
@@ -24,5 +25,5 @@ void hy_counter_finish(hy_counter *counter); // the pass; a window's last puts i
 void hy_counter_run(hy_counter *counter);    // all passes, over a field
 
 // For a checkpoint, which rank 0 holds. Restoring takes the place of hy_counter_begin.
-void hy_counter_save(const hy_counter *counter, hy_text *saved);
-void hy_counter_restore(hy_counter *counter, int64_t pass, const hy_text *saved);
+void hy_counter_save(const hy_counter *counter, hy_partials *saved);
+void hy_counter_restore(hy_counter *counter, int64_t pass, hy_partials *saved);

@@ -80,8 +80,7 @@ static void gather_lines(hy_gatherer *gatherer, int64_t first, int count) {
             read_pieces(arrays, darray, pieces);
         else
             hy_boxes_fetch(arrays, darray, (hy_wanted){pieces},
-                           hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)),
-                           NULL);
+                           hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)));
         *(darray->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;
         hy_lines_visit(selecting, &pieces[own], arrays->staging, append_keys, gatherer);
     }

@@ -93,7 +93,7 @@ static void connect_parts(hy_runner *runner) {
     runner->pool = (hy_pool){process};
     runner->kernels = (hy_kernels){process};
     runner->arrays = (hy_arrays){process, &runner->pool, &runner->inputs};
-    runner->executor.engine = (hy_engine){process, program, &runner->arrays, &runner->kernels};
+    runner->executor = hy_executor_of(program, &runner->arrays, &runner->kernels);
     stages->pauses = (hy_pauses){process,
                                  &program->settings,
                                  {runner, write_checkpoint, show_progress},
@@ -105,7 +105,7 @@ static void connect_parts(hy_runner *runner) {
     stages->writes_nothing = !program->settings.output;
     if (program->settings.output)
         runner->store.paths = hy_paths_of(&process->arena, program->settings.output);
-    runner->dump = (hy_dump){process, request->options->dump, request->options->force};
+    runner->dump = hy_dump_of(process, request->options->dump, request->options->force);
 }
 
 // Requests every kernel and reserves all memory.
@@ -152,7 +152,7 @@ bool hy_runner_open(hy_runner *runner, const hy_runner_request *request) {
     const hy_options *options = request->options;
     hy_process *process = &runner->process;
     *runner = (hy_runner){*request, .inputs = {&process->arena},
-                          .process = {request->world, request->log, request->error}};
+                          .process = hy_process_of(request->world, request->log, request->error)};
     hy_program *program = hy_program_load(process->world, options, process->log, &runner->inputs,
                                           &process->arena, process->error);
     runner->program = program;
@@ -255,6 +255,6 @@ void hy_runner_close(hy_runner *runner) {
     hy_farms_close(&runner->farms);
     hy_arrays_close(&runner->arrays);
     hy_kernels_free(&runner->kernels);
-    hy_text_free(&runner->executor.stages.state.partial_folds);
+    hy_partials_free(&runner->executor.stages.state.partials);
     hy_process_close(&runner->process);
 }

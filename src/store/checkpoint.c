@@ -116,7 +116,7 @@ static void write_sections(checkpoint *c) {
     *head = (header){.version = FORMAT_VERSION, hy_fingerprint(store)};
     memcpy(head->magic, magic, sizeof magic);
     for (int n = 0; n < SECTIONS; n++) {
-        const hy_text *section = n == PARTIAL_FOLDS ? &store->stages->state.partial_folds : &c->sections[n];
+        const hy_text *section = n == PARTIAL_FOLDS ? &store->stages->state.partials.data : &c->sections[n];
         hy_file_write(&c->file, fields_offset(head), section->data, (int64_t)section->length);
         head->section_bytes[n] = (int64_t)section->length;
         head->section_checksum[n] = hy_hash_of(section->data, section->length);
@@ -199,7 +199,7 @@ static bool read_sections(checkpoint *c) {
 
 static void take_records(checkpoint *c) {
     hy_store *store = c->store;
-    store->stages->state.partial_folds = c->sections[PARTIAL_FOLDS];
+    store->stages->state.partials.data = c->sections[PARTIAL_FOLDS];
     c->sections[PARTIAL_FOLDS] = (hy_text){0};
     const char *fault = hy_contents_read(store, c->sections[RECORDS].data, &c->extents, &c->arena);
     if (fault) refuse(c, fault);

@@ -103,6 +103,8 @@ hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
     hy_record_write(text, "release", HYAPP_VERSION, NULL, 0);
     hy_record_write(text, "next", program->stages.at[program->order.at[state->position]]->key, NULL, 0);
     hy_record_write(text, "scratch", "file", &scratch, sizeof scratch);
+    HY_EACH (record, state->partials.records)
+        hy_record_write(text, "partial", record->name, &record->bytes, sizeof record->bytes);
     hy_record_write(text, "given", "values", &store->given, sizeof store->given);
     HY_EACH (result, program->results)
         hy_record_write(text, "result", result->name, &store->stages->engine->slots[result->slot],
@@ -146,7 +148,7 @@ static bool read_reduce(hy_store *store, const hy_records *records, const hy_rea
     } else {
         *stuck = record.must_go_on;
         ready->progress->part = ready->progress->tasks = 0;
-        hy_text_free(&state->partial_folds);
+        hy_partials_free(&state->partials);
     }
     // Those that lie ahead of it now are skipped.
     count_writes(&ready->stage->body, ready->progress->part, state->stores_done);
@@ -194,6 +196,9 @@ const char *hy_contents_read(hy_store *store, const char *text, hy_extents *exte
     const hy_program *program = store->program;
     hy_state *state = &store->stages->state;
     hy_records records = hy_records_parse(text, arena);
+    HY_EACH (record, records.list)
+        if (hy_process_leads(store->process) && !strcmp((*record)->kind, "partial") && (*record)->words.count)
+            hy_partials_name(&state->partials, (*record)->name, (int64_t)(*record)->words.at[0]);
     const uint64_t given = store->given;
     hy_record_read(&records, "given", "values", &store->given, sizeof store->given);
     if (given && given != store->given) return "comes from other first values than those that are set";

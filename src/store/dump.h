@@ -14,10 +14,14 @@ typedef struct {
     hy_file file;
 } hy_dump;
 
+static inline hy_dump hy_dump_of(hy_process *process, const char *folder, bool force) {
+    return (hy_dump){process, folder, force};
+}
+
 const char *hy_dump_path(const hy_dump *dump, int rank, const char *ending);
 bool hy_dump_may_name_kernel(const hy_dump *dump, const char *file_name);
 
-void hy_dump_open(hy_dump *dump, bool with_blocks);              // the first three members must be set
+void hy_dump_open(hy_dump *dump, bool with_blocks);
 void hy_dump_plan(const hy_dump *dump, const hy_stages *stages); // the program, the plans and the kernels
 void hy_dump_stage(hy_dump *dump, hy_arrays *arrays, const hy_ready_stage *ready);
 void hy_dump_close(hy_dump *dump);

@@ -99,7 +99,7 @@ static void save_arrays(hy_store *store) {
 static void blank_open_tasks(hy_store *store, const hy_ready_stage *ready, int item) {
     enum { BLOCK_BYTES = 1 << 20 };
     const hy_farm *farm = &ready->stage->farm;
-    const hy_text *done = &store->stages->state.partial_folds;
+    const hy_text *done = &store->stages->state.partials.data;
     const int array = farm->items.at[item].array;
     const hy_type type = array >= 0 ? store->program->arrays.at[array]->type : HY_F64;
     const int64_t bytes = hy_farm_item_bytes(store->program, &farm->items.at[item]),

@@ -3,6 +3,7 @@
 #include "array/field.h"
 #include "base/clock.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -296,7 +297,18 @@ static void save_bin(void *context, int64_t number, int64_t cell, const hy_bin *
     hy_text_append(&own->sums, &(cell_sum){cell, hy_bin_tally(bin, 1, 0, own->amount)}, sizeof(cell_sum));
 }
 
-void hy_bins_save(const hy_bins *bins, hy_text *saved) {
+typedef struct {
+    char count[32], sums[32];
+} record_names;
+
+static record_names names_of(int sweep) {
+    record_names names;
+    snprintf(names.count, sizeof names.count, "cells%d", sweep);
+    snprintf(names.sums, sizeof names.sums, "bins%d", sweep);
+    return names;
+}
+
+void hy_bins_save(const hy_bins *bins, int sweep, hy_partials *saved) {
     if (!bins->footprints) return;
     saving own = {.amount = amount_of(bins)};
     merge_copies(bins);
@@ -310,18 +322,19 @@ void hy_bins_save(const hy_bins *bins, hy_text *saved) {
     if (bins->restored.length) hy_text_append(&own.sums, bins->restored.data, bins->restored.length);
     merge_sums(&own.sums);
     const int64_t count = (int64_t)(own.sums.length / sizeof(cell_sum));
-    hy_text_append(saved, &count, sizeof count);
-    if (count) hy_text_append(saved, own.sums.data, own.sums.length);
+    const record_names names = names_of(sweep);
+    hy_partials_add(saved, names.count, &count, sizeof count);
+    hy_partials_add(saved, names.sums, own.sums.data, (int64_t)own.sums.length);
     hy_text_free(&own.sums);
     hy_arena_free(&arena);
 }
 
-void hy_bins_restore(hy_bins *bins, const hy_text *saved, size_t *offset) {
-    int64_t count;
-    if (!bins->footprints || !hy_process_leads(engine_of(bins)->process) ||
-        saved->length < *offset + sizeof count)
-        return;
-    memcpy(&count, saved->data + *offset, sizeof count);
-    hy_text_append(&bins->restored, saved->data + *offset + sizeof count, (size_t)count * sizeof(cell_sum));
-    *offset += sizeof count + bins->restored.length;
+void hy_bins_restore(hy_bins *bins, int sweep, hy_partials *saved) {
+    if (!bins->footprints) return;
+    const record_names names = names_of(sweep);
+    int64_t count = 0;
+    const hy_saved counted = hy_partials_take(saved, names.count, sizeof count);
+    if (counted.bytes == sizeof count) memcpy(&count, counted.data, sizeof count);
+    const hy_saved sums = hy_partials_take(saved, names.sums, count * (int64_t)sizeof(cell_sum));
+    if (sums.bytes) hy_text_append(&bins->restored, sums.data, (size_t)sums.bytes);
 }

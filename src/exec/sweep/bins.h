@@ -1,6 +1,7 @@
 // Sums the writes that may meet in a cell, over launches and ranks, and then adds each sum to its cell.
 #pragma once
 
+#include "array/partials.h"
 #include "exec/sweep/dependencies.h"
 #include "exec/sweep/footprints.h"
 #include "move/cell_list.h"
@@ -27,6 +28,7 @@ void hy_bins_launch(const hy_bins *bins, hy_queue queue, int64_t blocks, hy_argu
 
 void hy_bins_apply(hy_bins *bins);
 
-// For a checkpoint: appends all ranks' sums so far, and on rank 0 takes them from `offset` on again.
-void hy_bins_save(const hy_bins *bins, hy_text *saved);
-void hy_bins_restore(hy_bins *bins, const hy_text *saved, size_t *offset);
+// For a checkpoint: adds all ranks' sums so far, and on rank 0 takes them again. `sweep` counts in its
+// pipeline.
+void hy_bins_save(const hy_bins *bins, int sweep, hy_partials *saved);
+void hy_bins_restore(hy_bins *bins, int sweep, hy_partials *saved);

@@ -88,7 +88,7 @@ void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue 
         word++->bits = destination_of(ready, n);
     }
     HY_EACH (fold, sweep->folds)
-        word++->bits = sweep->reduced_axes ? engine->arrays->at[fold->result].origin : 0;
+        word++->bits = sweep->kind == HY_SWEEP_AXIS ? engine->arrays->at[fold->result].origin : 0;
     hy_code_run(&sweep->arguments, engine->slots, word);
     hy_footprints_fill_words(&ready->footprints, cells, word);
     if (ready->checked) hy_faults_fill_words(&engine->faults, ready->checked, engine->slots, word);
@@ -161,7 +161,7 @@ void hy_sweep_finish_folds(const hy_ready_sweep *ready) {
     hy_folds_assign(&ready->folds, 0);
     hy_tallies_finish(&ready->tallies);
     HY_EACH (fold, sweep->folds)
-        if (sweep->reduced_axes) hy_darray_changed(&ready->engine->arrays->at[fold->result], false);
+        if (sweep->kind == HY_SWEEP_AXIS) hy_darray_changed(&ready->engine->arrays->at[fold->result], false);
 }
 
 static void run_once(const hy_ready_sweep *ready) {

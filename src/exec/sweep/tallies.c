@@ -1,7 +1,7 @@
 #include "exec/sweep/tallies.h"
 
 #include "array/field.h"
-#include "exec/sweep/folds.h"
+#include "exec/sweep/accumulator.h"
 #include "plan/layout.h"
 
 #include <sched.h>
@@ -221,22 +221,9 @@ void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const
 
 // Finishing.
 
-static void merge_tally(const hy_fold *fold, hy_axis_tally *into, const hy_axis_tally *from) {
-    if (!from->tally.count) return;
-    hy_tally_begin_merge(fold, &into->tally, &from->tally);
-    hy_axis_tally_merge(fold->kind, into, *from);
-}
-
-static void merge_tallies(const void *context, void *into, const void *from, int64_t bytes) {
-    const hy_sweep *sweep = context;
-    for (int64_t n = 0; n < bytes / (int64_t)sizeof(hy_axis_tally); n++)
-        merge_tally(&sweep->folds.at[n % sweep->folds.count], (hy_axis_tally *)into + n,
-                    (const hy_axis_tally *)from + n);
-}
-
 // Gives one tally for each of these outputs of the window and each fold, merged over parts and ranks. Free
-// it.
-static hy_axis_tally *gather(const hy_tallies *tallies, hy_range outputs) {
+// their memory.
+static hy_accumulator gather(const hy_tallies *tallies, hy_range outputs) {
     const hy_sweep *sweep = sweep_of(tallies);
     const hy_process *process = tallies->engine->process;
     int64_t count = hy_range_length(outputs) * sweep->folds.count, parts = tallies->tiling->parts;
@@ -245,13 +232,13 @@ static hy_axis_tally *gather(const hy_tallies *tallies, hy_range outputs) {
                    tallies->engine->tallies + outputs.first * bytes_of_one(tallies),
                    hy_range_length(outputs) * bytes_of_one(tallies));
     process->device->finish(process->device, HY_QUEUE_MAIN);
+    const hy_accumulator all = hy_accumulator_of(HY_AS_TALLIES, sweep, merged, count);
     for (int64_t n = 0; parts > 1 && n < count; n++) {
         merged[n] = merged[n * parts];
-        for (int part = 1; part < parts; part++)
-            merge_tally(&sweep->folds.at[n % sweep->folds.count], &merged[n], &merged[n * parts + part]);
+        for (int part = 1; part < parts; part++) hy_accumulator_merge(&all, n, &merged[n * parts + part]);
     }
-    hy_world_combine(process->world, merged, count * (int64_t)sizeof *merged, merge_tallies, sweep);
-    return merged;
+    hy_accumulator_combine(&all, process->world);
+    return all;
 }
 
 // Steps through the window's tallies, a bounded number at a time. Start from a zeroed `piece`.
@@ -262,7 +249,7 @@ static bool next_piece(const hy_tallies *tallies, hy_range *piece) {
 }
 
 // Tallies lie group by group, and a result has the groups on their axis. `values` has a window for each fold.
-static void put_values(const hy_tallies *tallies, hy_range piece, const hy_axis_tally *merged,
+static void put_values(const hy_tallies *tallies, hy_range piece, const hy_accumulator *merged,
                        double *values) {
     const hy_sweep *sweep = sweep_of(tallies);
     const hy_window *window = &tallies->window;
@@ -275,12 +262,9 @@ static void put_values(const hy_tallies *tallies, hy_range piece, const hy_axis_
             place = (n % outputs / inner * groups + n / outputs) * inner + n % inner;
             left = inner - n % inner;
         }
-        for (int k = 0; k < sweep->folds.count; k++) {
-            const hy_fold *fold = &sweep->folds.at[k];
-            hy_axis_tally tally = *merged++;
-            if (!tally.tally.count && fold->reducer) tally.tally.value = fold->reducer->start;
-            values[k * outputs * groups + place] = hy_axis_tally_result(fold->kind, tally);
-        }
+        for (int k = 0; k < sweep->folds.count; k++)
+            values[k * outputs * groups + place] =
+                hy_accumulator_result(merged, (n - piece.first) * sweep->folds.count + k);
     }
 }
 
@@ -305,9 +289,9 @@ static void finish_on_hosts(const hy_tallies *tallies) {
     int64_t count = hy_box_is_empty(&own) ? 0 : outputs_in_window(tallies);
     double *values = hy_allocate((size_t)(count * sweep->folds.count), sizeof *values);
     for (hy_range piece = {0}; next_piece(tallies, &piece);) {
-        hy_axis_tally *merged = gather(tallies, piece);
-        if (count) put_values(tallies, piece, merged, values);
-        free(merged);
+        const hy_accumulator merged = gather(tallies, piece);
+        if (count) put_values(tallies, piece, &merged, values);
+        free(merged.at);
     }
     for (int n = 0; count && n < sweep->folds.count; n++)
         hy_field_take_own(tallies->engine->process->device, &arrays[sweep->folds.at[n].result], &box,
@@ -319,33 +303,33 @@ void hy_tallies_finish(const hy_tallies *tallies) {
     if (tallies->needed) (is_alone(tallies->engine) ? finish_on_device : finish_on_hosts)(tallies);
 }
 
-// Checkpoints. If there are several windows, their room follows the tallies.
+// Checkpoints.
 
-void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_text *saved) {
+void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_partials *saved) {
     bool leads = hy_process_leads(tallies->engine->process);
     for (hy_range piece = {0}; tallies->needed && begun && next_piece(tallies, &piece);) {
-        hy_axis_tally *merged = gather(tallies, piece);
-        size_t count = (size_t)(hy_range_length(piece) * sweep_of(tallies)->folds.count);
-        if (leads) hy_text_append(saved, merged, count * sizeof *merged);
-        free(merged);
+        const hy_accumulator merged = gather(tallies, piece);
+        if (leads) hy_partials_add(saved, "tallies", merged.at, hy_accumulator_bytes(&merged));
+        free(merged.at);
     }
-    if (leads && tallies->windows.count > 1) hy_text_append(saved, &tallies->room, sizeof tallies->room);
+    if (leads && tallies->windows.count > 1)
+        hy_partials_add(saved, "window", &tallies->room, sizeof tallies->room);
 }
 
-bool hy_tallies_can_restore(const hy_tallies *tallies, const hy_text *saved) {
+bool hy_tallies_restore(const hy_tallies *tallies, hy_partials *saved) {
+    if (!tallies->needed) return true;
+    hy_process *process = tallies->engine->process;
+    const int64_t size = sizeof(hy_axis_tally);
     int64_t room = 0;
-    if (tallies->needed && saved->length % sizeof(hy_axis_tally))
-        memcpy(&room, saved->data + saved->length - sizeof room, sizeof room);
-    hy_world_broadcast(tallies->engine->process->world, 0, &room, sizeof room);
-    return room == (tallies->windows.count > 1 ? tallies->room : 0);
-}
-
-void hy_tallies_restore(const hy_tallies *tallies, const hy_text *saved) {
-    const int64_t size = sizeof(hy_axis_tally), count = (int64_t)saved->length / size;
-    hy_device *device = tallies->engine->process->device;
-    if (!tallies->needed || !count) return;
-    device->copy(
-        device, HY_QUEUE_MAIN,
-        (hy_copy){tallies->engine->tallies, saved->data, size, count, size * tallies->tiling->parts, size});
-    device->finish(device, HY_QUEUE_MAIN);
+    const hy_saved all = hy_partials_take(saved, "tallies", hy_partials_left(saved) / size * size),
+                   window = hy_partials_take(saved, "window", sizeof room);
+    if (window.bytes == sizeof room) memcpy(&room, window.data, sizeof room);
+    hy_world_broadcast(process->world, 0, &room, sizeof room);
+    if (room != (tallies->windows.count > 1 ? tallies->room : 0)) return false;
+    if (all.bytes)
+        process->device->copy(process->device, HY_QUEUE_MAIN,
+                              (hy_copy){tallies->engine->tallies, all.data, size, all.bytes / size,
+                                        size * tallies->tiling->parts, size});
+    process->device->finish(process->device, HY_QUEUE_MAIN);
+    return true;
 }

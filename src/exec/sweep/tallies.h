@@ -3,6 +3,7 @@
 // has one window and no tallies.
 #pragma once
 
+#include "array/partials.h"
 #include "exec/sweep/engine.h"
 #include "plan/tiling.h"
 #include "plan/window.h"
@@ -30,7 +31,5 @@ void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const
 void hy_tallies_finish(const hy_tallies *tallies); // puts the window's outputs into the results
 
 // For a checkpoint. Gives rank 0 all ranks' tallies so far, unless the window has only just begun.
-void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_text *saved);
-bool hy_tallies_can_restore(const hy_tallies *tallies,
-                            const hy_text *saved); // not if the windows were others
-void hy_tallies_restore(const hy_tallies *tallies, const hy_text *saved);
+void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_partials *saved);
+bool hy_tallies_restore(const hy_tallies *tallies, hy_partials *saved); // false if the windows were others
