@@ -87,7 +87,7 @@ int main(int argc, char **argv) {
     const volatile sig_atomic_t *signalled = hy_signals_take();
     hy_log log = {.speaks = world.rank == 0, .quiet = options.quiet};
 
-    if (works && options.probe) run_probe((hy_process){&world, &log, &error}, options.device);
+    if (works && options.probe) run_probe(hy_process_of(&world, &log, &error), options.device);
     if (works && options.digest && log.speaks) print_digest(options.digest, &error);
     if (works && options.config)
         run_config((hy_runner_request){&world, &options, &log, &error, start_time, signalled});

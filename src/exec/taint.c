@@ -103,9 +103,10 @@ static void follow_sweep(flow *f, const hy_sweep *sweep) {
     hy_taint *of = follow_code(f, sweep, &sweep->code, arguments);
     HY_EACH (op, sweep->code.ops) {
         if (hy_kind_of(op->opcode) != HY_KIND_OUTCOME) continue;
-        hy_taint *to = op->opcode != HY_OP_FOLD
-                           ? array_of(f, sweep, op)
-                           : &(sweep->reduced_axes ? f->arrays : f->slots)[sweep->folds.at[op->id].result];
+        hy_taint *to =
+            op->opcode != HY_OP_FOLD
+                ? array_of(f, sweep, op)
+                : &(sweep->kind == HY_SWEEP_AXIS ? f->arrays : f->slots)[sweep->folds.at[op->id].result];
         (sweep->is_cached ? add : store)(f, to,
                                          picked(of[op->operand[0]], of[op->operand[1]] | of[op->operand[2]]));
     }

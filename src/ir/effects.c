@@ -37,7 +37,8 @@ static void trace_sweep(trace *t, const hy_sweep *sweep) {
         if (operand->read) note(t, &t->arrays, operand->array, false);
     HY_EACH (operand, sweep->operands)
         if (operand->written) note(t, &t->arrays, operand->array, true);
-    HY_EACH (fold, sweep->folds) note(t, sweep->reduced_axes ? &t->arrays : &t->slots, fold->result, true);
+    HY_EACH (fold, sweep->folds)
+        note(t, sweep->kind == HY_SWEEP_AXIS ? &t->arrays : &t->slots, fold->result, true);
 }
 
 static void trace_routine(trace *t, const hy_routine *routine) {

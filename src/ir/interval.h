@@ -11,13 +11,17 @@ typedef struct {
     bool maybe_nan; // besides those
 } hy_interval;
 
-// Of the first operations of some code, which may grow meanwhile. Start from the first three members.
+// Of the first operations of some code, which may grow meanwhile.
 typedef struct {
     const hy_code *code;
     hy_box cells;
     const hy_word *scalars; // as a kernel gets them; NULL if they are not known
     HY_LIST(hy_interval) known;
 } hy_intervals;
+
+static inline hy_intervals hy_intervals_over(const hy_code *code, hy_box cells, const hy_word *scalars) {
+    return (hy_intervals){code, cells, scalars};
+}
 
 hy_interval hy_interval_of(hy_intervals *intervals, int value, hy_arena *arena);
 

@@ -34,7 +34,7 @@ static void print_margin(hy_text *text, const hy_reach *margin) {
 
 static void print_fold(hy_text *text, const hy_program *program, const hy_sweep *sweep, const hy_fold *fold) {
     hy_text_print(text, " %s into ", hy_fold_names[fold->kind]);
-    if (sweep->reduced_axes)
+    if (sweep->kind == HY_SWEEP_AXIS)
         hy_print_array_name(text, program, fold->result);
     else
         hy_text_print(text, "slot %d", fold->result);
@@ -130,7 +130,7 @@ static void print_sweep(hy_text *text, const hy_program *program, const hy_sweep
                       sweep->cells.along[axis].end);
         if (sweep->region.step[axis] > 1) hy_text_print(text, ":%" PRId64, sweep->region.step[axis]);
         if (sweep->reduced_axes >> axis & 1) hy_text_print(text, " reduced");
-        if (sweep->scan.given && sweep->scan.axis == axis)
+        if (sweep->kind == HY_SWEEP_SCAN && sweep->scan.axis == axis)
             hy_text_print(text, sweep->scan.reverse ? " in reverse" : " in order");
     }
     print_groups(text, sweep->by);

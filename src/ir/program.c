@@ -8,12 +8,6 @@ const char *hy_stage_kind_name(hy_stage_kind kind) {
     return hy_schema_of((hy_section_kind)(HY_SECTION_LOOP + kind))->name;
 }
 
-void hy_routine_visit(const hy_routine *routine, hy_operand_visitor *visit, void *context) {
-    HY_EACH (action, *routine)
-        HY_EACH (sweep, action->sweeps)
-            HY_EACH (operand, (*sweep)->operands) visit(context, operand);
-}
-
 int hy_input_number(const hy_program *program, const hy_array *array) {
     for (int n = 0; array->source && n < program->inputs.count; n++)
         if (!strcmp(program->inputs.at[n], array->source->path)) return n;

@@ -154,11 +154,6 @@ typedef struct {
     const hy_selection *selection; // a pipeline may have one too, of a stream that it computes
 } hy_action;
 
-// On the host, rather than in a sweep.
-static inline bool hy_action_reads(const hy_action *action, int array) {
-    return (action->kind == HY_ACTION_FETCH || action->kind == HY_ACTION_SELECT) && action->array == array;
-}
-
 typedef HY_LIST(hy_action) hy_routine;
 
 bool hy_routine_may_pause(const hy_routine *routine); // for a checkpoint, within one of its actions
@@ -357,10 +352,6 @@ static inline int64_t hy_farm_item_bytes(const hy_program *program, const hy_far
     const hy_array *array = item->array >= 0 ? program->arrays.at[item->array] : NULL;
     return array ? hy_shape_cells(&array->shape) * hy_type_size(array->type) : hy_type_size(HY_F64);
 }
-
-// Calls `visit` for each operand of each sweep.
-typedef void hy_operand_visitor(void *context, const hy_operand *operand);
-void hy_routine_visit(const hy_routine *routine, hy_operand_visitor *visit, void *context);
 
 int hy_input_number(const hy_program *program, const hy_array *array); // of its file among the inputs; or -1
 

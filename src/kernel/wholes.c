@@ -18,8 +18,8 @@ static hy_interval interval_of(hy_wholes *w, int n) { return hy_interval_of(&w->
 static bool is_exact(const twin *t) { return t->size < t->sure; }
 
 hy_wholes hy_wholes_of(const hy_sweep *sweep, hy_arena *arena) {
-    return (hy_wholes){
-        sweep, arena, {&sweep->code, hy_box_of(&sweep->shape)}, HY_NEW(arena, twin, sweep->code.ops.count)};
+    return (hy_wholes){sweep, arena, hy_intervals_over(&sweep->code, hy_box_of(&sweep->shape), NULL),
+                       HY_NEW(arena, twin, sweep->code.ops.count)};
 }
 
 static bool is_footprint_word(const hy_wholes *w, const hy_op *op, int first) {

@@ -23,7 +23,7 @@ hy_box hy_footprint_of(const hy_program *program, const hy_sweep *sweep, int ope
     hy_box box = {shape->axes};
     if (hy_box_is_empty(cells)) return box;
     hy_arena arena = {0};
-    hy_intervals intervals = {&sweep->code, *cells, scalars};
+    hy_intervals intervals = hy_intervals_over(&sweep->code, *cells, scalars);
     HY_EACH (op, sweep->code.ops) {
         if (op->opcode != HY_OP_PLACE || op->id != operand) continue;
         int64_t length = shape->length[op->subscript.axis];

@@ -4,7 +4,6 @@
 #include "config/options.h"
 #include "device/process.h"
 
-// The process must have its first three members. With `only_planning`, a GPU that is asked for need not be
-// there.
+// With `only_planning`, a GPU that is asked for need not be there.
 bool hy_process_open(hy_process *process, hy_device_choice choice, bool only_planning);
 void hy_process_close(hy_process *process); // frees its device and its arena

@@ -28,7 +28,8 @@ hy_assembly hy_assembly_start(hy_graph *g, const hy_outcome *outcome) {
                         .scan = g->scan,
                         .scatter = outcome->scatter,
                         .kind = kind_for(g, outcome)};
-    return (hy_assembly){g, sweep, outcome->streams, .intervals = {&sweep->code, sweep->cells}};
+    return (hy_assembly){g, sweep, outcome->streams,
+                         .intervals = hy_intervals_over(&sweep->code, sweep->cells, NULL)};
 }
 
 static const hy_array *array_of(const hy_assembly *assembly, int array) {
