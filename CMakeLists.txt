@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(hyapp VERSION 0.3.0 LANGUAGES C)
+project(hyapp VERSION 0.4.0 LANGUAGES C)
 
 option(HYAPP_CUDA "Build the GPU back end, if CUDA 12 or newer is found" ON)
 option(HYAPP_PNG "Draw pictures, if libpng is found" ON)
