@@ -187,7 +187,7 @@ def test_a_mistake_in_axis_or_by_is_refused(archive, keys, words):
 
 # Each has a window of that many bytes, so that it takes several passes.
 STOPPED_REDUCES = {
-    "groups": ("4, 30", "by = i % 2\ndo = m = mean(x)", 2000),
+    "groups": ("4, 30", "by = i % 2\ndo = m = mean(x)", 1000),
     "short lines": ("4, 12", "axis = 0\ndo = m = median(x)", 100),
     "long lines": ("2, 2, 2**19 + 1", "axis = 0, 2\ndo = m = quantile(x, 0.3)", 2**20),
 }
