@@ -65,7 +65,7 @@ static void require_sound_operand(const hy_program *program, const hy_sweep *swe
     const hy_array *array = program->arrays.at[operand->array];
     REQUIRE(op->type == array->type && array->shape.axes >= 1);
     if (op->opcode == HY_OP_STORE) REQUIRE(operand->written && hy_shape_equal(&array->shape, &sweep->shape));
-    int64_t cells = 1;
+    int64_t cells = operand->by_group ? array->shape.length[operand->group_axis] : 1;
     for (int axis = 0; axis < HY_MAX_AXES; axis++) {
         REQUIRE(sweep->shape.axes + op->access.index[axis].axis >= 0 || !op->access.index[axis].offset);
         if (operand->array_axis[axis] >= 0) cells *= sweep->shape.length[axis];
