@@ -212,6 +212,7 @@ def test_the_manuals_example(hyapp):
 def test_ctrl_c_stops_a_long_run(hyapp):
     script = """
         import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job ignores it
         endless = {"relax.steps": 10**12, "relax.snapshot_every": "off"}
         with hyapp.Runner(HEAT, endless, device=DEVICE) as runner:
             runner["u"] = np.ones((7, 5))

@@ -8,6 +8,7 @@ from harness import ROOT
 pytestmark = pytest.mark.host
 
 CONFIGS = ROOT / "tools" / "benchmark" / "configs"
+OUTWARD = r"(\S+) MB of it"
 PLANE = "[field u]\nshape = 40, 50\n[stencil s]\nboundary = fixed\ndo = u = u[1,0] + u[0,1]\n"
 
 
@@ -24,15 +25,21 @@ def split_in(text):
     return re.search(r"^split: ([^;\n]+)", text, re.M)[1]
 
 
+def faces(text, pattern):
+    """Of 640 x 640 x 4 cells. Those across axis 0 are not packed, so a few ghost cells go with them."""
+    count = float(re.search(pattern, text)[1]) / (640 * 640 * 4 * 4e-6)
+    assert round(count) * 0.999 <= count <= round(count) * 1.05
+    return round(count)
+
+
 def test_a_ranks_plan_does_not_grow_with_the_ranks(hyapp):
     few, many = (
         outline(hyapp, "acoustic", (640 * n,) * 3, n**3, "-s", f"run.split={n},{n},{n}") for n in (4, 16)
     )
-    face = 640 * 640 * 4 * 4e-6
     for text in (few, many):
         assert "in blocks of (640, 640, 640)" in text
-        assert f"halos of 1 step: {6 * face:.4g} MB in 6 messages" in text
-    assert f"{4 * face:.4g} MB of it to other nodes" in many
+        assert faces(text, r"halos of 1 step: (\S+) MB in 6 messages") == 6
+    assert faces(many, OUTWARD) == 4
     assert re.findall("memory per rank: .*", few) == re.findall("memory per rank: .*", many)
 
 
@@ -51,18 +58,12 @@ def test_auto_keeps_slabs_unless_blocks_exchange_clearly_less(hyapp, name, shape
 
 def test_auto_sends_no_more_to_other_nodes_than_cubes_do(hyapp):
     text = outline(hyapp, "acoustic", (10240,) * 3, 4096)
-    assert float(re.search(r"(\S+) MB of it", text)[1]) <= 4 * 6.5536 and "1" not in split_in(text).split(
-        ", "
-    )
+    assert faces(text, OUTWARD) <= 4 and "1" not in split_in(text).split(", ")
 
 
 def test_a_nodes_ranks_are_neighbours(hyapp):
     cube = ("acoustic", (2560,) * 3, 64, "-s", "run.split=4,4,4")
-    outward = [
-        float(re.search(r"(\S+) MB of it", outline(hyapp, *cube, "--npernode", ranks))[1])
-        for ranks in (1, 8, 64)
-    ]
-    assert outward == pytest.approx([6 * 6.5536, 3 * 6.5536, 0], rel=1e-3)
+    assert [faces(outline(hyapp, *cube, "--npernode", n), OUTWARD) for n in (1, 8, 64)] == [6, 3, 0]
 
 
 def test_dear_links_make_passes_deeper(hyapp):
