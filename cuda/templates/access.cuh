@@ -59,10 +59,10 @@ struct Cell {
     }
 };
 
-#define HY_LOAD(type, number, ...) cells[way].load<hy_##type, __VA_ARGS__>(arguments.word)
-#define HY_STORE(type, operand, value) cells[way].store<hy_##type, operand>(arguments.word, value)
-#define HY_INDEX(axis) cells[way].index[axis]
-#define HY_FLAT cells[way].flat()
-#define HY_EXISTS cells[way].exists
+#define HY_LOAD(type, number, ...) cells[item].load<hy_##type, __VA_ARGS__>(arguments.word)
+#define HY_STORE(type, operand, value) cells[item].store<hy_##type, operand>(arguments.word, value)
+#define HY_INDEX(axis) cells[item].index[axis]
+#define HY_FLAT cells[item].flat()
+#define HY_EXISTS cells[item].exists
 #define HY_INSIDE(axis, low, high)                                                                           \
-    (cells[way].index[axis] >= low && cells[way].index[axis] < Index(hy_length[axis] - high))
+    (cells[item].index[axis] >= low && cells[item].index[axis] < Index(hy_length[axis] - high))

@@ -11,20 +11,20 @@ constexpr int64_t SPACING = even_spacing(hy_space_stride);
 struct Folds {
     hy_axis_tally tallies[HY_FOLD_TOTAL];
     DigitSums sums[HY_FOLD_TOTAL];
-    float narrow[HY_WAYS];
-    double wide[HY_WAYS];
+    float narrow[HY_ITEMS];
+    double wide[HY_ITEMS];
     int taken;
 
     // A sum waits for the last of a thread's cells.
-    template <int FOLD, class Real> void take(int way, Real value, bool selected, int64_t along) {
+    template <int FOLD, class Real> void take(int item, Real value, bool selected, int64_t along) {
         if (!hy_fold_adds(hy_folds[FOLD].kind)) {
             if (selected) hy_fold_take(FOLD, &tallies[FOLD].tally, value, along);
             return;
         }
-        taken = (way ? taken : 0) + selected;
+        taken = (item ? taken : 0) + selected;
         auto &values = waiting(value);
-        values[way] = selected ? value : 0;
-        if (way < HY_WAYS - 1) return;
+        values[item] = selected ? value : 0;
+        if (item < HY_ITEMS - 1) return;
         tallies[FOLD].tally.count += taken;
         sums[FOLD].take(values, tallies[FOLD].tally.value);
     }
@@ -34,7 +34,7 @@ struct Folds {
 };
 
 #define HY_FOLD(type, fold, value, selected)                                                                 \
-    folds.take<fold, hy_##type>(way, value, (selected) && cells[way].exists, alongs[way])
+    folds.take<fold, hy_##type>(item, value, (selected) && cells[item].exists, alongs[item])
 
 HY_INLINE Cell cell_at(const Seat &seat, const hy_line &line, int64_t along, bool exists) {
     Cell cell = {along * SPACING, {}, exists, line.group};
@@ -49,19 +49,20 @@ HY_INLINE void fold_line(const hy_arguments &arguments, const Seat &seat, const 
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     const int64_t end = seat.exists ? line.end : 0;
     auto run_cells = [&](int64_t number, bool all_exist) __attribute__((always_inline)) {
-        Cell cells[HY_WAYS];
-        int64_t alongs[HY_WAYS];
-        HY_EACH_WAY {
-            const bool exists = all_exist || number + way * STRIDE < end;
-            alongs[way] = hy_along_of(&arguments, &line, number + (exists || !HY_GROUPED ? way * STRIDE : 0));
-            cells[way] = cell_at(seat, line, alongs[way], exists);
+        Cell cells[HY_ITEMS];
+        int64_t alongs[HY_ITEMS];
+        HY_EACH_ITEM {
+            const bool exists = all_exist || number + item * STRIDE < end;
+            alongs[item] =
+                hy_along_of(&arguments, &line, number + (exists || !HY_GROUPED ? item * STRIDE : 0));
+            cells[item] = cell_at(seat, line, alongs[item], exists);
         }
         HY_FORMULA_0
     };
     int64_t number = line.first + seat.part * HY_TEAM + seat.member;
-    _Pragma("unroll 1") for (; number + (HY_WAYS - 1) * STRIDE < end; number += HY_WAYS * STRIDE)
+    _Pragma("unroll 1") for (; number + (HY_ITEMS - 1) * STRIDE < end; number += HY_ITEMS * STRIDE)
         run_cells(number, true);
-    if (HY_WAYS > 1 && number < end) run_cells(number, false);
+    if (HY_ITEMS > 1 && number < end) run_cells(number, false);
     HY_EACH_FOLD(fold) folds.sums[fold].put_into(folds.tallies[fold]);
 }
 

@@ -14,7 +14,7 @@ template <class Real> struct Sizes {
     unsigned low = ~0u;
 
     template <int COUNT> Sizes(const Real (&values)[COUNT]) {
-        HY_UNROLL for (int way = 0; way < COUNT; way++) add(values[way]);
+        HY_UNROLL for (int item = 0; item < COUNT; item++) add(values[item]);
     }
 
     void add(float value) {
@@ -54,8 +54,8 @@ struct DigitSums {
     // Infinities and NaNs go to `special`.
     template <class Real, int COUNT> void make_room(Real (&values)[COUNT], double &special) {
         int needed = 0;
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            Real &value = values[way];
+        HY_UNROLL for (int item = 0; item < COUNT; item++) {
+            Real &value = values[item];
             if (!isfinite(value)) special += value, value = 0;
             needed = max(needed, hy_digits_lowest(value));
         }
@@ -72,12 +72,12 @@ struct DigitSums {
         HY_UNROLL for (int n = HY_DIGITS - 1; n > LAST; n--) {
             const double start = 0x1.8p52 * unit_of(n);
             double cut = start;
-            HY_UNROLL for (int way = 0; way < COUNT; way++) cut =
-                values[way] < 0 ? __fma_ru(values[way], scale, cut) : __fma_rd(values[way], scale, cut);
+            HY_UNROLL for (int item = 0; item < COUNT; item++) cut =
+                values[item] < 0 ? __fma_ru(values[item], scale, cut) : __fma_rd(values[item], scale, cut);
             digit[n] += n == HY_DIGITS - 1 ? cut - start : cut - start - above;
             above = cut - start;
         }
-        HY_UNROLL for (int way = 0; way < COUNT; way++) sum = way ? sum + values[way] : values[way];
+        HY_UNROLL for (int item = 0; item < COUNT; item++) sum = item ? sum + values[item] : values[item];
         digit[LAST] += fma(sum, scale, -above);
     }
 
@@ -85,8 +85,8 @@ struct DigitSums {
     template <int COUNT> void split_positive(const double (&values)[COUNT], double scale) {
         double cut[HY_DIGITS];
         HY_UNROLL for (int n = 1; n < HY_DIGITS; n++) cut[n] = 0x1p52 * unit_of(n);
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            double rest = values[way];
+        HY_UNROLL for (int item = 0; item < COUNT; item++) {
+            double rest = values[item];
             HY_UNROLL for (int n = HY_DIGITS - 1; n > 0; n--) {
                 const double factor = n == HY_DIGITS - 1 ? scale : 1, before = cut[n];
                 cut[n] = __fma_rd(rest, factor, before);
@@ -98,8 +98,8 @@ struct DigitSums {
     }
 
     template <class Real, int COUNT> void split_any(const Real (&values)[COUNT], double scale) {
-        HY_UNROLL for (int way = 0; way < COUNT; way++) {
-            const double scaled = values[way] * scale;
+        HY_UNROLL for (int item = 0; item < COUNT; item++) {
+            const double scaled = values[item] * scale;
             double rest = scaled;
             HY_UNROLL for (int n = HY_DIGITS - 1; n >= 0; n--) {
                 const double large = copysign(0x1p52 * unit_of(n), scaled),
@@ -133,7 +133,7 @@ struct DigitSums {
         const Sizes<double> sizes(values);
         if (sizes.largest() >= hy_digits_exponent_limit(lowest)) make_room(values, special);
         int signs = 0;
-        HY_UNROLL for (int way = 0; way < COUNT; way++) signs |= __double2hiint(values[way]);
+        HY_UNROLL for (int item = 0; item < COUNT; item++) signs |= __double2hiint(values[item]);
         if (all_lanes(signs >= 0 && place_of(sizes.least() - 52) >= 0))
             split_positive(values, hy_digits_scale(lowest));
         else

@@ -6,7 +6,7 @@
 #include "cuda/templates/stack.cuh"
 #include "kernel/templates/scatter.h"
 
-constexpr int TILE = HY_THREADS * HY_WAYS;
+constexpr int TILE = HY_THREADS * HY_ITEMS;
 
 // Threads are laid over the padded lines of a slab, or else over the launch's box.
 HY_INLINE int64_t space_stride(const hy_arguments &arguments, int axis) {
@@ -44,16 +44,16 @@ HY_INLINE void prefetch_operands(const hy_word *words, const Cell &cell) {
 }
 
 #define HY_FOLD(type, fold, value, selected)                                                                 \
-    folds.take<fold, HY_WAYS>(way, value, (selected) && cells[way].exists, cells[way].flat())
+    folds.take<fold, HY_ITEMS>(item, value, (selected) && cells[item].exists, cells[item].flat())
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
     hy_entry_point(const hy_arguments arguments) {
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
 #ifdef HY_SCATTER
     if (hy_launch_applies(&arguments)) {
-        for (int64_t item = (int64_t)blockIdx.x * HY_THREADS + threadIdx.x; item < arguments.end;
-             item += (int64_t)gridDim.x * HY_THREADS)
-            hy_apply(arguments.word + HY_SCATTER_WORDS, item);
+        for (int64_t piece = (int64_t)blockIdx.x * HY_THREADS + threadIdx.x; piece < arguments.end;
+             piece += (int64_t)gridDim.x * HY_THREADS)
+            hy_apply(arguments.word + HY_SCATTER_WORDS, piece);
         return;
     }
 #endif
@@ -62,27 +62,28 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
     __syncthreads();
 #endif
     Folds folds;
-    auto run_cells = [&](const Cell(&cells)[HY_WAYS]) __attribute__((always_inline)) {
+    auto run_cells = [&](const Cell(&cells)[HY_ITEMS]) __attribute__((always_inline)) {
         if (HY_LEAST_BLOCKS) prefetch_operands(arguments.word, cells[0]);
         HY_FORMULA_0
     };
 #ifdef HY_STACK_AXIS
     for (int64_t tile = blockIdx.x; tile < count_tiles(arguments); tile += gridDim.x) {
-        Cell cells[HY_WAYS];
+        Cell cells[HY_ITEMS];
         locate_stack(arguments, tile, cells);
         run_cells(cells);
     }
 #else
     auto run_tile = [&](int64_t start, int count) __attribute__((always_inline)) {
-        Cell cells[HY_WAYS];
-        HY_EACH_WAY cells[way] = locate(arguments, start, count, way * HY_THREADS + threadIdx.x % HY_THREADS);
+        Cell cells[HY_ITEMS];
+        HY_EACH_ITEM cells[item] =
+            locate(arguments, start, count, item * HY_THREADS + threadIdx.x % HY_THREADS);
         run_cells(cells);
     };
     const int64_t row = space_stride(arguments, 0), end = arguments.end * row;
     for (int64_t start = arguments.first * row + (int64_t)blockIdx.x * TILE; start < end;
          start += (int64_t)gridDim.x * TILE) {
-        // Many ways mean a formula so short that asking whether each cell exists would show.
-        if (HY_WAYS > 4 && end - start >= TILE)
+        // Many items mean a formula so short that asking whether each cell exists would show.
+        if (HY_ITEMS > 4 && end - start >= TILE)
             run_tile(start, TILE);
         else
             run_tile(start, (int)min(end - start, (int64_t)TILE));

@@ -6,7 +6,7 @@
 #include "kernel/templates/formula.h"
 #include "numeric/fold.h"
 
-// Code for each of many folds, or in each turn of a march, is called, or it would take long to compile.
+// Code for each of many folds, or in each iteration of a march, is called, or it would take long to compile.
 #if HY_FOLD_TOTAL > 4 || defined HY_DEPTH
 #define HY_PER_FOLD __noinline__
 #else

@@ -3,19 +3,19 @@
 
 #include "kernel/templates/finite.h"
 
-constexpr int THREADS = 256, WAYS = 8;
+constexpr int THREADS = 256, ITEMS = 8;
 
 extern "C" __global__ void __launch_bounds__(THREADS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     const int64_t stride = (int64_t)gridDim.x * THREADS, last = arguments.end - 1;
     uint64_t counts[HY_COUNTS] = {};
     for (int64_t cell = arguments.first + blockIdx.x * THREADS + threadIdx.x; cell <= last;
-         cell += WAYS * stride) {
+         cell += ITEMS * stride) {
         bool finite = true;
-        for (int way = 0; way < WAYS; way++)
-            finite &= hy_is_finite(hy_value_at(&arguments, min(cell + way * stride, last)));
-        for (int way = 0; way < WAYS && !finite && cell + way * stride <= last; way++)
-            hy_count_cell(&arguments, cell + way * stride, counts);
+        for (int item = 0; item < ITEMS; item++)
+            finite &= hy_is_finite(hy_value_at(&arguments, min(cell + item * stride, last)));
+        for (int item = 0; item < ITEMS && !finite && cell + item * stride <= last; item++)
+            hy_count_cell(&arguments, cell + item * stride, counts);
     }
     for (int n = 0; n < HY_COUNTS; n++) {
         unsigned long long count = counts[n];

@@ -12,7 +12,7 @@ constexpr int sums_before(int fold) {
     return sums;
 }
 
-constexpr int MOST_WAYS = 16, SUMS = sums_before(HY_FOLD_TOTAL), WARPS = HY_THREADS / 32;
+constexpr int MOST_ITEMS = 16, SUMS = sums_before(HY_FOLD_TOTAL), WARPS = HY_THREADS / 32;
 constexpr int COLUMNS = HY_THREADS < 128 || SUMS > 4 ? 2 : SUMS > 1 ? 8 : 32;
 
 // A kernel's launches never overlap, and each leaves these as it found them.
@@ -45,7 +45,7 @@ HY_PER_FOLD hy_tally merge_block(int fold, hy_tally tally) {
 struct Folds {
     hy_tally tally[HY_FOLD_TOTAL];
     Terms terms[HY_FOLD_TOTAL];
-    double waiting[HY_FOLD_TOTAL][MOST_WAYS];
+    double waiting[HY_FOLD_TOTAL][MOST_ITEMS];
     int taken[HY_FOLD_TOTAL];
 
     Folds() {
@@ -55,16 +55,16 @@ struct Folds {
     }
 
     // A sum waits for the last of a thread's cells.
-    template <int FOLD, int WAYS> void take(int way, double value, bool selected, int64_t flat) {
+    template <int FOLD, int ITEMS> void take(int item, double value, bool selected, int64_t flat) {
         constexpr int sum = sums_before(FOLD);
         if constexpr (sums_before(FOLD + 1) == sum) {
             if (selected) hy_fold_take(FOLD, &tally[FOLD], value, flat);
             return;
         }
-        auto &values = (double(&)[WAYS])waiting[FOLD];
-        taken[FOLD] = (way ? taken[FOLD] : 0) + selected;
-        values[way] = selected ? value : 0;
-        if (way < WAYS - 1) return;
+        auto &values = (double(&)[ITEMS])waiting[FOLD];
+        taken[FOLD] = (item ? taken[FOLD] : 0) + selected;
+        values[item] = selected ? value : 0;
+        if (item < ITEMS - 1) return;
         tally[FOLD].count += taken[FOLD];
         if (!terms[FOLD].take(values)) return;
         HY_UNROLL for (double left : values) {

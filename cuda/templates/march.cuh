@@ -1,9 +1,9 @@
-// Fused steps on a GPU. A block marches along axis 0, and at each turn every level makes one plane.
-// Cells in the margins turn to garbage, level by level, and are never stored.
+// Fused steps on a GPU. A block marches along axis 0, and at each iteration every level makes one plane.
+// Cells in the margins become garbage, level by level, and are never stored.
 #pragma once
 
 #include "cuda/templates/fold.cuh"
-#include "cuda/templates/window.cuh"
+#include "cuda/templates/ring.cuh"
 
 constexpr int UNROLL = HY_AXES > 1 ? 3 : 1; // the planes of a stencil of reach 1
 
@@ -13,10 +13,10 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
 #define HY_LINK(operand) hy_links[hy_levels[LEVEL].links + operand]
 #define HY_AGE(operand) (hy_levels[LEVEL].lag - hy_versions[HY_LINK(operand).read].lag)
 #define HY_LOAD(type, number, operand, first, second, third, fourth)                                         \
-    window<HY_LINK(operand).read>()                                                                          \
+    ring<HY_LINK(operand).read>()                                                                            \
         .template read<SIDES, HY_AGE(operand), HY_DZ(first), HY_DY(second, third),                           \
                        HY_DX(first, second, third)>(spot, arguments.word)
-#define HY_STORE(type, operand, value) window<HY_LINK(operand).write>().at(0, spot.row, spot.column) = value
+#define HY_STORE(type, operand, value) ring<HY_LINK(operand).write>().at(0, spot.row, spot.column) = value
 #define HY_INDEX(axis) spot.wrapped<SIDES, HY_MARCH_AXIS(axis)>()
 #define HY_FLAT spot.flat<SIDES>()
 #define HY_INSIDE(axis, low, high)                                                                           \
@@ -32,10 +32,10 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
 template <int SIDES> struct March {
     const hy_arguments &arguments;
     const Position p;
-    Windows<HY_VERSION_TOTAL> windows;
+    Rings<HY_VERSION_TOTAL> rings;
     Folds folds;
 
-    template <int VERSION> Window<VERSION> &window() { return windows; }
+    template <int VERSION> Ring<VERSION> &ring() { return rings; }
 
     template <int LEVEL> void compute(int t, int row, int column) {
         constexpr int lag = hy_levels[LEVEL].lag, first_scalar = hy_levels[LEVEL].scalars;
@@ -51,13 +51,13 @@ template <int SIDES> struct March {
     template <int LEVEL, class Body> void each_written(Body body) {
         count_up<hy_operand_count[hy_levels[LEVEL].sweep]>([&](auto operand) {
             constexpr int version = HY_LINK(operand.value).write;
-            if constexpr (version >= 0) body(window<version>());
+            if constexpr (version >= 0) body(ring<version>());
         });
     }
 
     template <class Body> void each_loaded(Body body) {
         count_up<HY_VERSION_TOTAL>([&](auto version) {
-            if constexpr (hy_versions[version.value].loaded) body(window<version.value>());
+            if constexpr (hy_versions[version.value].loaded) body(ring<version.value>());
         });
     }
 
@@ -66,7 +66,7 @@ template <int SIDES> struct March {
         await_prefetches<HY_AHEAD - 1>();
     }
 
-    void turn(int t) {
+    void iteration(int t) {
         fetch(t + HY_AHEAD - 1);
         each_loaded([&](auto &loaded) {
             loaded.grow_older();
@@ -90,7 +90,7 @@ template <int SIDES> struct March {
         const int first = p.top - HY_LEAD;
         _Pragma("unroll 1") for (int t = first; t < first + HY_AHEAD - 1; t++) fetch(t);
         _Pragma("unroll 1") for (int t = first; t < p.bottom + HY_TRAIL; t += UNROLL)
-            count_up<UNROLL>([&](auto phase) { turn(t + phase.value); });
+            count_up<UNROLL>([&](auto phase) { iteration(t + phase.value); });
         await_prefetches<0>();
         folds.finish((hy_total *)arguments.partials);
     }
@@ -148,7 +148,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     const Position p = locate_thread(arguments);
 
     // Most tiles need few checks: none with up to two axes, and with three those along x, where a large share
-    // of them touch a side. A tile stays with one kernel body: handing the windows from one loop to another
+    // of them touch a side. A tile stays with one kernel body: handing the rings from one loop to another
     // makes NVRTC's time explode with the depth. So does a second body with folds, and with many fields it
     // doubles a time that is long already.
     constexpr bool wraps = hy_periodic[HY_Z] && hy_periodic[HY_X] && (HY_AXES == 2 || hy_periodic[HY_Y]) &&

@@ -89,8 +89,8 @@ template <int OPERAND> struct Queue {
     template <bool LOADS> void move_together(Chunk chunk, unsigned owners) const {
         const int lane = threadIdx.x % 32, pack = lane % PACKS;
         __syncwarp();
-        HY_UNROLL for (int turn = 0; turn < PACKS; turn++) {
-            const int owner = turn * (32 / PACKS) + lane / PACKS;
+        HY_UNROLL for (int iteration = 0; iteration < PACKS; iteration++) {
+            const int owner = iteration * (32 / PACKS) + lane / PACKS;
             hy_word theirs;
             theirs.bits = __shfl_sync(ALL_LANES, __cvta_generic_to_global(line), owner);
             Cells &in_memory = ((Cells *)(global<Real>(theirs) + chunk.base))[pack];
@@ -161,7 +161,8 @@ template <> struct Queues<0> {};
 #define HY_EXISTS exists
 #define HY_INSIDE(axis, low, high) (index[axis] >= low && index[axis] < hy_length[axis] - high)
 
-// Only the far end is tested. With both, and chunks of one cell, NVRTC 13.0 ends the loop after one turn.
+// Only the far end is tested. With both, and chunks of one cell, NVRTC 13.0 ends the loop after one
+// iteration.
 template <int STEP> HY_INLINE bool goes_on(Chunk chunk) {
     return HY_SCAN_REVERSE ? chunk.base + STEP > chunk.first : chunk.base < chunk.end;
 }
@@ -184,8 +185,8 @@ struct Line {
     __forceinline__ void run_chunk(Chunk chunk) {
         const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
         HY_EACH_QUEUE(load(arguments.word, chunk));
-        count_up<CHUNK>([&](auto turn) {
-            constexpr int cell = HY_SCAN_REVERSE ? CHUNK - 1 - turn.value : turn.value;
+        count_up<CHUNK>([&](auto iteration) {
+            constexpr int cell = HY_SCAN_REVERSE ? CHUNK - 1 - iteration.value : iteration.value;
             if (!chunk.has(cell)) return;
             index[AXIS] = chunk.base + cell;
             HY_FORMULA_0

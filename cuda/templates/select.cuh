@@ -14,7 +14,7 @@ HY_TABLE Quantile quantiles[] = {HY_QUANTILES};
 HY_TABLE int64_t stride[] = HY_STRIDES;
 
 constexpr bool NARROW = sizeof(hy_real) == 4;
-constexpr int BINS = 1 << HY_KEY_DIGIT_BITS, DIGITS = 8 * sizeof(hy_real) / HY_KEY_DIGIT_BITS, WAYS = 8;
+constexpr int BINS = 1 << HY_KEY_DIGIT_BITS, DIGITS = 8 * sizeof(hy_real) / HY_KEY_DIGIT_BITS, ITEMS = 8;
 constexpr int64_t SPACING = even_spacing(stride);
 
 // The words are the array's address, and then each quantile's fraction and the address of its result.
@@ -55,10 +55,10 @@ struct Selection {
     template <class Visitor> void visit_keys(Visitor visit) const {
         const int64_t end = seat.exists ? line.end : 0;
         int64_t number = line.first + seat.part * HY_TEAM + seat.member;
-        _Pragma("unroll 1") for (; number + (WAYS - 1) * STRIDE < end; number += WAYS * STRIDE) {
-            uint64_t keys[WAYS];
-            HY_UNROLL for (int way = 0; way < WAYS; way++) keys[way] = key_at(number + way * STRIDE);
-            HY_UNROLL for (int way = 0; way < WAYS; way++) visit(keys[way]);
+        _Pragma("unroll 1") for (; number + (ITEMS - 1) * STRIDE < end; number += ITEMS * STRIDE) {
+            uint64_t keys[ITEMS];
+            HY_UNROLL for (int item = 0; item < ITEMS; item++) keys[item] = key_at(number + item * STRIDE);
+            HY_UNROLL for (int item = 0; item < ITEMS; item++) visit(keys[item]);
         }
         for (; number < end; number += STRIDE) visit(key_at(number));
     }
@@ -151,6 +151,6 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS)
     const Seat seat(arguments, HY_PARTS);
     const Selection selection = {arguments, seat, hy_line_of(&arguments, seat.nth_group),
                                  searches[seat.team]};
-    const int first = int(arguments.items), passes = HY_PARTS > 1 ? 1 : HY_QUANTILE_TOTAL * (DIGITS + 1);
+    const int first = int(arguments.pieces), passes = HY_PARTS > 1 ? 1 : HY_QUANTILE_TOTAL * (DIGITS + 1);
     _Pragma("unroll 1") for (int pass = first; pass < first + passes; pass++) selection.make_pass(pass);
 }

@@ -4,7 +4,7 @@
 #include "cuda/templates/cell.cuh"
 #include "kernel/templates/levels.h"
 
-// The axes whose sides a turn of the march checks, a bit for each.
+// The axes whose sides an iteration of the march checks, a bit for each.
 constexpr int ALL_SIDES = 1 << HY_Z | 1 << HY_Y | 1 << HY_X;
 constexpr bool checks(int sides, int axis) { return sides >> axis & 1; }
 

@@ -28,7 +28,7 @@ HY_INLINE TileNumber count_tiles(const hy_arguments &arguments) {
     return tiles;
 }
 
-HY_INLINE void locate_stack(const hy_arguments &arguments, TileNumber tile, Cell (&cells)[HY_WAYS]) {
+HY_INLINE void locate_stack(const hy_arguments &arguments, TileNumber tile, Cell (&cells)[HY_ITEMS]) {
     const int thread = threadIdx.x % HY_THREADS;
     Cell lowest = {0, {}, true};
     Index left = 0; // of the cells along the stack
@@ -36,53 +36,53 @@ HY_INLINE void locate_stack(const hy_arguments &arguments, TileNumber tile, Cell
         Index index = Index(axis ? tile % count_tiles(arguments, axis) : tile) * hy_tile[axis];
         tile /= count_tiles(arguments, axis);
         if (axis == HY_AXES - 1) index += thread % TILE_COLUMNS;
-        if (axis == HY_ROW_AXIS) index += thread / TILE_COLUMNS * (axis == HY_STACK_AXIS ? HY_WAYS : 1);
+        if (axis == HY_ROW_AXIS) index += thread / TILE_COLUMNS * (axis == HY_STACK_AXIS ? HY_ITEMS : 1);
         const bool is_even = axis && !HY_IS_CUT(axis) && hy_length[axis] % hy_tile[axis] == 0;
         lowest.exists &= is_even || hy_tile[axis] == 1 || index < length_of(arguments, axis);
-        if (axis == HY_STACK_AXIS) left = is_even ? HY_WAYS : length_of(arguments, axis) - index;
+        if (axis == HY_STACK_AXIS) left = is_even ? HY_ITEMS : length_of(arguments, axis) - index;
         lowest.index[axis] = first_of(arguments, axis) + index;
         lowest.place += lowest.index[axis] * hy_space_stride[axis];
     }
-    HY_EACH_WAY {
-        cells[way] = lowest;
-        cells[way].index[HY_STACK_AXIS] += way;
-        cells[way].place += way * hy_space_stride[HY_STACK_AXIS];
-        cells[way].exists &= way < left;
+    HY_EACH_ITEM {
+        cells[item] = lowest;
+        cells[item].index[HY_STACK_AXIS] += item;
+        cells[item].place += item * hy_space_stride[HY_STACK_AXIS];
+        cells[item].exists &= item < left;
     }
 }
 
 // The threads of a tile trade their values, so that a warp's lie along the stacks; or they trade them back.
 // The odd width keeps the lanes in different banks.
-template <bool BACK, class T> HY_INLINE void turn_tile(T (&values)[HY_WAYS]) {
+template <bool BACK, class T> HY_INLINE void transpose_tile(T (&values)[HY_ITEMS]) {
     constexpr int ROWS = hy_tile[HY_STACK_AXIS];
     __shared__ T tile[ROWS][TILE_COLUMNS + 1];
     const int thread = threadIdx.x % HY_THREADS;
-    auto cell = [&](bool turned, int way) -> T & {
-        return turned ? tile[thread % ROWS][thread / ROWS + way * (HY_THREADS / ROWS)]
-                      : tile[thread / TILE_COLUMNS * HY_WAYS + way][thread % TILE_COLUMNS];
+    auto cell = [&](bool transposed, int item) -> T & {
+        return transposed ? tile[thread % ROWS][thread / ROWS + item * (HY_THREADS / ROWS)]
+                          : tile[thread / TILE_COLUMNS * HY_ITEMS + item][thread % TILE_COLUMNS];
     };
     __syncthreads();
-    HY_EACH_WAY cell(BACK, way) = values[way];
+    HY_EACH_ITEM cell(BACK, item) = values[item];
     __syncthreads();
-    HY_EACH_WAY values[way] = cell(!BACK, way);
+    HY_EACH_ITEM values[item] = cell(!BACK, item);
 }
 
-#define HY_TURNED_GATHER(type, n, footprint, place)                                                          \
+#define HY_TRANSPOSED_GATHER(type, n, footprint, place)                                                      \
     HY_DECLARE(type, n) {                                                                                    \
-        constexpr int way = 0;                                                                               \
-        Either<sizeof(place) == 4, int, double> places[HY_WAYS];                                             \
-        HY_EACH_WAY places[way] = place;                                                                     \
-        turn_tile<false>(places);                                                                            \
-        HY_SET(n, hy_gather_##type(footprint, places[way]))                                                  \
-        turn_tile<true>(v##n);                                                                               \
+        constexpr int item = 0;                                                                              \
+        Either<sizeof(place) == 4, int, double> places[HY_ITEMS];                                            \
+        HY_EACH_ITEM places[item] = place;                                                                   \
+        transpose_tile<false>(places);                                                                       \
+        HY_SET(n, hy_gather_##type(footprint, places[item]))                                                 \
+        transpose_tile<true>(v##n);                                                                          \
     }
 
-#define HY_TURNED_SCATTER(footprint, value, place, selected)                                                 \
+#define HY_TRANSPOSED_SCATTER(footprint, value, place, selected)                                             \
     {                                                                                                        \
-        double places[HY_WAYS], values[HY_WAYS];                                                             \
-        HY_EACH_WAY places[way] = (selected) ? place : -1, values[way] = value;                              \
-        turn_tile<false>(places);                                                                            \
-        turn_tile<false>(values);                                                                            \
-        HY_EACH_WAY hy_scatter(footprint, values[way], places[way], true);                                   \
+        double places[HY_ITEMS], values[HY_ITEMS];                                                           \
+        HY_EACH_ITEM places[item] = (selected) ? place : -1, values[item] = value;                           \
+        transpose_tile<false>(places);                                                                       \
+        transpose_tile<false>(values);                                                                       \
+        HY_EACH_ITEM hy_scatter(footprint, values[item], places[item], true);                                \
     }
 #endif

@@ -56,9 +56,11 @@ struct Walk {
 
     template <class T> T *values() { return values_like(T{}); }
 
-    int index(int axis, int way) const { return axis == 0 ? z : axis == LAST ? x + way : y; }
-    int64_t flat(int way) const { return z * hy_dense_stride[0] + (y * COLUMNS_IN_ALL + x + way); }
-    bool has(int way) const { return exists && (COLUMNS_IN_ALL % HY_WAYS == 0 || x + way < COLUMNS_IN_ALL); }
+    int index(int axis, int item) const { return axis == 0 ? z : axis == LAST ? x + item : y; }
+    int64_t flat(int item) const { return z * hy_dense_stride[0] + (y * COLUMNS_IN_ALL + x + item); }
+    bool has(int item) const {
+        return exists && (COLUMNS_IN_ALL % HY_ITEMS == 0 || x + item < COLUMNS_IN_ALL);
+    }
 
     template <int OPERAND, class T> T *address(int word, int plane, int row, int column) const {
         constexpr int64_t plane_stride = hy_operands[OPERAND].stride[0];
@@ -89,7 +91,7 @@ struct Walk {
         const auto *from = (const Pack<Real, count> *)source<PENCIL, DZ, Real>(z, outside);
         const Pack<Real, count> pack = pencil.alone ? load_once(from) : *from;
         HY_UNROLL for (int n = 0; n < cells; n++) {
-            bool may_leave = dx + n >= (COLUMNS_IN_ALL - 1) % HY_WAYS + 1;
+            bool may_leave = dx + n >= (COLUMNS_IN_ALL - 1) % HY_ITEMS + 1;
             bool aside = dx < 0 ? low == HY_BOUNDARY_CONSTANT && x + dx < 0
                                 : high == HY_BOUNDARY_CONSTANT && may_leave && x + dx + n >= COLUMNS_IN_ALL;
             values<Real>()[first + n] = outside || aside ? outside_value<Real>(words) : pack.cell[n % count];
@@ -104,11 +106,11 @@ struct Walk {
     }
 
     // Loads what this read is first to need.
-    template <class T, int LOAD> T read(int way) {
-        if (way == 0)
+    template <class T, int LOAD> T read(int item) {
+        if (item == 0)
             count_up<hy_loaded_by[LOAD], LOAD ? hy_loaded_by[LOAD - 1] : 0>(
                 [&](auto n) { load<n.value, hy_pencils[n.value].high>(); });
-        return values<T>()[hy_reads[LOAD * HY_WAYS + way]];
+        return values<T>()[hy_reads[LOAD * HY_ITEMS + item]];
     }
 
     void shift_queues() {
@@ -132,30 +134,30 @@ struct Walk {
     }
 
     // A pack that sticks out past the last column lands in the line's padding, or in its ghost cells.
-    template <class T, int OPERAND> void store(Pack<T, HY_WAYS> &pack, int way, T value) const {
-        pack.cell[way] = value;
-        if (way == HY_WAYS - 1 && exists && !hy_operands[OPERAND].inherits)
-            store_once((Pack<T, HY_WAYS> *)address<OPERAND, T>(1, z, y, x), pack);
+    template <class T, int OPERAND> void store(Pack<T, HY_ITEMS> &pack, int item, T value) const {
+        pack.cell[item] = value;
+        if (item == HY_ITEMS - 1 && exists && !hy_operands[OPERAND].inherits)
+            store_once((Pack<T, HY_ITEMS> *)address<OPERAND, T>(1, z, y, x), pack);
     }
 };
 
-#define HY_LOAD(type, load, ...) walk.read<hy_##type, load>(way)
-#define HY_STORE(type, operand, value) walk.store<hy_##type, operand>(pack_##type, way, value)
-#define HY_INDEX(axis) walk.index(axis, way)
-#define HY_FLAT walk.flat(way)
-#define HY_EXISTS walk.has(way)
+#define HY_LOAD(type, load, ...) walk.read<hy_##type, load>(item)
+#define HY_STORE(type, operand, value) walk.store<hy_##type, operand>(pack_##type, item, value)
+#define HY_INDEX(axis) walk.index(axis, item)
+#define HY_FLAT walk.flat(item)
+#define HY_EXISTS walk.has(item)
 #define HY_INSIDE(axis, low, high)                                                                           \
-    (walk.index(axis, way) >= low && walk.index(axis, way) < int(hy_length[axis] - high))
+    (walk.index(axis, item) >= low && walk.index(axis, item) < int(hy_length[axis] - high))
 #define HY_FOLD(type, fold, value, selected)                                                                 \
-    folds.take<fold, HY_WAYS>(way, value, (selected) && walk.has(way), walk.flat(way))
+    folds.take<fold, HY_ITEMS>(item, value, (selected) && walk.has(item), walk.flat(item))
 
 // A thread block's work: a tile of a plane, through one chunk of axis 0.
-struct Item {
+struct Piece {
     unsigned chunk, down, across;
 };
 
 // Items count the tiles of a patch, then its chunks, and then the patches.
-HY_INLINE Item find_item(const hy_arguments &arguments, unsigned number, unsigned down, unsigned across) {
+HY_INLINE Piece find_piece(const hy_arguments &arguments, unsigned number, unsigned down, unsigned across) {
     if constexpr (!HY_IN_PATCHES)
         return {number / (down * across), number % (down * across) / across, number % across};
     const unsigned height = unsigned(arguments.patch[0]), width = unsigned(arguments.patch[1]);
@@ -168,7 +170,7 @@ HY_INLINE Item find_item(const hy_arguments &arguments, unsigned number, unsigne
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     const unsigned columns = HY_AXES == 3 && HY_IS_CUT(LAST) ? unsigned(arguments.columns) : HY_COLUMNS;
-    const unsigned rows = HY_THREADS / columns, width = columns * HY_WAYS;
+    const unsigned rows = HY_THREADS / columns, width = columns * HY_ITEMS;
     const int left = int(hy_launch_first(&arguments, LAST)),
               above = HY_AXES == 3 ? int(hy_launch_first(&arguments, 1)) : 0;
     const unsigned length = unsigned(hy_launch_length(&arguments, LAST)),
@@ -176,12 +178,12 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     const unsigned down = (height + rows - 1) / rows, across = (length + width - 1) / width;
     const hy_word *scalars = arguments.word + HY_SCALAR_WORDS;
     Folds folds;
-    for (unsigned number = blockIdx.x; number < unsigned(arguments.items); number += gridDim.x) {
-        const Item item = find_item(arguments, number, down, across);
-        const int64_t top = arguments.first + item.chunk * arguments.chunk;
+    for (unsigned number = blockIdx.x; number < unsigned(arguments.pieces); number += gridDim.x) {
+        const Piece piece = find_piece(arguments, number, down, across);
+        const int64_t top = arguments.first + piece.chunk * arguments.chunk;
         const int bottom = int(min(top + arguments.chunk, arguments.end));
-        const int y = item.down * rows + threadIdx.x / columns,
-                  x = item.across * width + threadIdx.x % columns * HY_WAYS;
+        const int y = piece.down * rows + threadIdx.x / columns,
+                  x = piece.across * width + threadIdx.x % columns * HY_ITEMS;
         Walk walk = {arguments.word, int(top), above + (y < int(height) ? y : 0),
                      left + (x < int(length) ? x : 0), y < int(height) && x < int(length)};
         if (!HY_FOLD_TOTAL && !walk.exists) continue; // a fold needs whole warps
@@ -191,8 +193,8 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
             // Otherwise the compiler keeps an address for every pencil in registers.
             asm volatile("" : "+r"(walk.y), "+r"(walk.x));
             if (HY_AHEAD && walk.z + HY_AHEAD < bottom) walk.prefetch(walk.z + HY_AHEAD);
-            Pack<float, HY_WAYS> pack_f32;
-            Pack<double, HY_WAYS> pack_f64;
+            Pack<float, HY_ITEMS> pack_f32;
+            Pack<double, HY_ITEMS> pack_f64;
             HY_FORMULA_0
             walk.shift_queues();
         }

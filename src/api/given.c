@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-void hy_given_label(hyapp_runner *handle, const hy_darray *field, const hyapp_dimension *dimensions,
+void hy_given_label(hyapp_runner *handle, const hy_local_array *field, const hyapp_dimension *dimensions,
                     hy_error *outcome) {
     const hy_arrays *arrays = &handle->runner.arrays;
     if (!handle->given.sources) {
@@ -53,7 +53,7 @@ static uint64_t checksum_of_first_values(hy_runner *runner) {
             hy_field_drain(&runner->arrays, field, NULL, (hy_pieces){add_piece, &sum});
     sum = hy_world_sum(runner->process.world, sum);
     HY_EACH (result, runner->program->results) {
-        uint64_t bits = runner->executor.engine.slots[result->slot].bits;
+        uint64_t bits = runner->executor.runtime.slots[result->slot].bits;
         if (bits != HY_UNASSIGNED_BITS) sum += hy_mix(hash_of_name(result->name), bits);
     }
     return sum;

@@ -4,7 +4,7 @@
 #include "api/handle.h"
 
 // Not collective. NULL forgets the field's dimensions.
-void hy_given_label(hyapp_runner *handle, const hy_darray *field, const hyapp_dimension *dimensions,
+void hy_given_label(hyapp_runner *handle, const hy_local_array *field, const hyapp_dimension *dimensions,
                     hy_error *outcome);
 // Before anything is computed. False if given arrays would meet others that they disagree with, which
 // changes nothing.

@@ -49,7 +49,7 @@ static void check_results(const hy_runner *runner, const hy_stage *writer, const
     HY_EACH (result, program->results)
         if (hy_effect_on(&gives.slots, result->slot).writes &&
             hy_effect_on(&needs->slots, result->slot).reads_first &&
-            runner->executor.engine.slots[result->slot].bits == HY_UNASSIGNED_BITS)
+            runner->executor.runtime.slots[result->slot].bits == HY_UNASSIGNED_BITS)
             missing = result->name;
     if (missing)
         hy_fail(outcome, HY_REFUSED, "'%s' reads '%s', which has no value yet; run '%s' first, or set it",

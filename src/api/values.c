@@ -10,7 +10,7 @@
 _Static_assert((int)HY_MAX_AXES < HYAPP_MAX_AXES, "a layout has room for any shape");
 
 typedef struct {
-    hy_darray *darray;
+    hy_local_array *local;
     hy_word *slot;              // if it is a scalar
     const hy_ready_stage *farm; // if that has collected it, as this item
     const hy_farm_item *item;
@@ -32,13 +32,13 @@ const char *hyapp_saved_name(const hyapp_runner *runner, int index) {
 static bool find(hy_runner *runner, const char *name, value *found, hy_error *outcome) {
     hy_guess guess = {.word = name ? name : ""};
     *found = (value){0};
-    HY_EACH (darray, runner->arrays) {
-        if (darray->array->hidden) continue;
-        if (!strcmp(darray->array->name, guess.word)) found->darray = darray;
-        hy_guess_offer(&guess, darray->array->name);
+    HY_EACH (local, runner->arrays) {
+        if (local->array->hidden) continue;
+        if (!strcmp(local->array->name, guess.word)) found->local = local;
+        hy_guess_offer(&guess, local->array->name);
     }
     HY_EACH (result, runner->program->results) {
-        if (!strcmp(result->name, guess.word)) found->slot = &runner->executor.engine.slots[result->slot];
+        if (!strcmp(result->name, guess.word)) found->slot = &runner->executor.runtime.slots[result->slot];
         hy_guess_offer(&guess, result->name);
     }
     HY_EACH (ready, runner->executor.stages)
@@ -49,7 +49,7 @@ static bool find(hy_runner *runner, const char *name, value *found, hy_error *ou
                     (value){item->array >= 0 ? &runner->arrays.at[item->array] : NULL, NULL, ready, item};
             hy_guess_offer(&guess, item->path);
         }
-    if (found->darray || found->slot || found->farm) return true;
+    if (found->local || found->slot || found->farm) return true;
     hy_fail(outcome, HY_REFUSED, "no array or result is named '%.100s'%s", guess.word,
             hy_guess_hint(&guess).text);
     return false;
@@ -57,11 +57,11 @@ static bool find(hy_runner *runner, const char *name, value *found, hy_error *ou
 
 // What a farm has collected is not shared out, so every rank's block is the whole.
 static hyapp_layout layout_of(const value *of) {
-    const hy_array *array = of->darray ? of->darray->array : NULL;
+    const hy_array *array = of->local ? of->local->array : NULL;
     hyapp_layout layout = {0, (int32_t)hy_type_size(array ? array->type : HY_F64)};
     if (of->farm) layout.shape[layout.axes++] = layout.count[0] = of->farm->stage->farm.tasks;
     for (int axis = 0; array && axis < array->shape.axes; axis++, layout.axes++) {
-        hy_range own = of->farm ? (hy_range){0, array->shape.length[axis]} : of->darray->block.along[axis];
+        hy_range own = of->farm ? (hy_range){0, array->shape.length[axis]} : of->local->block.along[axis];
         layout.shape[layout.axes] = array->shape.length[axis];
         layout.first[layout.axes] = own.first;
         layout.count[layout.axes] = hy_range_length(own);
@@ -88,7 +88,7 @@ static void check_size(const value *of, const char *name, enum hyapp_part part, 
     if (bytes != needed)
         hy_fail(outcome, HY_REFUSED, "%s'%s' takes %" PRId64 " bytes of %s, not %" PRId64,
                 part == HYAPP_WHOLE || !layout.axes ? "" : "a rank's block of ", name, needed,
-                hy_type_name(of->darray ? of->darray->array->type : HY_F64), bytes);
+                hy_type_name(of->local ? of->local->array->type : HY_F64), bytes);
 }
 
 static bool has_run_through(const hyapp_runner *handle) {
@@ -96,7 +96,7 @@ static bool has_run_through(const hyapp_runner *handle) {
     return runner->executor.stages.state.position == runner->program->order.count && hy_ok(&handle->stopped);
 }
 
-static void check_stream(const hyapp_runner *handle, const hy_darray *stream, hy_error *outcome) {
+static void check_stream(const hyapp_runner *handle, const hy_local_array *stream, hy_error *outcome) {
     const char *name = stream->array->name;
     if (handle->phase == HY_SAVED)
         hy_fail(outcome, HY_REFUSED, "'%s' is not in memory; read it from the saved output", name);
@@ -119,12 +119,12 @@ static void get_collected(hy_runner *runner, const value *of, void *values, int6
 }
 
 // A result that has no values yet reads as NaN, as a scalar one does.
-static void get_array(hy_runner *runner, hy_darray *darray, enum hyapp_part part, void *values,
+static void get_array(hy_runner *runner, hy_local_array *local, enum hyapp_part part, void *values,
                       int64_t bytes) {
-    const hy_type type = darray->array->type;
+    const hy_type type = local->array->type;
     hy_arena arena = {0};
-    if (!darray->array->is_result || hy_find_computed(&runner->store, &arena)[darray - runner->arrays.at])
-        hy_darray_get(&runner->arrays, darray, part == HYAPP_WHOLE, values);
+    if (!local->array->is_result || hy_find_computed(&runner->store, &arena)[local - runner->arrays.at])
+        hy_local_get(&runner->arrays, local, part == HYAPP_WHOLE, values);
     else if (bytes)
         hy_type_make_canonical(type, memset(values, 0xFF, (size_t)bytes), bytes / hy_type_size(type));
     hy_arena_free(&arena);
@@ -142,14 +142,14 @@ int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void
     hy_call_begin(runner);
     if (hy_handle_is_usable(runner, &outcome) && find(inner, name, &found, &outcome))
         check_size(&found, name, part, values, bytes, &outcome);
-    if (found.darray && found.darray->array->is_stream) check_stream(runner, found.darray, &outcome);
+    if (found.local && found.local->array->is_stream) check_stream(runner, found.local, &outcome);
     if (found.farm) check_collected(runner, &found, &outcome);
     if (!agree_on_name(runner, name, &outcome) || (!inner->started && !hy_given_settle(runner, &outcome)))
         return hy_call_end(runner, &outcome);
 
     if (hy_runner_start(inner)) {
         if (found.farm) get_collected(inner, &found, values, bytes);
-        if (found.darray && !found.farm) get_array(inner, found.darray, part, values, bytes);
+        if (found.local && !found.farm) get_array(inner, found.local, part, values, bytes);
         if (found.slot) memcpy(values, &(double){hy_canonical(found.slot->f64)}, sizeof(double));
         hy_world_agree(&runner->world, &runner->error);
     }
@@ -157,23 +157,23 @@ int hyapp_get(hyapp_runner *runner, const char *name, enum hyapp_part part, void
 }
 
 // Before the start, what a field is given also goes to the copy that the inits of streams read.
-static bool stands_for(const hy_runner *runner, const hy_darray *darray, const hy_darray *field) {
-    return darray == field || (!runner->started && darray->array->initial_of == field->array);
+static bool stands_for(const hy_runner *runner, const hy_local_array *local, const hy_local_array *field) {
+    return local == field || (!runner->started && local->array->initial_of == field->array);
 }
 
-static void label_field(hyapp_runner *handle, const hy_darray *field, const hyapp_dimension *dimensions,
+static void label_field(hyapp_runner *handle, const hy_local_array *field, const hyapp_dimension *dimensions,
                         hy_error *outcome) {
-    HY_EACH (darray, handle->runner.arrays)
-        if (stands_for(&handle->runner, darray, field)) hy_given_label(handle, darray, dimensions, outcome);
+    HY_EACH (local, handle->runner.arrays)
+        if (stands_for(&handle->runner, local, field)) hy_given_label(handle, local, dimensions, outcome);
 }
 
-static void set_field(hyapp_runner *handle, const hy_darray *field, bool whole, const void *values) {
+static void set_field(hyapp_runner *handle, const hy_local_array *field, bool whole, const void *values) {
     hy_runner *runner = &handle->runner;
-    HY_EACH (darray, runner->arrays) {
-        if (!stands_for(runner, darray, field)) continue;
-        hy_field_set(runner->process.device, darray, whole, values);
-        darray->given = true;
-        runner->executor.stages.state.finite[darray - runner->arrays.at] = HY_FINITE_UNKNOWN;
+    HY_EACH (local, runner->arrays) {
+        if (!stands_for(runner, local, field)) continue;
+        hy_field_set(runner->process.device, local, whole, values);
+        local->given = true;
+        runner->executor.stages.state.finite[local - runner->arrays.at] = HY_FINITE_UNKNOWN;
     }
     label_field(handle, field, NULL, &handle->error);
 }
@@ -186,7 +186,7 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
     hy_call_begin(runner);
     if (hy_handle_can_change(runner, &outcome) && find(inner, name, &found, &outcome)) {
         if (found.farm) hy_fail(&outcome, HY_REFUSED, "only its farm gives values to '%s'", name);
-        if (found.darray && found.darray->array->is_stream)
+        if (found.local && found.local->array->is_stream)
             hy_fail(&outcome, HY_REFUSED, "'%s' is a stream, and only a field can be given values", name);
         check_size(&found, name, part, values, bytes, &outcome);
     }
@@ -196,7 +196,7 @@ int hyapp_set(hyapp_runner *runner, const char *name, enum hyapp_part part, cons
         return hy_call_end(runner, &outcome);
 
     if (hy_runner_allocate(inner)) {
-        if (found.darray) set_field(runner, found.darray, part == HYAPP_WHOLE, values);
+        if (found.local) set_field(runner, found.local, part == HYAPP_WHOLE, values);
         if (found.slot) {
             memcpy(found.slot, values, sizeof(double));
             hy_world_broadcast(&runner->world, 0, found.slot, sizeof(double)); // control flow may look at it
@@ -211,8 +211,8 @@ int hyapp_set_dimensions(hyapp_runner *runner, const char *name, const hyapp_dim
     value found = {0};
     hy_call_begin(runner);
     if (hy_handle_can_change(runner, &outcome) && find(&runner->runner, name, &found, &outcome)) {
-        if (found.darray && found.darray->given && !found.farm)
-            label_field(runner, found.darray, dimensions, &outcome);
+        if (found.local && found.local->given && !found.farm)
+            label_field(runner, found.local, dimensions, &outcome);
         else
             hy_fail(&outcome, HY_REFUSED, "'%s' is no field that hyapp_set has given values", name);
     }

@@ -1,21 +1,21 @@
 #include "array/arrays.h"
 
-hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank) {
+hy_local_array hy_local_of(const hy_array *array, hy_partition partition, int rank) {
     hy_layout layout = hy_layout_held(&partition, array);
-    return (hy_darray){array,
-                       layout,
-                       layout.stride[0] * hy_type_size(array->type),
-                       .partition = partition,
-                       hy_partition_block(&partition, rank),
-                       .place = {HY_STREAM_INITIAL, HY_STREAM_INITIAL}};
+    return (hy_local_array){array,
+                            layout,
+                            layout.stride[0] * hy_type_size(array->type),
+                            .partition = partition,
+                            hy_partition_block(&partition, rank),
+                            .place = {HY_STREAM_INITIAL, HY_STREAM_INITIAL}};
 }
 
-int64_t hy_field_place(const hy_darray *field, int64_t cell) {
+int64_t hy_field_place(const hy_local_array *field, int64_t cell) {
     const hy_box box = hy_box_of_cell(&field->array->shape, cell);
     return hy_layout_place(&field->layout, &box);
 }
 
-hy_box hy_field_held(const hy_darray *field) {
+hy_box hy_field_held(const hy_local_array *field) {
     const int *room = field->partition.room;
     return hy_box_grow(field->block, (int[]){field->halo, room[1], room[2], room[3]});
 }
@@ -26,42 +26,42 @@ void hy_arrays_open(hy_arrays *arrays, const hy_decomposition *decomposition, hy
     arrays->mover = hy_mover_of(arrays->process, kernels);
     const hy_process *process = arrays->process;
     arrays->count = program->arrays.count;
-    arrays->at = HY_NEW(&arrays->process->arena, hy_darray, arrays->count);
+    arrays->at = HY_NEW(&arrays->process->arena, hy_local_array, arrays->count);
     for (int n = 0; n < arrays->count; n++) {
         const hy_array *array = program->arrays.at[n];
         arrays->at[n] =
-            hy_darray_of(array, hy_partition_of_array(&arrays->decomposition, array), process->world->rank);
+            hy_local_of(array, hy_partition_of_array(&arrays->decomposition, array), process->world->rank);
         arrays->at[n].threads = process->card.is_gpu ? process->threads : process->device->info.threads;
     }
     hy_pool_reserve(arrays->pool, &arrays->staging, HY_STAGING_BYTES, HY_MEMORY_PINNED);
 }
 
 void hy_arrays_close(hy_arrays *arrays) {
-    HY_EACH (darray, *arrays) hy_input_close(darray->input);
+    HY_EACH (local, *arrays) hy_input_close(local->input);
 }
 
-void hy_darray_changed(hy_darray *darray, bool into_spare) {
-    darray->changes++;
-    darray->fresh = (hy_halo_size){0};
-    const uintptr_t given_up = darray->vacant ? darray->vacant : darray->origin;
-    darray->vacant = 0;
+void hy_local_changed(hy_local_array *local, bool into_spare) {
+    local->changes++;
+    local->fresh = (hy_halo_size){0};
+    const uintptr_t given_up = local->vacant ? local->vacant : local->origin;
+    local->vacant = 0;
     if (!into_spare) return;
-    darray->origin = darray->spare;
-    darray->spare = given_up;
+    local->origin = local->spare;
+    local->spare = given_up;
 }
 
-void hy_field_defer_copy(hy_darray *from, hy_darray *to) {
+void hy_field_defer_copy(hy_local_array *from, hy_local_array *to) {
     from->vacant = to->origin;
     to->origin = from->origin;
-    hy_darray_changed(to, false);
+    hy_local_changed(to, false);
 }
 
-static hy_darray *root_of(hy_darray *field) {
+static hy_local_array *root_of(hy_local_array *field) {
     while (field->partner) field = field->partner;
     return field;
 }
 
-void hy_fields_share_buffers(hy_darray *one, hy_darray *other) {
+void hy_fields_share_buffers(hy_local_array *one, hy_local_array *other) {
     if (root_of(one) != root_of(other)) root_of(one)->partner = root_of(other);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 } hy_stream_place;
 
 // A distributed array.
-typedef struct hy_darray {
+typedef struct hy_local_array {
     const hy_array *array;
     hy_layout layout;        // of what this rank holds
     int64_t row_bytes;       // of one index along axis 0, with its padding
@@ -39,11 +39,12 @@ typedef struct hy_darray {
     hy_halo_size fresh; // the ghost cells that are up to date
     bool given;         // a caller has set it, so it needs no initial values
     HY_LIST(struct hy_replica *) replicas;
-    struct hy_darray *partner; // leads towards one field of all that take over each other's buffers; or NULL
+    struct hy_local_array
+        *partner; // leads towards one field of all that take over each other's buffers; or NULL
     // A stream:
     hy_stream_place place;
     const hy_file *borrowed; // in a farm's task, the file that stands for the output
-} hy_darray;
+} hy_local_array;
 
 // The files that every rank reads and writes by itself, unless rank 0 does that for all.
 typedef struct {
@@ -60,7 +61,7 @@ typedef struct {
     hy_pool *pool;
     hy_manifest *inputs; // on rank 0
     hy_decomposition decomposition;
-    hy_darray *at; // by the program's numbers
+    hy_local_array *at; // by the program's numbers
     int count;
     hy_work_files files;
     hy_mover mover;
@@ -69,37 +70,38 @@ typedef struct {
 } hy_arrays;
 
 // None of these is collective.
-hy_darray hy_darray_of(const hy_array *array, hy_partition partition, int rank);
+hy_local_array hy_local_of(const hy_array *array, hy_partition partition, int rank);
 void hy_arrays_open(hy_arrays *arrays, const hy_decomposition *decomposition, hy_kernels *kernels);
 void hy_arrays_close(hy_arrays *arrays);
 
-void hy_field_defer_copy(hy_darray *from, hy_darray *to); // the next write must replace all of `from`
-void hy_fields_share_buffers(hy_darray *one, hy_darray *other);
+void hy_field_defer_copy(hy_local_array *from,
+                         hy_local_array *to); // the next write must replace all of `from`
+void hy_fields_share_buffers(hy_local_array *one, hy_local_array *other);
 void hy_arrays_even_halos(hy_arrays *arrays); // of fields that share buffers, once all are planned
 
 // Call it after writing; with `into_spare`, the spare becomes the array.
-void hy_darray_changed(hy_darray *darray, bool into_spare);
+void hy_local_changed(hy_local_array *local, bool into_spare);
 
 static inline bool hy_arrays_touch_files(const hy_arrays *arrays) {
     return !arrays->files.through_root || hy_process_leads(arrays->process);
 }
 
-static inline char *hy_row_address(const hy_darray *darray, uintptr_t origin, int64_t row) {
-    return (char *)(origin + (uintptr_t)(row * darray->row_bytes)); // NOLINT(performance-no-int-to-ptr)
+static inline char *hy_row_address(const hy_local_array *local, uintptr_t origin, int64_t row) {
+    return (char *)(origin + (uintptr_t)(row * local->row_bytes)); // NOLINT(performance-no-int-to-ptr)
 }
 
-static inline hy_view hy_darray_view(const hy_darray *darray) {
-    return (hy_view){darray->origin, darray->layout, hy_type_size(darray->array->type)};
+static inline hy_view hy_local_view(const hy_local_array *local) {
+    return (hy_view){local->origin, local->layout, hy_type_size(local->array->type)};
 }
 
 // Whether this rank's block is all of it, and laid out as a replica would be.
-static inline bool hy_field_is_whole(const hy_darray *field) {
+static inline bool hy_field_is_whole(const hy_local_array *field) {
     return field->partition.blocks[0] == 1 && hy_partition_is_slabs(&field->partition);
 }
 
-int64_t hy_field_place(const hy_darray *field,
-                       int64_t cell);         // from its origin, of a cell that is counted flat
-hy_box hy_field_held(const hy_darray *field); // its block with the ghost cells
+int64_t hy_field_place(const hy_local_array *field,
+                       int64_t cell);              // from its origin, of a cell that is counted flat
+hy_box hy_field_held(const hy_local_array *field); // its block with the ghost cells
 
 // Memory for a block of the partition with its ghost cells, so many of them along axis 0. Gives where cell 0
 // would be.

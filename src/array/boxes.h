@@ -5,9 +5,10 @@
 
 // Copies a field into one that is shared out otherwise, among as many ranks or others. Rank r of the source's
 // ranks has the block `first + r` of the target, counting on around its ranks.
-void hy_field_repartition(hy_arrays *arrays, const hy_darray *source, const hy_darray *target, int first);
+void hy_field_repartition(hy_arrays *arrays, const hy_local_array *source, const hy_local_array *target,
+                          int first);
 
 // Each rank fetches its box from the owners into the host's memory, or gives it back; then no two may
 // overlap.
-void hy_boxes_fetch(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own);
-void hy_boxes_give_back(hy_arrays *arrays, const hy_darray *field, hy_wanted wanted, hy_view own);
+void hy_boxes_fetch(hy_arrays *arrays, const hy_local_array *field, hy_wanted wanted, hy_view own);
+void hy_boxes_give_back(hy_arrays *arrays, const hy_local_array *field, hy_wanted wanted, hy_view own);

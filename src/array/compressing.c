@@ -26,7 +26,7 @@ void hy_packet_receive(const hy_process *process, const hy_compressed_target *ta
 // A field's chunks are shared out evenly and in order. So with slabs, a rank holds nearly all of its own.
 typedef struct {
     hy_arrays *arrays;
-    const hy_darray *field;
+    const hy_local_array *field;
     const hy_chunking *chunking;
     hy_range cells; // the field's, in the target
     int64_t first_chunk;
@@ -72,7 +72,7 @@ static int64_t chunks_at_a_time(const hy_process *process) {
     return 4 * (int64_t)threads;
 }
 
-void hy_field_compress(hy_arrays *arrays, const hy_darray *field, const hy_compressed_target *target) {
+void hy_field_compress(hy_arrays *arrays, const hy_local_array *field, const hy_compressed_target *target) {
     hy_process *process = arrays->process;
     const hy_world *world = process->world;
     const hy_chunking *chunking = &target->chunking;

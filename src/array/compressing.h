@@ -18,4 +18,4 @@ void hy_packet_send(const hy_process *process, const hy_compressed_target *targe
 void hy_packet_receive(const hy_process *process, const hy_compressed_target *target, int from);
 
 // The field goes to the cells from `target->settled` on.
-void hy_field_compress(hy_arrays *arrays, const hy_darray *field, const hy_compressed_target *target);
+void hy_field_compress(hy_arrays *arrays, const hy_local_array *field, const hy_compressed_target *target);

@@ -7,7 +7,7 @@
 
 typedef enum { TO_HOST, TO_DEVICE } direction;
 
-static hy_view dense(const hy_darray *field, const void *values, const hy_box *box) {
+static hy_view dense(const hy_local_array *field, const void *values, const hy_box *box) {
     return hy_view_dense(values, box, hy_type_size(field->array->type));
 }
 
@@ -16,17 +16,18 @@ static void copy_now(hy_device *device, hy_view held, hy_view host, const hy_box
     device->finish(device, HY_QUEUE_MAIN);
 }
 
-void hy_field_download(hy_device *device, const hy_darray *field, const hy_box *box, void *values) {
-    copy_now(device, hy_darray_view(field), dense(field, values, box), box, TO_HOST);
+void hy_field_download(hy_device *device, const hy_local_array *field, const hy_box *box, void *values) {
+    copy_now(device, hy_local_view(field), dense(field, values, box), box, TO_HOST);
 }
 
-void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, const void *values) {
-    copy_now(device, hy_darray_view(field), dense(field, values, box), box, TO_DEVICE);
+void hy_field_upload(hy_device *device, const hy_local_array *field, const hy_box *box, const void *values) {
+    copy_now(device, hy_local_view(field), dense(field, values, box), box, TO_DEVICE);
 }
 
-void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, const void *values) {
+void hy_field_take_own(hy_device *device, const hy_local_array *field, const hy_box *box,
+                       const void *values) {
     hy_box own = hy_box_meet(box, &field->block);
-    copy_now(device, hy_darray_view(field), dense(field, values, box), &own, TO_DEVICE);
+    copy_now(device, hy_local_view(field), dense(field, values, box), &own, TO_DEVICE);
 }
 
 static int64_t bytes_of(const hy_array *array, hy_range run) {
@@ -52,15 +53,15 @@ void hy_piece_write(void *context, const hy_array *array, const hy_box *piece, v
     move_in_file(context, array, piece, values, true);
 }
 
-bool hy_field_next_piece(const hy_darray *field, const hy_box *box, hy_box *piece) {
+bool hy_field_next_piece(const hy_local_array *field, const hy_box *box, hy_box *piece) {
     return hy_box_next_piece(box, HY_STAGING_BYTES / hy_type_size(field->array->type), piece);
 }
 
-bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks) {
+bool hy_field_next_pieces(const hy_local_array *field, hy_box *boxes, hy_box *pieces, int ranks) {
     return hy_boxes_next_pieces(boxes, pieces, ranks, HY_STAGING_BYTES / hy_type_size(field->array->type));
 }
 
-static void move_own_slab(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
+static void move_own_slab(hy_arrays *arrays, const hy_local_array *field, const hy_box *box, hy_pieces pieces,
                           direction way) {
     hy_device *device = arrays->process->device;
     hy_box own = hy_box_meet(&field->block, box);
@@ -73,8 +74,8 @@ static void move_own_slab(hy_arrays *arrays, const hy_darray *field, const hy_bo
 
 // A block's lines lie far apart in a file, so each rank takes the pieces of a slab instead, from their
 // owners.
-static void move_in_rounds(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
-                           direction way) {
+static void move_in_rounds(hy_arrays *arrays, const hy_local_array *field, const hy_box *box,
+                           hy_pieces pieces, direction way) {
     const hy_world *world = arrays->process->world;
     hy_partition slabs = hy_partition_in_slabs(&field->array->shape, pieces.through_root ? 1 : world->size);
     hy_box *parts = hy_allocate(2 * (size_t)world->size, sizeof *parts), *round = parts + world->size;
@@ -92,7 +93,7 @@ static void move_in_rounds(hy_arrays *arrays, const hy_darray *field, const hy_b
     free(parts);
 }
 
-static void move_pieces(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces,
+static void move_pieces(hy_arrays *arrays, const hy_local_array *field, const hy_box *box, hy_pieces pieces,
                         direction way) {
     hy_process *process = arrays->process;
     process->device->finish(process->device, HY_QUEUE_MAIN);
@@ -103,16 +104,16 @@ static void move_pieces(hy_arrays *arrays, const hy_darray *field, const hy_box 
     process->io_seconds += hy_clock() - start;
 }
 
-void hy_field_drain(hy_arrays *arrays, const hy_darray *field, const hy_box *box, hy_pieces pieces) {
+void hy_field_drain(hy_arrays *arrays, const hy_local_array *field, const hy_box *box, hy_pieces pieces) {
     move_pieces(arrays, field, box, pieces, TO_HOST);
 }
 
-void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces) {
+void hy_field_fill(hy_arrays *arrays, hy_local_array *field, hy_pieces pieces) {
     move_pieces(arrays, field, NULL, pieces, TO_DEVICE);
-    hy_darray_changed(field, false);
+    hy_local_changed(field, false);
 }
 
-double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell) {
+double hy_field_fetch(hy_arrays *arrays, const hy_local_array *field, int64_t cell) {
     hy_process *process = arrays->process;
     const hy_box box = hy_box_of_cell(&field->array->shape, cell);
     const int owner = hy_partition_owner(&field->partition, &box);

@@ -22,18 +22,18 @@ typedef struct {
 hy_piece_call hy_piece_read, hy_piece_write;
 
 // Not collective. Steps through a box in pieces that fit the staging buffer; start from a zeroed `piece`.
-bool hy_field_next_piece(const hy_darray *field, const hy_box *box, hy_box *piece);
+bool hy_field_next_piece(const hy_local_array *field, const hy_box *box, hy_box *piece);
 // The same for a box of each rank. One that has had all its cells gets an empty piece. False once all have.
-bool hy_field_next_pieces(const hy_darray *field, hy_box *boxes, hy_box *pieces, int ranks);
+bool hy_field_next_pieces(const hy_local_array *field, hy_box *boxes, hy_box *pieces, int ranks);
 
-void hy_field_drain(hy_arrays *arrays, const hy_darray *field, const hy_box *box,
+void hy_field_drain(hy_arrays *arrays, const hy_local_array *field, const hy_box *box,
                     hy_pieces pieces); // NULL for all
-void hy_field_fill(hy_arrays *arrays, hy_darray *field, hy_pieces pieces);
+void hy_field_fill(hy_arrays *arrays, hy_local_array *field, hy_pieces pieces);
 
 // Not collective. Any cells that this rank holds, ghost cells too.
-void hy_field_download(hy_device *device, const hy_darray *field, const hy_box *box, void *values);
-void hy_field_upload(hy_device *device, const hy_darray *field, const hy_box *box, const void *values);
+void hy_field_download(hy_device *device, const hy_local_array *field, const hy_box *box, void *values);
+void hy_field_upload(hy_device *device, const hy_local_array *field, const hy_box *box, const void *values);
 // Uploads what lies in this rank's block, of a box that may reach beyond it.
-void hy_field_take_own(hy_device *device, const hy_darray *field, const hy_box *box, const void *values);
+void hy_field_take_own(hy_device *device, const hy_local_array *field, const hy_box *box, const void *values);
 
-double hy_field_fetch(hy_arrays *arrays, const hy_darray *field, int64_t cell); // for every rank
+double hy_field_fetch(hy_arrays *arrays, const hy_local_array *field, int64_t cell); // for every rank

@@ -25,7 +25,7 @@ static void trace(hy_log *log, const hy_halo *halo) {
     }
 }
 
-static hy_halo *halo_for(hy_halos *halos, hy_darray *field, const hy_halo_size *size) {
+static hy_halo *halo_for(hy_halos *halos, hy_local_array *field, const hy_halo_size *size) {
     HY_EACH (halo, halos->all)
         if ((*halo)->field == field && is_same_size(&(*halo)->size, size)) return *halo;
     hy_process *process = halos->arrays->process;
@@ -54,10 +54,11 @@ hy_ghosts hy_ghosts_of(const hy_partition *partition, hy_shape grain, bool in_pa
 
 void hy_ghosts_add(hy_halos *halos, hy_ghosts *ghosts, int array, hy_halo_size size) {
     hy_process *process = halos->arrays->process;
-    hy_darray *field = &halos->arrays->at[array];
-    if ((hy_halo_is_none(&size) && !ghosts->surplus) || (process->world->size == 1 && !size.periodic)) return;
+    hy_local_array *field = &halos->arrays->at[array];
+    if ((hy_halo_is_none(&size) && !ghosts->extra_depth) || (process->world->size == 1 && !size.periodic))
+        return;
     hy_halo_widen(&ghosts->size, &size);
-    size.depth[0] += ghosts->surplus;
+    size.depth[0] += ghosts->extra_depth;
     // One halo serves both the offsets and the computed indices of a field.
     int n = 0;
     while (n < ghosts->list.count && ghosts->list.at[n]->field != field) n++;
@@ -115,7 +116,7 @@ hy_box hy_ghosts_interior(const hy_ghosts *ghosts, const hy_box *cells, int rank
 }
 
 static int rows_to_spare(const hy_ghosts *ghosts, const hy_halo *halo) {
-    return hy_halo_rows_to_spare(halo, halo->size.depth[0] - ghosts->surplus);
+    return hy_halo_rows_to_spare(halo, halo->size.depth[0] - ghosts->extra_depth);
 }
 
 // Later work on one queue waits for all that is on the other by now.
@@ -181,14 +182,14 @@ static void launch_overlapped(hy_halos *halos, const halo_list *stale, const hy_
 }
 
 int hy_ghosts_launch(hy_halos *halos, const hy_ghosts *ghosts, hy_box cells, hy_box_launch launch) {
-    int extra = ghosts->surplus;
+    int extra = ghosts->extra_depth;
     HY_EACH (halo, ghosts->list) extra = HY_MIN(extra, rows_to_spare(ghosts, *halo));
     // When one is used up, all are filled, so that they last equally long.
     halo_list stale;
     stale.count = 0;
     HY_EACH (halo, ghosts->list)
-        if (extra < 0 && rows_to_spare(ghosts, *halo) < ghosts->surplus) stale.at[stale.count++] = *halo;
-    if (stale.count) extra = ghosts->surplus;
+        if (extra < 0 && rows_to_spare(ghosts, *halo) < ghosts->extra_depth) stale.at[stale.count++] = *halo;
+    if (stale.count) extra = ghosts->extra_depth;
 
     const bool moves = stale.count || hy_mover_has_moves(&halos->arrays->mover);
     hy_box interior = moves ? hy_ghosts_interior(ghosts, &cells, halos->arrays->process->world->rank)

@@ -17,10 +17,10 @@ typedef struct {
     bool in_parts; // it may be launched for the interior first, and for the edges once the halos are there
     // Rows to fetch beyond each depth. The kernel then also computes rows around its slab, as far as they
     // are `existing`, so that the next launches need no exchange.
-    int surplus;
+    int extra_depth;
     hy_range existing;
     HY_LIST(hy_halo *) list;
-    hy_halo_size size;               // the greatest, without the surplus
+    hy_halo_size size;               // the greatest, without the extra depth
     int64_t waiting[HY_MAX_AXES][2]; // cells at each side of the block whose computed indices may leave it
 } hy_ghosts;
 

@@ -18,7 +18,7 @@ static void add_routes(hy_halo *halo, const hy_halo_size *size, int rank, hy_are
 // Rows that take their padding along are one stretch of memory at both ends, and so need no packing. In a
 // block that includes the corners, which then get the sender's ghost cells.
 static void take_padding_along(hy_halo *halo, int rank) {
-    const hy_darray *field = halo->field;
+    const hy_local_array *field = halo->field;
     hy_box row = hy_partition_block(&field->partition, rank);
     row.along[0] = (hy_range){0, 1};
     if (!hy_partition_is_slabs(&field->partition) && 8 * field->layout.stride[0] > 9 * hy_box_cells(&row))
@@ -37,7 +37,7 @@ static void take_padding_along(hy_halo *halo, int rank) {
         }
 }
 
-hy_halo hy_halo_of(hy_darray *field, const hy_halo_size *size, int rank, hy_arena *arena) {
+hy_halo hy_halo_of(hy_local_array *field, const hy_halo_size *size, int rank, hy_arena *arena) {
     hy_halo halo = {field, *size, {hy_type_size(field->array->type)}, -1};
     const bool has_corners = size->corners && !hy_partition_is_slabs(&field->partition);
     if (has_corners) add_routes(&halo, size, rank, arena);
@@ -59,7 +59,7 @@ int hy_halo_rows_to_spare(const hy_halo *halo, int needed) {
 }
 
 void hy_halo_send(hy_halo *halo, hy_mover *mover) {
-    const hy_view held = hy_darray_view(halo->field);
+    const hy_view held = hy_local_view(halo->field);
     hy_mover_add(mover, &halo->move, held, held);
     halo->field->fresh = halo->size;
     halo->fetched_after = halo->field->changes;

@@ -4,30 +4,30 @@
 
 #include <string.h>
 
-static void read_box(hy_darray *darray, const hy_box *box, void *values, hy_error *error) {
-    const hy_array *array = darray->array;
-    if (!darray->input) darray->input = hy_input_open(array->source, 1 + darray->other_readers, error);
-    if (!darray->input) return;
-    hy_input_use_threads(darray->input, darray->threads);
-    if (hy_shape_equal(&hy_input_info(darray->input)->shape, &array->shape))
-        hy_input_read(darray->input, box, array->type, values, error);
+static void read_box(hy_local_array *local, const hy_box *box, void *values, hy_error *error) {
+    const hy_array *array = local->array;
+    if (!local->input) local->input = hy_input_open(array->source, 1 + local->other_readers, error);
+    if (!local->input) return;
+    hy_input_use_threads(local->input, local->threads);
+    if (hy_shape_equal(&hy_input_info(local->input)->shape, &array->shape))
+        hy_input_read(local->input, box, array->type, values, error);
     else
         hy_fail(error, HY_FAILED, "'%s' changed during the run", array->source->path);
 }
 
-void hy_darray_read(hy_darray *darray, const hy_box *box, void *values, hy_error *error) {
+void hy_local_read(hy_local_array *local, const hy_box *box, void *values, hy_error *error) {
     if (!hy_ok(error)) return;
-    read_box(darray, box, values, error);
+    read_box(local, box, values, error);
     error->keeps_work = !hy_ok(error);
 }
 
-void hy_darray_close_input(hy_darray *darray) {
-    hy_input_close(darray->input);
-    darray->input = NULL;
+void hy_local_close_input(hy_local_array *local) {
+    hy_input_close(local->input);
+    local->input = NULL;
 }
 
 typedef struct {
-    hy_darray *field;
+    hy_local_array *field;
     hy_error *error;
 } reading;
 
@@ -41,12 +41,12 @@ static void read_piece(void *context, const hy_array *array, const hy_box *piece
     if (array->values)
         copy_values(array, piece, values);
     else
-        hy_darray_read(from->field, piece, values, from->error);
+        hy_local_read(from->field, piece, values, from->error);
 }
 
-void hy_field_read(hy_arrays *arrays, hy_darray *field) {
+void hy_field_read(hy_arrays *arrays, hy_local_array *field) {
     hy_field_fill(
         arrays, field,
         (hy_pieces){read_piece, &(reading){field, arrays->process->error}, arrays->files.through_root});
-    hy_darray_close_input(field);
+    hy_local_close_input(field);
 }

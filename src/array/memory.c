@@ -9,9 +9,9 @@ static double bytes_needed(const hy_arrays *arrays, int ranks) {
     HY_EACH (field, *arrays) {
         const hy_array *array = field->array;
         if (array->is_stream || field->absent) continue;
-        hy_darray held = ranks == arrays->process->world->size
-                             ? *field
-                             : hy_darray_of(array, hy_partition_in_slabs(&array->shape, ranks), 0);
+        hy_local_array held = ranks == arrays->process->world->size
+                                  ? *field
+                                  : hy_local_of(array, hy_partition_in_slabs(&array->shape, ranks), 0);
         int64_t rows = hy_partition_largest(&held.partition).length[0] + 2L * field->halo;
         bytes += (1 + field->has_spare) * (double)rows * (double)held.row_bytes;
         HY_EACH (replica, field->replicas)
@@ -24,16 +24,16 @@ int64_t hy_memory_needed(const hy_arrays *arrays) {
     return (int64_t)fmin(bytes_needed(arrays, arrays->process->world->size), 0x1p62);
 }
 
-static double size_in_memory(const hy_darray *darray) {
-    return (double)hy_row_bytes(darray->array) *
-           (darray->array->is_stream ? 1 : (double)darray->array->shape.length[0]);
+static double size_in_memory(const hy_local_array *local) {
+    return (double)hy_row_bytes(local->array) *
+           (local->array->is_stream ? 1 : (double)local->array->shape.length[0]);
 }
 
 // NULL if there are no arrays.
 static const hy_array *largest_array(const hy_arrays *arrays) {
-    const hy_darray *largest = NULL;
-    HY_EACH (darray, *arrays)
-        if (!largest || size_in_memory(darray) > size_in_memory(largest)) largest = darray;
+    const hy_local_array *largest = NULL;
+    HY_EACH (local, *arrays)
+        if (!largest || size_in_memory(local) > size_in_memory(largest)) largest = local;
     return largest ? largest->array : NULL;
 }
 
@@ -66,7 +66,7 @@ bool hy_memory_fits(const hy_arrays *arrays, hy_error *error) {
     return false;
 }
 
-static void allocate_field(hy_process *process, hy_darray *field, bool all_zeroed) {
+static void allocate_field(hy_process *process, hy_local_array *field, bool all_zeroed) {
     const hy_array *array = field->array;
     HY_EACH (replica, field->replicas) hy_replica_allocate(*replica, process);
     if (hy_box_is_empty(&field->block)) return;
@@ -80,8 +80,8 @@ static void allocate_field(hy_process *process, hy_darray *field, bool all_zeroe
 }
 
 void hy_memory_allocate(hy_arrays *arrays, bool all_zeroed) {
-    HY_EACH (darray, *arrays)
-        if (!darray->array->is_stream && !darray->absent) allocate_field(arrays->process, darray, all_zeroed);
+    HY_EACH (local, *arrays)
+        if (!local->array->is_stream && !local->absent) allocate_field(arrays->process, local, all_zeroed);
     hy_pool_allocate(arrays->pool);
     hy_mover_allocate(&arrays->mover);
 }

@@ -91,17 +91,17 @@ void hy_replica_allocate(hy_replica *replica, hy_process *process) {
 }
 
 hy_view hy_replica_view(const hy_replica *replica) {
-    return hy_field_is_whole(replica->field) ? hy_darray_view(replica->field) : replica->view;
+    return hy_field_is_whole(replica->field) ? hy_local_view(replica->field) : replica->view;
 }
 
 void hy_replica_refresh(hy_replica *replica, hy_arrays *arrays) {
-    const hy_darray *field = replica->field;
+    const hy_local_array *field = replica->field;
     if (replica->copied_after == field->changes || hy_field_is_whole(field)) return;
     const double start = hy_clock();
     if (replica->operand)
-        hy_mover_run(&arrays->mover, &replica->move, replica->view, hy_darray_view(field));
+        hy_mover_run(&arrays->mover, &replica->move, replica->view, hy_local_view(field));
     else
-        hy_mover_replicate(&arrays->mover, &field->partition, replica->view, hy_darray_view(field));
+        hy_mover_replicate(&arrays->mover, &field->partition, replica->view, hy_local_view(field));
     replica->copied_after = field->changes;
     arrays->process->halo_seconds += hy_clock() - start;
 }

@@ -5,7 +5,7 @@
 #include "array/arrays.h"
 
 typedef struct hy_replica {
-    hy_darray *field;
+    hy_local_array *field;
     const hy_operand *operand; // that reads a part; NULL for all
     hy_partition cells;        // of that sweep
     hy_halo_size halo;         // around its blocks

@@ -34,7 +34,7 @@ static void write_piece(void *context, const hy_array *array, const hy_box *piec
         }
 }
 
-void hy_field_save(hy_arrays *arrays, const hy_darray *field, const hy_range *ranges) {
+void hy_field_save(hy_arrays *arrays, const hy_local_array *field, const hy_range *ranges) {
     hy_field_drain(
         arrays, field, NULL,
         (hy_pieces){write_piece, &(destination){&arrays->files.part, ranges}, arrays->files.through_root});

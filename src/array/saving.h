@@ -10,4 +10,4 @@ hy_chunking hy_array_chunking(const hy_array *array, int64_t most_frames); // 0 
 void hy_attributes_save(hy_output *output, const char *path, const hy_attributes *attributes);
 
 // Into byte ranges of OUTPUT.part, which hold it one after another.
-void hy_field_save(hy_arrays *arrays, const hy_darray *field, const hy_range *ranges);
+void hy_field_save(hy_arrays *arrays, const hy_local_array *field, const hy_range *ranges);

@@ -13,7 +13,7 @@ static int64_t bytes_of(const hy_array *array, const hy_box *box) {
 }
 
 // Rank 0 is sure to have the file.
-static void get_stream_block(hy_arrays *arrays, hy_darray *stream, char *values) {
+static void get_stream_block(hy_arrays *arrays, hy_local_array *stream, char *values) {
     const hy_world *world = arrays->process->world;
     if (world->rank == 0) hy_stream_read(arrays, stream, &stream->block, values);
     for (int rank = 1; rank < world->size; rank++) {
@@ -31,7 +31,7 @@ static void get_stream_block(hy_arrays *arrays, hy_darray *stream, char *values)
     }
 }
 
-static void get_stream(hy_arrays *arrays, hy_darray *stream, bool whole, char *values) {
+static void get_stream(hy_arrays *arrays, hy_local_array *stream, bool whole, char *values) {
     const hy_world *world = arrays->process->world;
     get_stream_block(arrays, stream, whole ? values + offset_of(stream->array, &stream->block) : values);
     for (int rank = 0; whole && rank < world->size; rank++) {
@@ -41,22 +41,22 @@ static void get_stream(hy_arrays *arrays, hy_darray *stream, bool whole, char *v
     }
 }
 
-void hy_darray_get(hy_arrays *arrays, hy_darray *darray, bool whole, void *values) {
-    const hy_array *array = darray->array;
-    const hy_box box = whole ? hy_box_of(&array->shape) : darray->block;
+void hy_local_get(hy_arrays *arrays, hy_local_array *local, bool whole, void *values) {
+    const hy_array *array = local->array;
+    const hy_box box = whole ? hy_box_of(&array->shape) : local->block;
     if (array->is_stream)
-        get_stream(arrays, darray, whole, values);
-    else if (whole && !hy_field_is_whole(darray))
-        hy_mover_replicate(&arrays->mover, &darray->partition,
+        get_stream(arrays, local, whole, values);
+    else if (whole && !hy_field_is_whole(local))
+        hy_mover_replicate(&arrays->mover, &local->partition,
                            hy_view_on_host(hy_view_dense(values, &box, hy_type_size(array->type))),
-                           hy_darray_view(darray));
+                           hy_local_view(local));
     else
-        hy_field_download(arrays->process->device, darray, &box, values);
+        hy_field_download(arrays->process->device, local, &box, values);
     hy_type_make_canonical(array->type, values, hy_box_cells(&box));
 }
 
-void hy_field_set(hy_device *device, hy_darray *field, bool whole, const void *values) {
+void hy_field_set(hy_device *device, hy_local_array *field, bool whole, const void *values) {
     const hy_box box = whole ? hy_box_of(&field->array->shape) : field->block;
     hy_field_take_own(device, field, &box, values);
-    hy_darray_changed(field, false);
+    hy_local_changed(field, false);
 }

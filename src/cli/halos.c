@@ -40,11 +40,12 @@ static void add_exchange(traffic *sum, const hy_ghosts *ghosts) {
     sum->interior += (double)hy_box_cells(&interior);
 }
 
-void hy_halos_print(const hy_engine *engine, const hy_ready_stage *ready, int indent) {
-    const hy_partition partition = hy_partition_of(&engine->arrays->decomposition, &ready->stage->shape);
+void hy_halos_print(const hy_runtime *runtime, const hy_ready_stage *ready, int indent) {
+    const hy_partition partition = hy_partition_of(&runtime->arrays->decomposition, &ready->stage->shape);
     hy_box centre = hy_box_of(&partition.shape);
     for (int axis = 0; axis < centre.axes; axis++) centre.along[axis].first = centre.along[axis].end / 2;
-    traffic sum = {engine->process, {hy_partition_owner(&partition, &centre), engine->process->world->size}};
+    traffic sum = {runtime->process,
+                   {hy_partition_owner(&partition, &centre), runtime->process->world->size}};
     const hy_ready_march *march = &ready->marches.full;
     const hy_ready_routine *step = ready->body.routine ? &ready->body : &ready->monitor;
     if (march->plan.size.depth) add_exchange(&sum, &march->ghosts);
@@ -52,7 +53,7 @@ void hy_halos_print(const hy_engine *engine, const hy_ready_stage *ready, int in
         if (step->routine->at[n].kind == HY_ACTION_SWEEP) add_exchange(&sum, &step->actions[n].sweep.ghosts);
     if (!sum.exchanges) return;
     const int steps = HY_MAX(march->plan.size.depth, 1) *
-                      (1 + march->ghosts.surplus / HY_MAX(march->ghosts.size.depth[0], 1));
+                      (1 + march->ghosts.extra_depth / HY_MAX(march->ghosts.size.depth[0], 1));
     printf("%*shalos of %d step%s: %.4g MB in %d message%s, %.4g MB of it to other nodes; %.4g MB packed, "
            "%.4g MB of "
            "it to other nodes; %.0f%% of the cells need not wait\n",

@@ -23,7 +23,7 @@ static void print_footprints(const hy_footprints *footprints) {
 }
 
 static void print_fetches(const hy_ready_sweep *ready) {
-    const hy_darray *arrays = ready->engine->arrays->at;
+    const hy_local_array *arrays = ready->runtime->arrays->at;
     print_footprints(&ready->footprints);
     HY_EACH (lookup, ready->tiling.sweep->lookups)
         printf("; a rank fetches up to %" PRId64 " cells of %s",
@@ -37,7 +37,7 @@ static void print_routine(const hy_ready_routine *ready) {
         sweeps +=
             ready->routine->at[n].kind == HY_ACTION_SWEEP && !ready->routine->at[n].sweeps.at[0]->is_cached;
         if (ready->routine->at[n].kind == HY_ACTION_SELECT)
-            print_selection(ready->engine->program, ready->routine->at[n].selection);
+            print_selection(ready->runtime->program, ready->routine->at[n].selection);
         if (ready->routine->at[n].kind == HY_ACTION_SWEEP) print_fetches(&ready->actions[n].sweep);
         if (ready->routine->at[n].kind != HY_ACTION_PIPELINE) continue;
         const hy_pipeline *pipeline = &ready->actions[n].pipeline;
@@ -74,33 +74,33 @@ static void print_stage(const hy_stages *stages, int id, int depth) {
         printf(" of %s%" PRId64 " step%s", stage->stepping.until.ops.count ? "at most " : "",
                stage->stepping.steps, hy_plural(stage->stepping.steps));
     if (stage->kind == HY_STAGE_FARM) {
-        int ranks = stages->engine->process->world->size / ready->farm.groups;
+        int ranks = stages->runtime->process->world->size / ready->farm.groups;
         printf(" of %" PRId64 " task%s, in %d group%s of %d rank%s", stage->farm.tasks,
                hy_plural(stage->farm.tasks), ready->farm.groups, hy_plural(ready->farm.groups), ranks,
                hy_plural(ranks));
         stages = ready->farm.stages;
         if (ranks > 1)
-            printf("; split: %s", hy_decomposition_spell(&stages->engine->arrays->decomposition).text);
+            printf("; split: %s", hy_decomposition_spell(&stages->runtime->arrays->decomposition).text);
     }
     print_routine(ready->body.routine && ready->body.routine->count ? &ready->body : &ready->monitor);
     print_fusion(&ready->marches.full.plan);
     printf("\n");
     if (stage->kind == HY_STAGE_STENCIL || ready->marches.full.plan.size.depth)
-        hy_halos_print(stages->engine, ready, 2 * depth + 2);
+        hy_halos_print(stages->runtime, ready, 2 * depth + 2);
     // A stage that many repeats share could make the list endless.
     for (int n = 0; n < stage->stages.count && depth < 4; n++)
         print_stage(stages, stage->stages.at[n], depth + 1);
 }
 
-static void print_array(const hy_darray *darray) {
-    const hy_array *array = darray->array;
+static void print_array(const hy_local_array *local) {
+    const hy_array *array = local->array;
     printf("  %s: %s %s %s", array->name, hy_type_name(array->type), array->is_stream ? "stream" : "field",
            hy_shape_spell(&array->shape).text);
-    hy_shape block = hy_partition_largest(&darray->partition);
-    if (!hy_partition_is_slabs(&darray->partition)) printf(", in blocks of %s", hy_shape_spell(&block).text);
-    if (darray->halo) printf(", a halo of %d", darray->halo);
+    hy_shape block = hy_partition_largest(&local->partition);
+    if (!hy_partition_is_slabs(&local->partition)) printf(", in blocks of %s", hy_shape_spell(&block).text);
+    if (local->halo) printf(", a halo of %d", local->halo);
     bool is_replicated = false;
-    HY_EACH (replica, darray->replicas) is_replicated |= !(*replica)->operand;
+    HY_EACH (replica, local->replicas) is_replicated |= !(*replica)->operand;
     printf("%s%s\n", is_replicated ? ", whole on every rank" : "", array->save ? ", saved" : "");
 }
 
@@ -145,8 +145,8 @@ void hy_outline_print(hy_runner *runner) {
     if (!hy_process_leads(process)) return;
     printf("%d rank%s, each on %s; the output is %s\narrays\n", process->world->size,
            hy_plural(process->world->size), process->device->info.name, runner->program->settings.output);
-    HY_EACH (darray, runner->arrays)
-        if (!darray->array->hidden) print_array(darray);
+    HY_EACH (local, runner->arrays)
+        if (!local->array->hidden) print_array(local);
     printf("stages\n");
     HY_EACH (id, runner->program->order) print_stage(&runner->executor.stages, *id, 1);
     if (process->world->size > 1) print_split(&runner->arrays.decomposition);

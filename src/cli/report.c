@@ -52,7 +52,7 @@ static void report_results(const hy_runner *runner) {
     HY_EACH (result, program->results)
         if (result->save)
             printf("%s = %s\n", result->name,
-                   hy_spell_number(hy_canonical(runner->executor.engine.slots[result->slot].f64)).text);
+                   hy_spell_number(hy_canonical(runner->executor.runtime.slots[result->slot].f64)).text);
     hy_flush_stdout(process->error);
 }
 

@@ -25,69 +25,70 @@ static bool read_cuts_all(hy_error *error) {
 }
 
 void hy_executor_open(hy_executor *executor) {
-    hy_engine *engine = &executor->engine;
-    hy_process *process = engine->process;
-    engine->halos = (hy_halos){engine->arrays};
-    engine->slots = HY_NEW(&process->arena, hy_word, engine->program->slot_count);
-    engine->faults = (hy_faults){process, engine->program};
-    hy_fusion_parse(getenv("HYAPP_FUSE"), &engine->forced_fusion, process->error);
-    hy_world_broadcast(process->world, 0, &engine->forced_fusion, sizeof engine->forced_fusion);
-    engine->forced_window = read_forced_window(process->error);
-    hy_world_broadcast(process->world, 0, &engine->forced_window, sizeof engine->forced_window);
+    hy_runtime *runtime = &executor->runtime;
+    hy_process *process = runtime->process;
+    runtime->halos = (hy_halos){runtime->arrays};
+    runtime->slots = HY_NEW(&process->arena, hy_word, runtime->program->slot_count);
+    runtime->faults = (hy_faults){process, runtime->program};
+    hy_fusion_parse(getenv("HYAPP_FUSE"), &runtime->forced_fusion, process->error);
+    hy_world_broadcast(process->world, 0, &runtime->forced_fusion, sizeof runtime->forced_fusion);
+    runtime->forced_window = read_forced_window(process->error);
+    hy_world_broadcast(process->world, 0, &runtime->forced_window, sizeof runtime->forced_window);
     hy_decomposing request = {
-        engine->program,           &process->card,        process->world->size,         process->nodes,
-        executor->stages.of_tasks, engine->forced_fusion, read_cuts_all(process->error)};
+        runtime->program,          &process->card,         process->world->size,         process->nodes,
+        executor->stages.of_tasks, runtime->forced_fusion, read_cuts_all(process->error)};
     hy_world_broadcast(process->world, 0, &request.cuts_all, sizeof request.cuts_all);
     hy_decomposition decomposition;
     hy_decompose(&decomposition, &request, &process->arena);
-    hy_arrays_open(engine->arrays, &decomposition, engine->kernels);
+    hy_arrays_open(runtime->arrays, &decomposition, runtime->kernels);
 }
 
 void hy_executor_prepare(hy_executor *executor) {
-    hy_engine *engine = &executor->engine;
-    const hy_program *program = engine->program;
-    executor->inits = HY_NEW(&engine->process->arena, hy_ready_routine, program->arrays.count);
+    hy_runtime *runtime = &executor->runtime;
+    const hy_program *program = runtime->program;
+    executor->inits = HY_NEW(&runtime->process->arena, hy_ready_routine, program->arrays.count);
     for (int n = 0; n < program->arrays.count; n++) {
         const hy_array *array = program->arrays.at[n];
         if (!array->is_stream && !executor->stages.of_tasks)
-            hy_routine_prepare(engine, NULL, &executor->inits[n], &array->init, NULL, array->name);
+            hy_routine_prepare(runtime, NULL, &executor->inits[n], &array->init, NULL, array->name);
     }
-    hy_stages_prepare(&executor->stages, engine);
-    hy_watch_prepare(&executor->watch, engine, &executor->stages.state);
-    hy_arrays_even_halos(engine->arrays);
-    executor->stages.pauses.faults = &engine->faults;
-    hy_pool_reserve(engine->arrays->pool, &engine->bins, engine->bin_bytes, HY_MEMORY_ZEROED);
-    hy_pool_reserve(engine->arrays->pool, &engine->tallies, engine->tally_bytes, HY_MEMORY_PLAIN);
+    hy_stages_prepare(&executor->stages, runtime);
+    hy_watch_prepare(&executor->watch, runtime, &executor->stages.state);
+    hy_arrays_even_halos(runtime->arrays);
+    executor->stages.pauses.faults = &runtime->faults;
+    hy_pool_reserve(runtime->arrays->pool, &runtime->bins, runtime->bin_bytes, HY_MEMORY_ZEROED);
+    hy_pool_reserve(runtime->arrays->pool, &runtime->tallies, runtime->tally_bytes, HY_MEMORY_PLAIN);
 }
 
 bool hy_executor_build(hy_executor *executor) {
-    hy_engine *engine = &executor->engine;
-    for (bool again = true; again && hy_kernels_build(engine->kernels);) {
+    hy_runtime *runtime = &executor->runtime;
+    for (bool again = true; again && hy_kernels_build(runtime->kernels);) {
         again = false;
-        HY_EACH (ready, executor->stages) again |= hy_marches_back_off(engine, &ready->marches, ready->stage);
+        HY_EACH (ready, executor->stages)
+            again |= hy_marches_back_off(runtime, &ready->marches, ready->stage);
     }
-    hy_arrays_even_halos(engine->arrays);
-    return !engine->process->ended;
+    hy_arrays_even_halos(runtime->arrays);
+    return !runtime->process->ended;
 }
 
 // Each after those that its init reads.
 static void start_field(hy_executor *executor, int id, bool *started) {
-    hy_engine *engine = &executor->engine;
-    hy_darray *field = &engine->arrays->at[id];
+    hy_runtime *runtime = &executor->runtime;
+    hy_local_array *field = &runtime->arrays->at[id];
     if (field->array->is_stream || field->given || started[id]) return;
     started[id] = true;
-    const hy_effects init = hy_effects_of_routine(&field->array->init, &engine->process->arena);
+    const hy_effects init = hy_effects_of_routine(&field->array->init, &runtime->process->arena);
     HY_EACH (effect, init.arrays) start_field(executor, effect->id, started);
-    if (field->array->source || field->array->values) hy_field_read(engine->arrays, field);
+    if (field->array->source || field->array->values) hy_field_read(runtime->arrays, field);
     hy_routine_run(&executor->inits[id]);
 }
 
 void hy_executor_start_fields(hy_executor *executor) {
-    hy_engine *engine = &executor->engine;
-    bool *started = HY_NEW(&engine->process->arena, bool, engine->arrays->count);
-    for (int n = 0; n < engine->arrays->count; n++) start_field(executor, n, started);
-    engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
-    hy_faults_report(&engine->faults);
+    hy_runtime *runtime = &executor->runtime;
+    bool *started = HY_NEW(&runtime->process->arena, bool, runtime->arrays->count);
+    for (int n = 0; n < runtime->arrays->count; n++) start_field(executor, n, started);
+    runtime->process->device->finish(runtime->process->device, HY_QUEUE_MAIN);
+    hy_faults_report(&runtime->faults);
 }
 
 void hy_executor_run(hy_executor *executor, int id) {

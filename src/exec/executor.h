@@ -5,7 +5,7 @@
 #include "exec/stage.h"
 
 typedef struct {
-    hy_engine engine;
+    hy_runtime runtime;
     hy_stages stages;
     hy_ready_routine *inits; // by array
     hy_finite_watch watch;

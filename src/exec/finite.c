@@ -17,14 +17,14 @@ static bool is_watched(const hy_stage *stage) {
     return hy_stage_takes_steps(stage) && stage->stepping.steps && !stage->stepping.allows_nonfinite;
 }
 
-void hy_watch_prepare(hy_finite_watch *watch, hy_engine *engine, hy_state *state) {
-    const hy_program *program = engine->program;
-    hy_arena *arena = &engine->process->arena;
-    *watch = (hy_finite_watch){engine, state, .effects = HY_NEW(arena, hy_effects, program->stages.count),
+void hy_watch_prepare(hy_finite_watch *watch, hy_runtime *runtime, hy_state *state) {
+    const hy_program *program = runtime->program;
+    hy_arena *arena = &runtime->process->arena;
+    *watch = (hy_finite_watch){runtime, state, .effects = HY_NEW(arena, hy_effects, program->stages.count),
                                HY_NEW(arena, const char *, program->slot_count),
                                .allowances =
                                    HY_NEW(arena, hy_allowance, program->arrays.count + program->slot_count)};
-    hy_nonfinite_prepare(&watch->counter, engine);
+    hy_nonfinite_prepare(&watch->counter, runtime);
     HY_EACH (result, program->results) watch->result_names[result->slot] = result->name;
     for (int id = 0; id < program->stages.count; id++) {
         watch->effects[id] = hy_effects_of_stage(program, program->stages.at[id], true, arena);
@@ -36,7 +36,7 @@ void hy_watch_prepare(hy_finite_watch *watch, hy_engine *engine, hy_state *state
 }
 
 hy_allowance *hy_watch_allowance(const hy_finite_watch *watch, int array, int slot) {
-    return &watch->allowances[array >= 0 ? array : watch->engine->program->arrays.count + slot];
+    return &watch->allowances[array >= 0 ? array : watch->runtime->program->arrays.count + slot];
 }
 
 static hy_nonfinite count_in_slot(hy_word slot) {
@@ -52,7 +52,7 @@ static void count(hy_finite_watch *watch, const bool *chosen) {
     for (int n = 0; n < watch->watched.count; n++) {
         hy_watched *value = &watch->watched.at[n];
         if (chosen[n])
-            value->found = value->array >= 0 ? *found++ : count_in_slot(watch->engine->slots[value->slot]);
+            value->found = value->array >= 0 ? *found++ : count_in_slot(watch->runtime->slots[value->slot]);
     }
     free(fields);
 }
@@ -68,7 +68,7 @@ static hy_effect effect_on(const hy_finite_watch *watch, int stage, const hy_wat
 static int top_id(const hy_finite_watch *watch) { return (int)(watch->progress - watch->state->progress); }
 
 static const hy_stage *find_writer(const hy_finite_watch *watch, int id, const hy_watched *value) {
-    const hy_stage *stage = watch->engine->program->stages.at[id];
+    const hy_stage *stage = watch->runtime->program->stages.at[id];
     HY_EACH (inner, stage->stages)
         if (effect_on(watch, *inner, value).writes) return find_writer(watch, *inner, value);
     return stage;
@@ -82,10 +82,10 @@ static bool has_blown_up(const hy_finite_watch *watch, const hy_watched *value) 
 }
 
 static void fail(hy_finite_watch *watch, const hy_watched *value) {
-    hy_process *process = watch->engine->process;
+    hy_process *process = watch->runtime->process;
     const hy_stage *writer = find_writer(watch, top_id(watch), value);
     // If a rank has failed, that is the cause, so its message comes first.
-    hy_faults_report(&watch->engine->faults);
+    hy_faults_report(&watch->runtime->faults);
     if (!hy_process_agree(process)) return;
     hy_fail_keeping_work(process->error, "'%s' blew up by step %" PRId64 ": '%s'", watch->top->name,
                          watch->progress->steps, value->name);
@@ -103,7 +103,7 @@ static bool cannot_mend(const hy_finite_watch *watch, const hy_watched *value) {
 
 // A stencil's scratch field is as good as a local, and fused steps do not even store it.
 static bool is_scratch(const hy_finite_watch *watch, const hy_watched *value) {
-    const hy_program *program = watch->engine->program;
+    const hy_program *program = watch->runtime->program;
     const hy_array *array = value->array >= 0 ? program->arrays.at[value->array] : NULL;
     return array && !value->is_state && !array->save && !array->in_snapshots && !array->picture &&
            !hy_is_read_outside(program, value->array, find_writer(watch, top_id(watch), value));
@@ -111,21 +111,21 @@ static bool is_scratch(const hy_finite_watch *watch, const hy_watched *value) {
 
 static void judge(hy_finite_watch *watch, bool all) {
     HY_EACH (value, watch->watched)
-        if (!watch->engine->process->ended && (all || cannot_mend(watch, value)) &&
+        if (!watch->runtime->process->ended && (all || cannot_mend(watch, value)) &&
             has_blown_up(watch, value) && !is_scratch(watch, value))
             fail(watch, value);
 }
 
 // A slow machine's time for a look.
 static double estimate_seconds(const hy_finite_watch *watch) {
-    const hy_engine *engine = watch->engine;
+    const hy_runtime *runtime = watch->runtime;
     double bytes = 0;
     HY_EACH (value, watch->watched) {
         if (value->array < 0) continue;
-        const hy_darray *field = &engine->arrays->at[value->array];
+        const hy_local_array *field = &runtime->arrays->at[value->array];
         bytes += (double)(hy_box_cells(&field->block) * hy_type_size(field->array->type));
     }
-    return 1e-4 + bytes / (engine->process->card.is_gpu ? 5e11 : 4e9);
+    return 1e-4 + bytes / (runtime->process->card.is_gpu ? 5e11 : 4e9);
 }
 
 static void look(hy_finite_watch *watch, bool at_all) {
@@ -143,7 +143,7 @@ static void look(hy_finite_watch *watch, bool at_all) {
 bool hy_watch_is_due(const hy_finite_watch *watch) { return watch->top && hy_clock() >= watch->next_look; }
 
 void hy_watch_look(hy_finite_watch *watch, bool at_all) {
-    if (!watch->top || watch->engine->process->ended) return;
+    if (!watch->top || watch->runtime->process->ended) return;
     look(watch, at_all);
     judge(watch, at_all);
 }
@@ -172,8 +172,8 @@ void hy_watch_try_step(hy_finite_watch *watch) {
 
 // Lists every field and named result that the stage finds values in or assigns, and counts in them.
 static void look_at_start(hy_finite_watch *watch, const hy_effects *effects) {
-    const hy_program *program = watch->engine->program;
-    hy_arena *arena = &watch->engine->process->arena;
+    const hy_program *program = watch->runtime->program;
+    hy_arena *arena = &watch->runtime->process->arena;
     watch->watched.count = 0;
     HY_EACH (effect, effects->arrays) {
         const hy_array *array = program->arrays.at[effect->id];
@@ -197,7 +197,7 @@ static bool may_hold_anything(int64_t taint) { return taint & HY_TAINT_INFINITY 
 // Streams are not looked at, so they may hold anything. A result is assigned whole, so its earlier value
 // counts only if it is read. A resumed run keeps the checkpoint's taints, but may have gained `finite = no`.
 static void find_taints(hy_finite_watch *watch, const hy_effects *effects) {
-    const hy_program *program = watch->engine->program;
+    const hy_program *program = watch->runtime->program;
     const int variables = program->arrays.count + program->slot_count;
     hy_taint *arrays = hy_allocate((size_t)variables, sizeof *arrays),
              *slots = arrays + program->arrays.count;
@@ -219,7 +219,7 @@ static void find_taints(hy_finite_watch *watch, const hy_effects *effects) {
 }
 
 static void find_state(hy_finite_watch *watch, int id, bool *seen) {
-    const hy_stage *stage = watch->engine->program->stages.at[id];
+    const hy_stage *stage = watch->runtime->program->stages.at[id];
     if (seen[id] || !hy_stage_takes_steps(stage)) return;
     seen[id] = true;
     HY_EACH (value, watch->watched) {
@@ -241,13 +241,13 @@ static void choose_watched(hy_finite_watch *watch) {
         watch->watched.at[kept++] = *value;
     }
     watch->watched.count = kept;
-    bool *seen = hy_allocate((size_t)watch->engine->program->stages.count, sizeof *seen);
+    bool *seen = hy_allocate((size_t)watch->runtime->program->stages.count, sizeof *seen);
     find_state(watch, top_id(watch), seen);
     free(seen);
 }
 
 void hy_watch_begin(hy_finite_watch *watch, int stage) {
-    const hy_stage *top = watch->engine->program->stages.at[stage];
+    const hy_stage *top = watch->runtime->program->stages.at[stage];
     watch->progress = &watch->state->progress[stage];
     if (watch->is_off || !is_watched(top)) return;
     watch->top = top;

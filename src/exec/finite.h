@@ -29,7 +29,7 @@ typedef struct {
 } hy_allowance;
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     hy_state *state;
     hy_nonfinite_counter counter;
     hy_effects *effects;       // by stage, with the stages that it runs
@@ -46,7 +46,7 @@ typedef struct {
     double next_look;
 } hy_finite_watch;
 
-void hy_watch_prepare(hy_finite_watch *watch, hy_engine *engine, hy_state *state); // not collective
+void hy_watch_prepare(hy_finite_watch *watch, hy_runtime *runtime, hy_state *state); // not collective
 void hy_watch_begin(hy_finite_watch *watch, int stage);
 void hy_watch_end(hy_finite_watch *watch);
 

@@ -37,14 +37,14 @@ void hy_history_flush(hy_stages *stages, hy_ready_stage *ready) {
 
 void hy_history_monitor(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stepping *stepping = &ready->stage->stepping;
-    hy_process *process = stages->engine->process;
+    hy_process *process = stages->runtime->process;
     int64_t columns = 1 + stepping->monitored.count;
     if (!stages->output || columns == 1) return;
     if (!ready->rows) ready->rows = HY_NEW(&process->arena, hy_word, BUFFERED_ROWS * columns);
     hy_word *row = ready->rows + ready->row_count++ * columns;
     row[0].bits = (uint64_t)ready->progress->steps;
     for (int n = 1; n < columns; n++)
-        row[n].f64 = hy_canonical(stages->engine->slots[stepping->monitored.at[n - 1].slot].f64);
+        row[n].f64 = hy_canonical(stages->runtime->slots[stepping->monitored.at[n - 1].slot].f64);
     ready->progress->monitors++;
     if (ready->row_count == BUFFERED_ROWS) hy_history_flush(stages, ready);
 }
@@ -66,9 +66,9 @@ static int place_frame(hy_stages *stages, const hy_ready_stage *ready, const hy_
     return 0;
 }
 
-static void save_frame(hy_stages *stages, const hy_ready_stage *ready, const hy_darray *field,
+static void save_frame(hy_stages *stages, const hy_ready_stage *ready, const hy_local_array *field,
                        const char *path) {
-    hy_process *process = stages->engine->process;
+    hy_process *process = stages->runtime->process;
     hy_text ranges = {0};
     const hy_range *placed = NULL;
     int count = hy_process_leads(process) ? place_frame(stages, ready, field->array, path, &placed) : 0;
@@ -78,24 +78,24 @@ static void save_frame(hy_stages *stages, const hy_ready_stage *ready, const hy_
         hy_compressed_target target = {stages->output, path,
                                        hy_array_chunking(field->array, most_frames(ready))};
         target.settled = (ready->progress->frames - 1) * target.chunking.row_cells;
-        hy_field_compress(stages->engine->arrays, field, &target);
+        hy_field_compress(stages->runtime->arrays, field, &target);
     } else if (!process->ended) {
-        hy_field_save(stages->engine->arrays, field, (const hy_range *)ranges.data);
+        hy_field_save(stages->runtime->arrays, field, (const hy_range *)ranges.data);
     }
     hy_text_free(&ranges);
 }
 
 void hy_history_snapshot(hy_stages *stages, const hy_ready_stage *ready) {
     if (stages->writes_nothing) return;
-    hy_faults_report(&stages->engine->faults);
-    if (!hy_process_agree(stages->engine->process)) return; // a failed run keeps only whole frames
+    hy_faults_report(&stages->runtime->faults);
+    if (!hy_process_agree(stages->runtime->process)) return; // a failed run keeps only whole frames
     int64_t frame = ready->progress->frames++;
     hy_text path = {0};
-    if (hy_process_leads(stages->engine->process))
+    if (hy_process_leads(stages->runtime->process))
         write_column(stages, path_of(&path, ready, HY_SNAPSHOTS, "step"), HY_COLUMN_INT64, 0, 1,
                      (hy_range){frame, frame + 1}, &ready->progress->steps);
     HY_EACH (id, ready->stage->stepping.snapshots) {
-        const hy_darray *field = &stages->engine->arrays->at[*id];
+        const hy_local_array *field = &stages->runtime->arrays->at[*id];
         save_frame(stages, ready, field, path_of(&path, ready, HY_SNAPSHOTS, field->array->name));
     }
     hy_text_free(&path);
@@ -111,7 +111,7 @@ void hy_history_close(hy_stages *stages, hy_ready_stage *ready) {
         hy_output_trim(stages->output, path_of(&path, ready, "monitor", monitored_name(stepping, column)),
                        progress->monitors);
     for (int n = 0; progress->frames && n < stepping->snapshots.count; n++) {
-        const hy_array *array = stages->engine->program->arrays.at[stepping->snapshots.at[n]];
+        const hy_array *array = stages->runtime->program->arrays.at[stepping->snapshots.at[n]];
         const hy_range *placed;
         path_of(&path, ready, HY_SNAPSHOTS, array->name);
         place_frame(stages, ready, array, path.data, &placed); // a resumed run must meet it again

@@ -2,11 +2,11 @@
 
 #include "kernel/preamble.h"
 
-void hy_nonfinite_prepare(hy_nonfinite_counter *counter, hy_engine *engine) {
-    const int64_t bytes = engine->program->arrays.count * (int64_t)sizeof(hy_nonfinite);
-    *counter = (hy_nonfinite_counter){engine};
-    hy_pool_reserve(engine->arrays->pool, &counter->counts, bytes, HY_MEMORY_PLAIN);
-    hy_pool_reserve(engine->arrays->pool, &counter->host_counts, bytes, HY_MEMORY_PINNED);
+void hy_nonfinite_prepare(hy_nonfinite_counter *counter, hy_runtime *runtime) {
+    const int64_t bytes = runtime->program->arrays.count * (int64_t)sizeof(hy_nonfinite);
+    *counter = (hy_nonfinite_counter){runtime};
+    hy_pool_reserve(runtime->arrays->pool, &counter->counts, bytes, HY_MEMORY_PLAIN);
+    hy_pool_reserve(runtime->arrays->pool, &counter->host_counts, bytes, HY_MEMORY_PINNED);
 }
 
 void hy_nonfinite_request(hy_nonfinite_counter *counter, const hy_array *field) {
@@ -14,13 +14,13 @@ void hy_nonfinite_request(hy_nonfinite_counter *counter, const hy_array *field) 
     hy_text preamble = {0};
     hy_preamble_of_type(&preamble, field->type);
     counter->kernels[field->type] =
-        hy_kernels_request(counter->engine->kernels, "finite", &preamble, HY_TEMPLATE_FINITE, 0);
+        hy_kernels_request(counter->runtime->kernels, "finite", &preamble, HY_TEMPLATE_FINITE, 0);
 }
 
-static void launch(const hy_nonfinite_counter *counter, const hy_darray *field, void *counts) {
-    hy_device *device = counter->engine->process->device;
+static void launch(const hy_nonfinite_counter *counter, const hy_local_array *field, void *counts) {
+    hy_device *device = counter->runtime->process->device;
     const hy_kernel *kernel = counter->kernels[field->array->type];
-    const hy_view view = hy_darray_view(field);
+    const hy_view view = hy_local_view(field);
     hy_arguments arguments = {0,
                               hy_layout_span(&field->layout, &field->block),
                               .partials = counts,
@@ -40,15 +40,15 @@ static void add_words(const void *context, void *into, const void *from, int64_t
 }
 
 const hy_nonfinite *hy_nonfinite_count(const hy_nonfinite_counter *counter, const int *fields, int count) {
-    const hy_engine *engine = counter->engine;
-    hy_device *device = engine->process->device;
+    const hy_runtime *runtime = counter->runtime;
+    hy_device *device = runtime->process->device;
     const int64_t bytes = count * (int64_t)sizeof(hy_nonfinite);
     if (!count) return NULL;
     device->clear(device, HY_QUEUE_MAIN, counter->counts, bytes);
     for (int n = 0; n < count; n++)
-        launch(counter, &engine->arrays->at[fields[n]], (hy_nonfinite *)counter->counts + n);
+        launch(counter, &runtime->arrays->at[fields[n]], (hy_nonfinite *)counter->counts + n);
     hy_device_copy(device, HY_QUEUE_MAIN, counter->host_counts, counter->counts, bytes);
     device->finish(device, HY_QUEUE_MAIN);
-    hy_world_combine(engine->process->world, counter->host_counts, bytes, add_words, NULL);
+    hy_world_combine(runtime->process->world, counter->host_counts, bytes, add_words, NULL);
     return (const hy_nonfinite *)counter->host_counts;
 }

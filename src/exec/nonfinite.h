@@ -1,7 +1,7 @@
 // Counts the NaN and infinities in fields, over all ranks.
 #pragma once
 
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 
 typedef struct {
     uint64_t nans, infinities;
@@ -9,13 +9,13 @@ typedef struct {
 } hy_nonfinite;
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     const hy_kernel *kernels[HY_ARRAY_TYPES];
     char *counts, *host_counts; // a hy_nonfinite for each array
 } hy_nonfinite_counter;
 
 // These two are not collective. The second requests the kernel for a field.
-void hy_nonfinite_prepare(hy_nonfinite_counter *counter, hy_engine *engine);
+void hy_nonfinite_prepare(hy_nonfinite_counter *counter, hy_runtime *runtime);
 void hy_nonfinite_request(hy_nonfinite_counter *counter, const hy_array *field);
 
 // One for each field, until the next call. With no fields, it waits for nothing.

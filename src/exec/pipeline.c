@@ -44,21 +44,22 @@ static void record(const flow *f, const hy_report *report) {
             (hy_range){ticket->number, ticket->number + 1}, &row);
 }
 
-static int64_t bytes_of(const hy_channel *channel, const hy_ticket *ticket) {
-    return hy_range_length(ticket->tasks) * channel->stream->row_bytes;
+static int64_t bytes_of(const hy_stream_buffer *buffer, const hy_ticket *ticket) {
+    return hy_range_length(ticket->tasks) * buffer->stream->row_bytes;
 }
 
 static void finish_writes(const flow *f, int set) {
-    HY_EACH (channel, f->pipeline->channels) hy_write_finish(&channel->writes[set]);
+    HY_EACH (buffer, f->pipeline->buffers) hy_write_finish(&buffer->writes[set]);
 }
 
-// Reads what the batch needs of a channel, for this rank or for another. With io = root, rank 0 sends it.
-static void load(const flow *f, const hy_channel *channel, hy_range tasks, int set, int rank) {
+// Reads what the batch needs of a buffer, for this rank or for another. With io = root, rank 0 sends it.
+static void load(const flow *f, const hy_stream_buffer *buffer, hy_range tasks, int set, int rank) {
     const hy_world *world = f->process->world;
-    for (hy_channel_piece piece = {0}; hy_channel_next_piece(f->pipeline, channel, tasks, &piece);) {
-        char *values = hy_channel_host(f->pipeline, channel, set) + piece.offset;
+    for (hy_stream_buffer_piece piece = {0};
+         hy_stream_buffer_next_piece(f->pipeline, buffer, tasks, &piece);) {
+        char *values = hy_stream_buffer_host(f->pipeline, buffer, set) + piece.offset;
         if (hy_arrays_touch_files(f->arrays))
-            hy_stream_read(f->arrays, channel->stream, &piece.box, values);
+            hy_stream_read(f->arrays, buffer->stream, &piece.box, values);
         else
             hy_world_receive(world, 0, values, piece.bytes);
         if (rank != world->rank) hy_world_send(world, rank, values, piece.bytes);
@@ -70,21 +71,21 @@ static void serve(const flow *f, const hy_report *report) {
     hy_process *process = f->process;
     double start = hy_clock();
     finish_writes(f, SERVING_SET);
-    HY_EACH (channel, f->pipeline->channels) {
-        char *values = hy_channel_host(f->pipeline, channel, SERVING_SET);
-        if (!report->done && channel->loaded) {
-            load(f, channel, report->ticket.tasks, SERVING_SET, report->rank);
-        } else if (report->done && channel->stored) {
-            hy_world_receive(process->world, report->rank, values, bytes_of(channel, &report->ticket));
-            hy_stream_write(f->arrays, channel->stream, report->ticket.tasks, values,
-                            &channel->writes[SERVING_SET]);
+    HY_EACH (buffer, f->pipeline->buffers) {
+        char *values = hy_stream_buffer_host(f->pipeline, buffer, SERVING_SET);
+        if (!report->done && buffer->loaded) {
+            load(f, buffer, report->ticket.tasks, SERVING_SET, report->rank);
+        } else if (report->done && buffer->stored) {
+            hy_world_receive(process->world, report->rank, values, bytes_of(buffer, &report->ticket));
+            hy_stream_write(f->arrays, buffer->stream, report->ticket.tasks, values,
+                            &buffer->writes[SERVING_SET]);
         }
     }
     process->io_seconds += hy_clock() - start;
 }
 
-static hy_compressed_target target_of(const flow *f, const hy_channel *channel) {
-    const hy_array *array = channel->stream->array;
+static hy_compressed_target target_of(const flow *f, const hy_stream_buffer *buffer) {
+    const hy_array *array = buffer->stream->array;
     int64_t settled = f->pipeline->tasks.first + f->supervision->progress->tasks;
     return (hy_compressed_target){f->supervision->output, array->name, hy_array_chunking(array, 0),
                                   settled * hy_shape_row_cells(&array->shape)};
@@ -93,24 +94,24 @@ static hy_compressed_target target_of(const flow *f, const hy_channel *channel) 
 // This comes before the report, so that rank 0 never waits for it.
 static void compress_batch(const flow *f, int set) {
     double start = hy_clock();
-    HY_EACH (channel, f->pipeline->channels) {
-        if (!channel->compressed) continue;
-        hy_chunking chunking = hy_array_chunking(channel->stream->array, 0);
+    HY_EACH (buffer, f->pipeline->buffers) {
+        if (!buffer->compressed) continue;
+        hy_chunking chunking = hy_array_chunking(buffer->stream->array, 0);
         hy_range tasks = f->tickets[set].tasks;
-        hy_packet_add(&channel->packet, &chunking,
+        hy_packet_add(&buffer->packet, &chunking,
                       (hy_range){tasks.first * chunking.row_cells, tasks.end * chunking.row_cells},
-                      channel->result[set], f->process->threads);
+                      buffer->result[set], f->process->threads);
     }
     f->process->io_seconds += hy_clock() - start;
 }
 
 static void pass_packets(const flow *f, int from) {
     double start = hy_clock();
-    HY_EACH (channel, f->pipeline->channels) {
-        if (!channel->compressed) continue;
-        hy_compressed_target target = target_of(f, channel);
+    HY_EACH (buffer, f->pipeline->buffers) {
+        if (!buffer->compressed) continue;
+        hy_compressed_target target = target_of(f, buffer);
         if (from == f->process->world->rank)
-            hy_packet_send(f->process, &target, &channel->packet);
+            hy_packet_send(f->process, &target, &buffer->packet);
         else
             hy_packet_receive(f->process, &target, from);
     }
@@ -143,11 +144,11 @@ static void start_batch(flow *f, hy_ticket ticket) {
     double start = hy_clock();
     finish_writes(f, set);
     bool asked = hy_arrays_touch_files(f->arrays);
-    HY_EACH (channel, f->pipeline->channels) {
-        if (!channel->loaded) continue;
+    HY_EACH (buffer, f->pipeline->buffers) {
+        if (!buffer->loaded) continue;
         if (!asked) hy_dealer_report(f->dealer, &(hy_report){ticket, process->world->rank});
         asked = true;
-        load(f, channel, ticket.tasks, set, process->world->rank);
+        load(f, buffer, ticket.tasks, set, process->world->rank);
     }
     process->io_seconds += hy_clock() - start;
     hy_batch_start(f->pipeline, set, ticket.tasks);
@@ -163,13 +164,13 @@ static void finish_batch(flow *f) {
         record(f, &report);
     else
         hy_dealer_report(f->dealer, &report);
-    HY_EACH (channel, f->pipeline->channels) {
-        if (!channel->stored) continue;
+    HY_EACH (buffer, f->pipeline->buffers) {
+        if (!buffer->stored) continue;
         if (hy_arrays_touch_files(f->arrays))
-            hy_stream_write(f->arrays, channel->stream, report.ticket.tasks, channel->result[set],
-                            &channel->writes[set]);
+            hy_stream_write(f->arrays, buffer->stream, report.ticket.tasks, buffer->result[set],
+                            &buffer->writes[set]);
         else
-            hy_world_send(process->world, 0, channel->result[set], bytes_of(channel, &report.ticket));
+            hy_world_send(process->world, 0, buffer->result[set], bytes_of(buffer, &report.ticket));
     }
     pass_packets(f, process->world->rank);
 }
@@ -196,9 +197,9 @@ static void work(flow *f) {
 // Among several ranks, one that does all the reading and writing has enough to do.
 static bool rank_0_works(const hy_pipeline *pipeline) {
     bool uses_files = false;
-    HY_EACH (channel, pipeline->channels) uses_files |= channel->loaded || channel->stored;
-    return !pipeline->engine->arrays->files.through_root || !uses_files ||
-           pipeline->engine->process->world->size <= 2;
+    HY_EACH (buffer, pipeline->buffers) uses_files |= buffer->loaded || buffer->stored;
+    return !pipeline->runtime->arrays->files.through_root || !uses_files ||
+           pipeline->runtime->process->world->size <= 2;
 }
 
 // Progress counts the tasks anew for each pass.
@@ -235,17 +236,17 @@ static void finish_pass(hy_pipeline *pipeline) {
 }
 
 static void begin(hy_pipeline *pipeline, const hy_supervision *supervision) {
-    hy_engine *engine = pipeline->engine;
-    hy_arrays *arrays = engine->arrays;
+    hy_runtime *runtime = pipeline->runtime;
+    hy_arrays *arrays = runtime->arrays;
     hy_progress *progress = supervision->progress;
-    hy_channels_choose(pipeline);
-    HY_EACH (channel, pipeline->channels) {
-        if (channel->init && channel->wanted && !channel->loaded) hy_sweep_fetch(channel->init);
-        if (hy_channel_reads_input(channel))
-            hy_manifest_begin_reading(arrays->inputs, channel->stream->array->source->path,
-                                      engine->process->error);
-        if (channel->stored && !progress->tasks)
-            hy_stream_begin_writing(arrays, channel->stream, channel->into_output);
+    hy_stream_buffers_choose(pipeline);
+    HY_EACH (buffer, pipeline->buffers) {
+        if (buffer->init && buffer->wanted && !buffer->loaded) hy_sweep_fetch(buffer->init);
+        if (hy_stream_buffer_reads_input(buffer))
+            hy_manifest_begin_reading(arrays->inputs, buffer->stream->array->source->path,
+                                      runtime->process->error);
+        if (buffer->stored && !progress->tasks)
+            hy_stream_begin_writing(arrays, buffer->stream, buffer->into_output);
     }
     for (int n = 0; n < pipeline->sweep_count; n++) hy_sweep_fetch(&pipeline->sweeps[n]);
     if (progress->tasks)
@@ -254,12 +255,12 @@ static void begin(hy_pipeline *pipeline, const hy_supervision *supervision) {
         begin_pass(pipeline, 0);
     if (supervision->state) hy_partials_free(&supervision->state->partials);
     if (!progress->tasks) progress->batches = 0;
-    hy_process_agree(engine->process);
+    hy_process_agree(runtime->process);
 }
 
 // Until the pass under way has all its tasks, or a pause is due. True in the first case.
 static bool deal_tasks(hy_pipeline *pipeline, const hy_supervision *supervision) {
-    hy_process *process = pipeline->engine->process;
+    hy_process *process = pipeline->runtime->process;
     hy_progress *progress = supervision->progress;
     int64_t pass = pass_of(pipeline, progress), count = hy_range_length(pipeline->tasks);
     hy_range needed = hy_pipeline_window(pipeline)->cells.along[0];
@@ -269,7 +270,7 @@ static bool deal_tasks(hy_pipeline *pipeline, const hy_supervision *supervision)
         pipeline,
         supervision,
         process,
-        pipeline->engine->arrays,
+        pipeline->runtime->arrays,
         hy_dealer_open(process->world, left, pipeline->batch, progress->batches, rank_0_works(pipeline)),
         pass};
     work(&f);
@@ -294,7 +295,7 @@ static void pause_in_pass(const hy_pipeline *pipeline, const hy_supervision *sup
 }
 
 void hy_pipeline_run(hy_pipeline *pipeline, const hy_supervision *supervision) {
-    hy_process *process = pipeline->engine->process;
+    hy_process *process = pipeline->runtime->process;
     hy_progress *progress = supervision->progress;
     begin(pipeline, supervision);
     while (!process->ended) {
@@ -311,8 +312,8 @@ void hy_pipeline_run(hy_pipeline *pipeline, const hy_supervision *supervision) {
     if (process->ended) return;
     progress->tasks = 0;
     for (int n = 0; n < pipeline->sweep_count; n++) hy_bins_apply(&pipeline->sweeps[n].bins);
-    HY_EACH (channel, pipeline->channels) {
-        if (channel->stored) hy_stream_end_writing(channel->stream);
-        hy_darray_close_input(channel->stream);
+    HY_EACH (buffer, pipeline->buffers) {
+        if (buffer->stored) hy_stream_end_writing(buffer->stream);
+        hy_local_close_input(buffer->stream);
     }
 }

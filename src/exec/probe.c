@@ -12,14 +12,14 @@ static int64_t threads_of(const hy_probe *probe) {
 }
 
 void hy_probe_prepare(hy_stages *stages, hy_ready_stage *ready) {
-    hy_engine *engine = stages->engine;
-    hy_pool_reserve(engine->arrays->pool, &ready->probe_table, threads_of(&ready->stage->probe) * ROW_BYTES,
+    hy_runtime *runtime = stages->runtime;
+    hy_pool_reserve(runtime->arrays->pool, &ready->probe_table, threads_of(&ready->stage->probe) * ROW_BYTES,
                     HY_MEMORY_PLAIN);
-    if (!engine->process->device->templates[HY_TEMPLATE_PROBE]) return;
+    if (!runtime->process->device->templates[HY_TEMPLATE_PROBE]) return;
     hy_text preamble = {0};
     hy_text_print(&preamble, "// The grid and the block are arguments.\n");
     ready->probe_kernel =
-        hy_kernels_request(engine->kernels, ready->stage->name, &preamble, HY_TEMPLATE_PROBE, 0);
+        hy_kernels_request(runtime->kernels, ready->stage->name, &preamble, HY_TEMPLATE_PROBE, 0);
 }
 
 static void print_rows(void *file, const hy_array *array, const hy_box *piece, void *values) {
@@ -42,7 +42,7 @@ const char *hy_probe_text_path(hy_arena *arena, const hy_probe *probe, int rank)
     return whole;
 }
 
-static void write_text(hy_arrays *arrays, const hy_darray *table, const hy_probe *probe) {
+static void write_text(hy_arrays *arrays, const hy_local_array *table, const hy_probe *probe) {
     hy_process *process = arrays->process;
     bool shared = hy_probe_text_is_shared(probe), writes = !shared || hy_process_leads(process);
     const char *path = hy_probe_text_path(&process->arena, probe, process->world->rank);
@@ -53,8 +53,8 @@ static void write_text(hy_arrays *arrays, const hy_darray *table, const hy_probe
 }
 
 void hy_probe_run(hy_stages *stages, hy_ready_stage *ready) {
-    hy_process *process = stages->engine->process;
-    hy_arrays *arrays = stages->engine->arrays;
+    hy_process *process = stages->runtime->process;
+    hy_arrays *arrays = stages->runtime->arrays;
     const hy_probe *probe = &ready->stage->probe;
     process->device->probe(
         process->device, ready->probe_kernel,
@@ -70,8 +70,8 @@ void hy_probe_run(hy_stages *stages, hy_ready_stage *ready) {
     // The ranks' tables are the blocks of a field with cells of four bytes.
     int64_t threads = threads_of(probe), rows = threads * process->world->size;
     hy_array array = {.type = HY_F32, .shape = {2, {rows, HY_PROBE_COLUMNS}}};
-    hy_darray table =
-        hy_darray_of(&array, hy_partition_in_slabs(&array.shape, process->world->size), process->world->rank);
+    hy_local_array table =
+        hy_local_of(&array, hy_partition_in_slabs(&array.shape, process->world->size), process->world->rank);
     table.origin = (uintptr_t)ready->probe_table - (uintptr_t)(table.block.along[0].first * ROW_BYTES);
     hy_file_place place = {&arrays->files.part};
     if (hy_process_leads(process))

@@ -34,7 +34,7 @@ typedef struct hy_ready_stage {
 } hy_ready_stage;
 
 typedef struct hy_stages {
-    hy_engine *engine;
+    hy_runtime *runtime;
     hy_ready_stage *at; // by the program's numbers
     int count;
     hy_state state;

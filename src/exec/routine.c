@@ -4,21 +4,22 @@
 #include "array/stream.h"
 #include "quantile/gather.h"
 
-void hy_routine_prepare(hy_engine *engine, hy_buffer_sets *sets, hy_ready_routine *ready,
+void hy_routine_prepare(hy_runtime *runtime, hy_buffer_sets *sets, hy_ready_routine *ready,
                         const hy_routine *routine, const hy_stage *stage, const char *name) {
-    *ready = (hy_ready_routine){engine, routine,
-                                HY_NEW(&engine->process->arena, union hy_ready_action, routine->count)};
+    *ready = (hy_ready_routine){runtime, routine,
+                                HY_NEW(&runtime->process->arena, union hy_ready_action, routine->count)};
     for (int n = 0; n < routine->count; n++) {
         const hy_action *action = &routine->at[n];
         if (action->kind == HY_ACTION_SWEEP)
-            hy_sweep_prepare(engine, &ready->actions[n].sweep, action->sweeps.at[0], name, false);
+            hy_sweep_prepare(runtime, &ready->actions[n].sweep, action->sweeps.at[0], name, false);
         if (action->kind == HY_ACTION_PIPELINE)
-            hy_pipeline_prepare(engine, sets, &ready->actions[n].pipeline, action, stage);
+            hy_pipeline_prepare(runtime, sets, &ready->actions[n].pipeline, action, stage);
         if (action->kind == HY_ACTION_SELECT)
-            hy_device_selection_prepare(&ready->actions[n].on_device, engine->arrays, engine->kernels,
+            hy_device_selection_prepare(&ready->actions[n].on_device, runtime->arrays, runtime->kernels,
                                         action->selection, name);
         if (action->kind == HY_ACTION_SHARE)
-            hy_fields_share_buffers(&engine->arrays->at[action->array], &engine->arrays->at[action->target]);
+            hy_fields_share_buffers(&runtime->arrays->at[action->array],
+                                    &runtime->arrays->at[action->target]);
     }
 }
 
@@ -49,9 +50,9 @@ static bool is_done_already(const hy_sweep *sweep, hy_state *state) {
 }
 
 // Progress counts the windows that are done as its tasks, and keeps their room as its batches.
-static void select_quantiles(hy_engine *engine, const hy_device_selection *on_device,
+static void select_quantiles(hy_runtime *runtime, const hy_device_selection *on_device,
                              const hy_supervision *supervision) {
-    hy_process *process = engine->process;
+    hy_process *process = runtime->process;
     hy_progress *progress = supervision->progress;
     const hy_selection *selection = on_device->selection;
     if (on_device->kernel) {
@@ -59,14 +60,14 @@ static void select_quantiles(hy_engine *engine, const hy_device_selection *on_de
         progress->tasks = 0;
         return;
     }
-    int64_t bytes = hy_window_bytes(engine, HY_WINDOW_BYTES);
+    int64_t bytes = hy_window_bytes(runtime, HY_WINDOW_BYTES);
     if (hy_lines_are_long(&selection->lines)) {
-        hy_counter counter = hy_counter_of(engine->arrays, selection, bytes);
+        hy_counter counter = hy_counter_of(runtime->arrays, selection, bytes);
         hy_counter_run(&counter);
         return;
     }
     if (!progress->tasks) progress->batches = hy_gatherer_room(selection, process->world->size, bytes);
-    hy_gatherer gatherer = hy_gatherer_open(engine->arrays, selection, progress->batches);
+    hy_gatherer gatherer = hy_gatherer_open(runtime->arrays, selection, progress->batches);
     const int64_t windows = gatherer.selecting.windows.count;
     while (!process->ended && (progress->tasks = hy_gatherer_run(&gatherer, progress->tasks)) < windows) {
         if (!supervision->pauses) continue;
@@ -80,11 +81,11 @@ static void select_quantiles(hy_engine *engine, const hy_device_selection *on_de
 }
 
 void hy_routine_run_supervised(const hy_ready_routine *ready, const hy_supervision *supervision) {
-    hy_engine *engine = ready->engine;
-    hy_arrays *arrays = engine->arrays;
+    hy_runtime *runtime = ready->runtime;
+    hy_arrays *arrays = runtime->arrays;
     hy_progress *progress = supervision->progress;
-    for (; progress->part < ready->routine->count && !engine->process->ended;
-         progress->part += !engine->process->ended) {
+    for (; progress->part < ready->routine->count && !runtime->process->ended;
+         progress->part += !runtime->process->ended) {
         const hy_action *action = &ready->routine->at[progress->part];
         union hy_ready_action *prepared = &ready->actions[progress->part];
         switch (action->kind) {
@@ -96,14 +97,14 @@ void hy_routine_run_supervised(const hy_ready_routine *ready, const hy_supervisi
             hy_stream_collect(arrays, &arrays->at[action->array], &arrays->at[action->target]);
             break;
         case HY_ACTION_FETCH:
-            engine->slots[action->target].f64 =
+            runtime->slots[action->target].f64 =
                 hy_field_fetch(arrays, &arrays->at[action->array], action->cell);
             break;
-        case HY_ACTION_SELECT: select_quantiles(engine, &prepared->on_device, supervision); break;
+        case HY_ACTION_SELECT: select_quantiles(runtime, &prepared->on_device, supervision); break;
         case HY_ACTION_SHARE:
             hy_field_defer_copy(&arrays->at[action->array], &arrays->at[action->target]);
             break;
-        case HY_ACTION_SCALARS: hy_code_run(&action->code, engine->slots, engine->slots); break;
+        case HY_ACTION_SCALARS: hy_code_run(&action->code, runtime->slots, runtime->slots); break;
         }
     }
 }

@@ -7,7 +7,7 @@
 
 static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_routine *ready,
                             const hy_routine *routine) {
-    hy_routine_prepare(stages->engine, &stages->sets, ready, routine, stage, stage->name);
+    hy_routine_prepare(stages->runtime, &stages->sets, ready, routine, stage, stage->name);
 }
 
 static void prepare_body(hy_stages *stages, hy_ready_stage *ready) {
@@ -18,7 +18,7 @@ static void prepare_map(hy_stages *stages, hy_ready_stage *ready) {
     prepare_body(stages, ready);
     if (ready->stage->name)
         ready->task_table =
-            hy_arena_print(&stages->engine->process->arena, "%s/" HY_TASKS, ready->stage->name);
+            hy_arena_print(&stages->runtime->process->arena, "%s/" HY_TASKS, ready->stage->name);
 }
 
 static void prepare_monitor(hy_stages *stages, hy_ready_stage *ready) {
@@ -51,7 +51,7 @@ typedef struct {
 static void fill_for_round(const void *context, int round, int sweep, hy_word *words) {
     const round_context *own = context;
     const hy_stage *repeat = own->repeat->stage;
-    hy_word *slots = own->stages->engine->slots;
+    hy_word *slots = own->stages->runtime->slots;
     slots[HY_SLOT_STEP].f64 = 0;
     slots[repeat->round_slot].f64 = (double)(own->repeat->progress->steps + round);
     HY_EACH (arguments, repeat->round.at[sweep].arguments) {
@@ -66,21 +66,21 @@ static void fill_for_round(const void *context, int round, int sweep, hy_word *w
 
 static void march_rounds(hy_stages *stages, hy_ready_stage *ready, const hy_ready_march *march) {
     const int rounds = march->plan.size.depth;
-    hy_march_run_with(stages->engine, march, fill_for_round, &(round_context){stages, ready});
+    hy_march_run_with(stages->runtime, march, fill_for_round, &(round_context){stages, ready});
     HY_EACH (id, ready->stage->stages) {
         hy_progress *inner = stages->at[*id].progress;
         inner->runs += rounds;
         inner->steps = stages->at[*id].stage->stepping.steps;
     }
     ready->progress->steps += rounds;
-    stages->engine->slots[ready->stage->round_slot].f64 = (double)ready->progress->steps;
+    stages->runtime->slots[ready->stage->round_slot].f64 = (double)ready->progress->steps;
 }
 
 static void run_repeat(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stage *stage = ready->stage;
-    const hy_process *process = stages->engine->process;
+    const hy_process *process = stages->runtime->process;
     hy_progress *progress = ready->progress;
-    hy_word *round = &stages->engine->slots[stage->round_slot];
+    hy_word *round = &stages->runtime->slots[stage->round_slot];
     round->f64 = (double)progress->steps;
     for (hy_steps_begin(stages, ready); hy_steps_go_on(stages, ready); hy_steps_end_one(stages, ready)) {
         const hy_ready_march *march = progress->part ? NULL : hy_steps_next_march(stages, ready);
@@ -128,13 +128,13 @@ static void prepare_marches(hy_stages *stages, hy_ready_stage *ready) {
     if (stage->joined_reduce)
         ready->marches.full.plan.obstacle = "it takes one step, with the sums of the next stage";
     else if (!outer || !outer->marches.full.plan.size.depth)
-        hy_marches_prepare(stages->engine, &ready->marches, stage);
+        hy_marches_prepare(stages->runtime, &ready->marches, stage);
 }
 
-void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
-    const hy_program *program = engine->program;
-    hy_arena *arena = &engine->process->arena;
-    stages->engine = engine;
+void hy_stages_prepare(hy_stages *stages, hy_runtime *runtime) {
+    const hy_program *program = runtime->program;
+    hy_arena *arena = &runtime->process->arena;
+    stages->runtime = runtime;
     stages->count = program->stages.count;
     stages->at = HY_NEW(arena, hy_ready_stage, stages->count);
     stages->state = (hy_state){.progress = HY_NEW(arena, hy_progress, stages->count),
@@ -151,7 +151,7 @@ void hy_stages_prepare(hy_stages *stages, hy_engine *engine) {
             if (hy_runs_here(program, stages->of_tasks, ready->stage->id) &&
                 (stencils ? ready->stage->kind == HY_STAGE_STENCIL : ready->stage->round.count))
                 prepare_marches(stages, ready);
-    hy_buffer_sets_reserve(&stages->sets, engine->arrays);
+    hy_buffer_sets_reserve(&stages->sets, runtime->arrays);
 }
 
 static void mark_time(const hy_process *process, hy_ready_stage *ready) {
@@ -175,7 +175,7 @@ static bool is_worth_timing(const hy_stage *stage) {
 }
 
 void hy_stage_run(hy_stages *stages, hy_ready_stage *ready) {
-    hy_process *process = stages->engine->process;
+    hy_process *process = stages->runtime->process;
     hy_progress *progress = ready->progress;
     if (!progress->active) {
         progress->active = true;
@@ -184,14 +184,14 @@ void hy_stage_run(hy_stages *stages, hy_ready_stage *ready) {
     }
     process->device->mark(hy_stage_label(ready->stage));
     mark_time(process, ready);
-    stages->engine->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
+    stages->runtime->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
     // A checkpoint does not keep joined folds. If the step came before it, the reduce makes its own pass.
     if (ready->stage->joined_reduce)
         stages->at[ready->stage->joined_reduce->id].first_sweep_done = !progress->steps;
     kinds[ready->stage->kind].run(stages, ready);
     if (is_worth_timing(ready->stage)) process->device->finish(process->device, HY_QUEUE_MAIN);
     // An error stops this rank's device. Within rounds it waits for a pause, so that all ranks stop together.
-    if (!ready->stage->repeated) hy_faults_report(&stages->engine->faults);
+    if (!ready->stage->repeated) hy_faults_report(&stages->runtime->faults);
     count_time(process, ready);
     process->device->mark(NULL);
     if (process->ended) return;
@@ -201,7 +201,7 @@ void hy_stage_run(hy_stages *stages, hy_ready_stage *ready) {
 
 void hy_stages_settle(hy_stages *stages) {
     HY_EACH (ready, *stages) {
-        if (ready->progress->active) count_time(stages->engine->process, ready);
+        if (ready->progress->active) count_time(stages->runtime->process, ready);
         hy_history_flush(stages, ready);
     }
 }

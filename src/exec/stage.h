@@ -3,7 +3,7 @@
 
 #include "exec/ready_stage.h"
 
-void hy_stages_prepare(hy_stages *stages, hy_engine *engine); // not collective
+void hy_stages_prepare(hy_stages *stages, hy_runtime *runtime); // not collective
 void hy_stage_run(hy_stages *stages, hy_ready_stage *ready);
 
 // On rank 0, for a checkpoint: brings the times of the active stages and all histories up to now.

@@ -12,16 +12,16 @@ bool hy_step_is_monitored(const hy_stepping *stepping, int64_t step) {
     return next_multiple(step, stepping->monitor_every, stepping->steps) == step + 1;
 }
 
-static void set_step(hy_engine *engine, const hy_progress *progress, int64_t step) {
-    engine->slots[HY_SLOT_STEP].f64 = (double)step;
-    engine->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
+static void set_step(hy_runtime *runtime, const hy_progress *progress, int64_t step) {
+    runtime->slots[HY_SLOT_STEP].f64 = (double)step;
+    runtime->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
 }
 
 // If a rank has failed, that is the cause, so its message comes first.
-static bool is_first_to_fail(const hy_engine *engine) {
-    engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
-    hy_faults_report(&engine->faults);
-    return hy_process_agree(engine->process);
+static bool is_first_to_fail(const hy_runtime *runtime) {
+    runtime->process->device->finish(runtime->process->device, HY_QUEUE_MAIN);
+    hy_faults_report(&runtime->faults);
+    return hy_process_agree(runtime->process);
 }
 
 // Or NULL, if the operation reads none.
@@ -30,31 +30,31 @@ static const char *result_read_by(const hy_stages *stages, const hy_op *op) {
 }
 
 static void test_until(hy_stages *stages, const hy_ready_stage *ready) {
-    const hy_engine *engine = stages->engine;
+    const hy_runtime *runtime = stages->runtime;
     const hy_code *until = &ready->stage->stepping.until;
     HY_EACH (op, until->ops) {
         const char *name = result_read_by(stages, op);
-        if (!name || !isnan(engine->slots[op->id].f64)) continue;
-        if (is_first_to_fail(engine))
-            hy_fail_keeping_work(engine->process->error,
+        if (!name || !isnan(runtime->slots[op->id].f64)) continue;
+        if (is_first_to_fail(runtime))
+            hy_fail_keeping_work(runtime->process->error,
                                  "'%s' blew up at step %" PRId64 ": %s = nan, which its 'until' reads",
                                  ready->stage->name, ready->progress->steps, name);
-        engine->process->ended = true;
+        runtime->process->ended = true;
         return;
     }
     hy_word truth = {0};
-    if (until->ops.count) hy_code_run(until, engine->slots, &truth);
+    if (until->ops.count) hy_code_run(until, runtime->slots, &truth);
     ready->progress->converged = truth.f64 != 0;
 }
 
 static void judge_step(hy_stages *stages, hy_ready_stage *ready) {
     hy_history_monitor(stages, ready);
-    if (!stages->engine->process->ended) test_until(stages, ready);
+    if (!stages->runtime->process->ended) test_until(stages, ready);
 }
 
 void hy_steps_monitor(hy_stages *stages, hy_ready_stage *ready) {
-    hy_sweeps_settle(stages->engine);
-    set_step(stages->engine, ready->progress, ready->progress->steps - 1);
+    hy_sweeps_settle(stages->runtime);
+    set_step(stages->runtime, ready->progress, ready->progress->steps - 1);
     hy_routine_run(&ready->monitor);
     judge_step(stages, ready);
 }
@@ -68,17 +68,17 @@ void hy_steps_begin(hy_stages *stages, hy_ready_stage *ready) {
 }
 
 bool hy_steps_go_on(const hy_stages *stages, const hy_ready_stage *ready) {
-    return !stages->engine->process->ended && !ready->progress->converged &&
+    return !stages->runtime->process->ended && !ready->progress->converged &&
            ready->progress->steps < ready->stage->stepping.steps;
 }
 
 void hy_steps_end_one(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stepping *stepping = &ready->stage->stepping;
-    if (stages->engine->process->ended) return;
+    if (stages->runtime->process->ended) return;
     const bool snapshots = stepping->snapshot_every && ready->progress->steps % stepping->snapshot_every == 0,
                tries = hy_watch_tries_steps(stages->pauses.watch, ready->stage);
     if (snapshots || tries || !hy_steps_go_on(stages, ready) || hy_pause_comes_next(&ready->timer))
-        hy_sweeps_settle(stages->engine);
+        hy_sweeps_settle(stages->runtime);
     if (snapshots) hy_history_snapshot(stages, ready);
     if (tries) hy_watch_try_step(stages->pauses.watch);
     if (hy_steps_go_on(stages, ready) || ready->stage->repeated)
@@ -86,11 +86,11 @@ void hy_steps_end_one(hy_stages *stages, hy_ready_stage *ready) {
 }
 
 void hy_steps_end(hy_stages *stages, hy_ready_stage *ready) {
-    const hy_engine *engine = stages->engine;
+    const hy_runtime *runtime = stages->runtime;
     const hy_stepping *stepping = &ready->stage->stepping;
-    hy_process *process = engine->process;
+    hy_process *process = runtime->process;
     if (process->ended || ready->progress->converged || !stepping->until.ops.count ||
-        !is_first_to_fail(engine))
+        !is_first_to_fail(runtime))
         return;
     hy_watch_look(stages->pauses.watch, false);
     if (process->ended) return;
@@ -102,7 +102,7 @@ void hy_steps_end(hy_stages *stages, hy_ready_stage *ready) {
         const char *name = result_read_by(stages, op);
         if (name && shown++ < 3)
             hy_error_append(process->error, ", with %s = %s", name,
-                            hy_spell_number(engine->slots[op->id].f64).text);
+                            hy_spell_number(runtime->slots[op->id].f64).text);
     }
     hy_error_append(process->error, "; raise 'steps', or end the 'until' with 'or step == %" PRId64 "'",
                     stepping->steps);
@@ -112,20 +112,20 @@ void hy_steps_end(hy_stages *stages, hy_ready_stage *ready) {
 // The march has folded every step. If one of them ends the stage, it has gone too far, and the steps up to
 // that one are taken again.
 static void monitor_march(hy_stages *stages, hy_ready_stage *ready, const hy_ready_march *march) {
-    hy_engine *engine = stages->engine;
+    hy_runtime *runtime = stages->runtime;
     hy_progress *progress = ready->progress;
     const hy_routine *monitor = &ready->stage->stepping.monitor;
     int64_t first = progress->steps, end = first + march->plan.size.depth;
     while (progress->steps < end && hy_steps_go_on(stages, ready)) {
         hy_folds_assign(&march->folds, (int)(progress->steps - first));
-        set_step(engine, progress, progress->steps++);
-        hy_code_run(&monitor->at[monitor->count - 1].code, engine->slots, engine->slots);
+        set_step(runtime, progress, progress->steps++);
+        hy_code_run(&monitor->at[monitor->count - 1].code, runtime->slots, runtime->slots);
         judge_step(stages, ready);
     }
-    if (progress->steps == end || engine->process->ended) return;
-    hy_march_undo(engine, march);
+    if (progress->steps == end || runtime->process->ended) return;
+    hy_march_undo(runtime, march);
     for (int64_t step = first; step < progress->steps; step++) {
-        set_step(engine, progress, step);
+        set_step(runtime, progress, step);
         for (int n = 0; n < monitor->count - 1; n++) hy_sweep_run(&ready->monitor.actions[n].sweep);
     }
 }
@@ -145,8 +145,8 @@ static void take_steps(hy_stages *stages, hy_ready_stage *ready) {
     hy_progress *progress = ready->progress;
     const int64_t step = progress->steps;
     const hy_ready_march *march = hy_steps_next_march(stages, ready);
-    set_step(stages->engine, progress, step);
-    if (march) hy_march_run(stages->engine, march, step);
+    set_step(stages->runtime, progress, step);
+    if (march) hy_march_run(stages->runtime, march, step);
     if (march && march->folds.count) {
         monitor_march(stages, ready, march);
         return;

@@ -3,7 +3,7 @@
 #include "array/field.h"
 
 static bool goes_through_root(const hy_group *group) {
-    return group->outer->engine.arrays->files.through_root || group->outer->stages.writes_nothing;
+    return group->outer->runtime.arrays->files.through_root || group->outer->stages.writes_nothing;
 }
 
 typedef struct {
@@ -18,7 +18,7 @@ static void put(const destination *to, int64_t offset, const void *values, int64
         hy_world_send(&group->peers, 0, &place, sizeof place);
         hy_world_send(&group->peers, 0, values, bytes);
     } else {
-        hy_file_write(&group->outer->engine.arrays->files.part, place.first, values, bytes);
+        hy_file_write(&group->outer->runtime.arrays->files.part, place.first, values, bytes);
     }
 }
 
@@ -31,26 +31,26 @@ static void put_piece(void *context, const hy_array *array, const hy_box *piece,
 }
 
 void hy_collect_task(hy_group *group, const int64_t *offsets, int64_t task) {
-    const hy_engine *engine = &group->executor.engine;
+    const hy_runtime *runtime = &group->executor.runtime;
     const hy_farm *farm = &group->stage->farm;
     for (int n = 0; n < farm->items.count; n++) {
         const hy_farm_item *item = &farm->items.at[n];
         if (item->summed) continue;
-        destination to = {group, offsets[n] + task * hy_farm_item_bytes(engine->program, item)};
+        destination to = {group, offsets[n] + task * hy_farm_item_bytes(runtime->program, item)};
         if (item->array >= 0)
             hy_field_drain(&group->arrays, &group->arrays.at[item->array], NULL,
                            (hy_pieces){put_piece, &to, goes_through_root(group)});
         else if (hy_process_leads(&group->process))
-            put(&to, 0, &(double){hy_canonical(engine->slots[item->slot].f64)}, sizeof(double));
+            put(&to, 0, &(double){hy_canonical(runtime->slots[item->slot].f64)}, sizeof(double));
     }
 }
 
 void hy_collect_serve(hy_group *group, int from) {
-    hy_arrays *outer = group->outer->engine.arrays;
+    hy_arrays *outer = group->outer->runtime.arrays;
     int64_t left = 0;
     HY_EACH (item, group->stage->farm.items)
         if (!item->summed && goes_through_root(group))
-            left += hy_farm_item_bytes(group->outer->engine.program, item);
+            left += hy_farm_item_bytes(group->outer->runtime.program, item);
     for (hy_range place; left > 0; left -= hy_range_length(place)) {
         hy_world_receive(&group->peers, from, &place, sizeof place);
         hy_world_receive(&group->peers, from, outer->staging, hy_range_length(place));

@@ -247,7 +247,7 @@ static void run(void *context) {
 }
 
 static hy_group *group_of_size(hy_farms *farms, hy_executor *outer, int size) {
-    hy_arena *arena = &outer->engine.process->arena;
+    hy_arena *arena = &outer->runtime.process->arena;
     HY_EACH (group, farms->groups)
         if ((*group)->ranks.size == size) return *group;
     hy_group *group = HY_NEW(arena, hy_group, 1);
@@ -257,15 +257,16 @@ static hy_group *group_of_size(hy_farms *farms, hy_executor *outer, int size) {
 }
 
 void hy_farms_prepare(hy_farms *farms, hy_executor *outer) {
-    hy_arena *arena = &outer->engine.process->arena;
+    hy_arena *arena = &outer->runtime.process->arena;
     HY_LIST(farm *) all = {0};
     HY_EACH (ready, outer->stages) {
         const hy_stage *stage = ready->stage;
         if (stage->kind != HY_STAGE_FARM) continue;
         farm *f = HY_NEW(arena, farm, 1);
         HY_APPEND(arena, all, f);
-        *f = (farm){
-            .uses = hy_farm_uses(outer->engine.program, stage, arena), .ready = ready, outer->engine.process};
+        *f = (farm){.uses = hy_farm_uses(outer->runtime.program, stage, arena),
+                    .ready = ready,
+                    outer->runtime.process};
         f->group = group_of_size(farms, outer, hy_group_choose_size(outer, stage, &f->uses));
         hy_group_add_farm(f->group, stage, &f->uses);
         ready->farm = (hy_farm_link){run,
@@ -282,7 +283,7 @@ void hy_farms_prepare(hy_farms *farms, hy_executor *outer) {
 bool hy_farms_build(const hy_farms *farms) {
     HY_EACH (group, farms->groups) {
         hy_executor_build(&(*group)->executor);
-        if ((*group)->outer->engine.process->ended) return false;
+        if ((*group)->outer->runtime.process->ended) return false;
     }
     return true;
 }

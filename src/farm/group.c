@@ -35,22 +35,23 @@ int hy_group_size(const hy_farm *farm, int ranks) {
 }
 
 int hy_group_choose_size(const hy_executor *outer, const hy_stage *farm, const hy_effect_list *uses) {
-    const hy_engine *engine = &outer->engine;
+    const hy_runtime *runtime = &outer->runtime;
     bool needs_rank_0 = false;
     HY_EACH (use, *uses)
-        needs_rank_0 |= engine->program->arrays.at[use->id]->is_stream && engine->arrays->files.through_root;
-    int all = engine->process->world->size, asked = (int)HY_MIN(farm->farm.ranks, all);
+        needs_rank_0 |=
+            runtime->program->arrays.at[use->id]->is_stream && runtime->arrays->files.through_root;
+    int all = runtime->process->world->size, asked = (int)HY_MIN(farm->farm.ranks, all);
     int size = needs_rank_0 ? all : hy_group_size(&farm->farm, all);
     if (size > asked)
-        hy_log_warn(engine->process->log, "the tasks of '%s' get %d ranks each, not %d, since %s", farm->name,
-                    size, asked,
+        hy_log_warn(runtime->process->log, "the tasks of '%s' get %d ranks each, not %d, since %s",
+                    farm->name, size, asked,
                     needs_rank_0 ? "they use streams, and only rank 0 has the files"
                                  : "groups must share the ranks evenly");
     return size;
 }
 
 static void form_groups(hy_group *group, int size) {
-    const hy_process *outer = group->outer->engine.process;
+    const hy_process *outer = group->outer->runtime.process;
     group->number = outer->world->rank / size;
     group->count = outer->world->size / size;
     group->ranks = hy_world_split(outer->world, group->number);
@@ -64,12 +65,12 @@ static void form_groups(hy_group *group, int size) {
     group->process.arena = (hy_arena){0};
 }
 
-static int64_t block_bytes(const hy_darray *field) {
+static int64_t block_bytes(const hy_local_array *field) {
     return hy_layout_span(&field->layout, &field->block) * hy_type_size(field->array->type);
 }
 
-static char *block_of(const hy_darray *field) {
-    hy_view view = hy_darray_view(field);
+static char *block_of(const hy_local_array *field) {
+    hy_view view = hy_local_view(field);
     return hy_view_address(&view, &field->block);
 }
 
@@ -80,17 +81,17 @@ static bool has_start_values(const hy_group *group, const hy_effect *use) {
 }
 
 void hy_group_open(hy_group *group, hy_executor *outer, int size) {
-    hy_engine *engine = &outer->engine;
-    const hy_program *program = engine->program;
+    hy_runtime *runtime = &outer->runtime;
+    const hy_program *program = runtime->program;
     *group = (hy_group){outer};
     form_groups(group, size);
     hy_arena *arena = &group->process.arena;
     group->runs = HY_NEW(arena, bool, program->stages.count);
     group->starts = HY_NEW(arena, hy_task_start, program->arrays.count);
     group->pool = (hy_pool){&group->process};
-    group->arrays = (hy_arrays){&group->process, &group->pool, engine->arrays->inputs,
-                                .files.through_root = engine->arrays->files.through_root};
-    group->executor = hy_executor_of(program, &group->arrays, engine->kernels);
+    group->arrays = (hy_arrays){&group->process, &group->pool, runtime->arrays->inputs,
+                                .files.through_root = runtime->arrays->files.through_root};
+    group->executor = hy_executor_of(program, &group->arrays, runtime->kernels);
     group->executor.stages = (hy_stages){.pauses = {&group->process, .watch = &group->executor.watch},
                                          .writes_nothing = true,
                                          .of_tasks = group->runs};
@@ -100,14 +101,14 @@ static void add_stages(hy_group *group, const hy_stage *outer) {
     HY_EACH (id, outer->stages) {
         if (group->runs[*id]) continue;
         group->runs[*id] = true;
-        add_stages(group, group->outer->engine.program->stages.at[*id]);
+        add_stages(group, group->outer->runtime.program->stages.at[*id]);
     }
 }
 
 void hy_group_add_farm(hy_group *group, const hy_stage *farm, const hy_effect_list *uses) {
     add_stages(group, farm);
     HY_EACH (use, *uses) {
-        const hy_array *array = group->outer->engine.program->arrays.at[use->id];
+        const hy_array *array = group->outer->runtime.program->arrays.at[use->id];
         hy_task_start *start = &group->starts[use->id];
         start->is_used = true;
         // Whether a field starts as zeros is known only later, so this guesses.
@@ -125,7 +126,7 @@ void hy_group_prepare(hy_group *group) {
     for (int n = 0; n < group->arrays.count; n++)
         if (group->starts[n].may_be_copied && !group->arrays.at[n].array->is_stream)
             bytes += (double)block_bytes(&group->arrays.at[n]);
-    group->outer->engine.arrays->farm_bytes += bytes;
+    group->outer->runtime.arrays->farm_bytes += bytes;
 }
 
 void hy_group_close(hy_group *group) {
@@ -140,7 +141,7 @@ static bool is_all_zeros(const char *bytes, int64_t count) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, (size_t)count - 1);
 }
 
-static bool holds_only_zeros(hy_arrays *arrays, const hy_darray *field) {
+static bool holds_only_zeros(hy_arrays *arrays, const hy_local_array *field) {
     bool zeros = true;
     for (hy_box piece = {0}; zeros && hy_field_next_piece(field, &field->block, &piece);) {
         hy_field_download(arrays->process->device, field, &piece, arrays->staging);
@@ -150,26 +151,26 @@ static bool holds_only_zeros(hy_arrays *arrays, const hy_darray *field) {
 }
 
 // True if all of it is zeros, as a field that only the tasks use mostly is; those do not travel.
-static bool copy_in(hy_arrays *outer, const hy_darray *source, hy_darray *target) {
+static bool copy_in(hy_arrays *outer, const hy_local_array *source, hy_local_array *target) {
     hy_device *device = outer->process->device;
     const bool zeros = holds_only_zeros(outer, source);
     if (block_bytes(target)) device->clear(device, HY_QUEUE_MAIN, block_of(target), block_bytes(target));
     if (!zeros) hy_field_repartition(outer, source, target, 0);
-    hy_darray_changed(target, false);
+    hy_local_changed(target, false);
     return zeros;
 }
 
 void hy_group_copy_in(hy_group *group) {
-    hy_arrays *outer = group->outer->engine.arrays;
+    hy_arrays *outer = group->outer->runtime.arrays;
     hy_process *process = &group->process;
     hy_device *device = process->device;
     hy_work_files *files = &group->arrays.files;
     if (files->needs_scratch && !files->scratch.is_open && hy_process_leads(process))
-        files->scratch = hy_file_open_unnamed(&process->arena, group->outer->engine.program->settings.output,
+        files->scratch = hy_file_open_unnamed(&process->arena, group->outer->runtime.program->settings.output,
                                               process->error);
     HY_EACH (use, group->uses) {
         if (!has_start_values(group, use)) continue;
-        hy_darray *field = &group->arrays.at[use->id];
+        hy_local_array *field = &group->arrays.at[use->id];
         hy_task_start *start = &group->starts[use->id];
         start->is_zeros = copy_in(outer, &outer->at[use->id], field);
         group->executor.stages.state.finite[use->id] = HY_FINITE_UNKNOWN;
@@ -183,24 +184,24 @@ void hy_group_copy_in(hy_group *group) {
 }
 
 void hy_group_copy_out(hy_group *group, int array) {
-    hy_darray *target = &group->outer->engine.arrays->at[array];
+    hy_local_array *target = &group->outer->runtime.arrays->at[array];
     hy_field_repartition(&group->arrays, &group->arrays.at[array], target, group->number * group->ranks.size);
-    hy_darray_changed(target, false);
+    hy_local_changed(target, false);
     group->outer->stages.state.finite[array] = HY_FINITE_UNKNOWN;
 }
 
 static void reset_array(hy_group *group, const hy_effect *use) {
-    hy_arrays *outer = group->outer->engine.arrays;
+    hy_arrays *outer = group->outer->runtime.arrays;
     hy_device *device = group->process.device;
-    hy_darray *darray = &group->arrays.at[use->id];
+    hy_local_array *local = &group->arrays.at[use->id];
     const hy_task_start *start = &group->starts[use->id];
-    if (darray->array->is_stream) hy_stream_borrow(darray, outer, &outer->at[use->id]);
+    if (local->array->is_stream) hy_stream_borrow(local, outer, &outer->at[use->id]);
     if (!use->writes || !has_start_values(group, use)) return;
-    if (block_bytes(darray) && start->is_zeros)
-        device->clear(device, HY_QUEUE_MAIN, block_of(darray), block_bytes(darray));
-    else if (block_bytes(darray))
-        hy_device_copy(device, HY_QUEUE_MAIN, block_of(darray), start->block, block_bytes(darray));
-    hy_darray_changed(darray, false);
+    if (block_bytes(local) && start->is_zeros)
+        device->clear(device, HY_QUEUE_MAIN, block_of(local), block_bytes(local));
+    else if (block_bytes(local))
+        hy_device_copy(device, HY_QUEUE_MAIN, block_of(local), start->block, block_bytes(local));
+    hy_local_changed(local, false);
     group->executor.stages.state.finite[use->id] = start->is_zeros ? HY_FINITE_ALL : HY_FINITE_UNKNOWN;
 }
 
@@ -211,12 +212,13 @@ static int64_t serial_number(const hy_group *group, int64_t task) {
 }
 
 void hy_group_begin_task(hy_group *group, int64_t task) {
-    hy_engine *engine = &group->executor.engine;
+    hy_runtime *runtime = &group->executor.runtime;
     HY_EACH (use, group->uses) reset_array(group, use);
     HY_EACH (ready, group->executor.stages) ready->progress->runs = 0;
-    memcpy(engine->slots, group->outer->engine.slots, (size_t)engine->program->slot_count * sizeof(hy_word));
-    engine->slots[group->stage->round_slot].f64 = (double)task;
-    engine->slots[engine->program->task_slot].f64 = (double)serial_number(group, task);
+    memcpy(runtime->slots, group->outer->runtime.slots,
+           (size_t)runtime->program->slot_count * sizeof(hy_word));
+    runtime->slots[group->stage->round_slot].f64 = (double)task;
+    runtime->slots[runtime->program->task_slot].f64 = (double)serial_number(group, task);
 }
 
 static void move_time(double *to, double *from) {

@@ -23,7 +23,7 @@ void hy_sums_prepare(hy_farm_sums *sums, hy_group *group, const hy_farm *farm) {
                   (hy_farm_sum){item, partition, hy_partition_block(&partition, group->ranks.rank)});
     }
     HY_EACH (sum, sums->list)
-        hy_pool_reserve(group->outer->engine.arrays->pool, &sum->memory, bytes_of(&sum->block),
+        hy_pool_reserve(group->outer->runtime.arrays->pool, &sum->memory, bytes_of(&sum->block),
                         HY_MEMORY_PINNED);
 }
 
@@ -54,7 +54,7 @@ void hy_sums_add_task(const hy_farm_sums *sums) {
             hy_field_drain(&group->arrays, &group->arrays.at[sum->item->array], NULL,
                            (hy_pieces){add_piece, &(cursor){cells_of(sum), group->process.threads}});
         else if (cells_of(sum))
-            hy_digit_sum_add(cells_of(sum), group->executor.engine.slots[sum->item->slot].f64);
+            hy_digit_sum_add(cells_of(sum), group->executor.runtime.slots[sum->item->slot].f64);
     }
 }
 
@@ -132,7 +132,7 @@ void hy_sums_assign(const hy_farm_sums *sums) {
             hy_group_copy_out(group, sum->item->array);
             continue;
         }
-        hy_word *slot = &group->outer->engine.slots[sum->item->slot];
+        hy_word *slot = &group->outer->runtime.slots[sum->item->slot];
         const hy_accumulator own = accumulator_of(sum);
         if (own.count) slot->f64 = hy_accumulator_result(&own, 0);
         hy_world_broadcast(&group->ranks, 0, slot, sizeof *slot);

@@ -175,19 +175,19 @@ static int spell_guarded(const speller *s, int first) {
             spell_value(&branch, s->code, op, s->needs);
         hy_text_print(&branch, "; \\\n");
     }
-    hy_text_print(s->text, "\\\n    HY_EACH_WAY if (hy_any(%s(V(%d)))) { \\\n%s    }",
+    hy_text_print(s->text, "\\\n    HY_EACH_ITEM if (hy_any(%s(V(%d)))) { \\\n%s    }",
                   guard.holds ? "" : "HY_NOT", guard.condition, branch.data);
     hy_text_free(&branch);
     return n - 1;
 }
 
-static void spell_turned(const speller *s, int n) {
+static void spell_transposed(const speller *s, int n) {
     const hy_op *op = hy_code_op(s->code, n);
     if (op->opcode == HY_OP_GATHER)
-        hy_text_print(s->text, "HY_TURNED_GATHER(%s, %d, scalars + %d, V(%s%d))", name_of(op->type), n,
+        hy_text_print(s->text, "HY_TRANSPOSED_GATHER(%s, %d, scalars + %d, V(%s%d))", name_of(op->type), n,
                       (int)op->value.bits, place_prefix(s->needs), op->operand[0]);
     else
-        hy_text_print(s->text, "HY_TURNED_SCATTER(scalars + %d, V(%d), V(%d), V(%d) & HY_EXISTS)",
+        hy_text_print(s->text, "HY_TRANSPOSED_SCATTER(scalars + %d, V(%d), V(%d), V(%d) & HY_EXISTS)",
                       (int)op->value.bits, op->operand[0], op->operand[1], op->operand[2]);
 }
 
@@ -218,13 +218,13 @@ static bool spell_statement(const speller *s, int n) {
         if (s->is_reducer)
             hy_text_print(text, "HY_RETURN(V(%d))", a);
         else
-            hy_text_print(text, "HY_EACH_WAY HY_STORE(%s, %d, V(%d));", type, op->id, a);
+            hy_text_print(text, "HY_EACH_ITEM HY_STORE(%s, %d, V(%d));", type, op->id, a);
         break;
     case HY_OP_FOLD:
-        hy_text_print(text, "HY_EACH_WAY HY_FOLD(%s, %d, V(%d), V(%d));", type, op->id, a, b);
+        hy_text_print(text, "HY_EACH_ITEM HY_FOLD(%s, %d, V(%d), V(%d));", type, op->id, a, b);
         break;
     case HY_OP_SCATTER:
-        hy_text_print(text, "HY_EACH_WAY hy_scatter(scalars + %d, V(%d), V(%d), V(%d) & HY_EXISTS);",
+        hy_text_print(text, "HY_EACH_ITEM hy_scatter(scalars + %d, V(%d), V(%d), V(%d) & HY_EXISTS);",
                       (int)op->value.bits, a, b, op->operand[2]);
         break;
     default:
@@ -263,9 +263,9 @@ static void spell_code(const speller *s) {
             hy_text_print(text, " \\\n");
             continue;
         }
-        const bool turns = !s->is_reducer && needs->turned && needs->turned[n];
-        if (turns) spell_turned(s, n);
-        bool is_value = !turns && spell_statement(s, n);
+        const bool transposes = !s->is_reducer && needs->transposed && needs->transposed[n];
+        if (transposes) spell_transposed(s, n);
+        bool is_value = !transposes && spell_statement(s, n);
         for (int k = 0; k < HY_COUNT(op->operand); k++)
             chain[n] = HY_MAX(chain[n], chain[op->operand[k]] + 1);
         if (chain[n] >= LONG_CHAIN && is_value) {

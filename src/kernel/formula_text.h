@@ -8,8 +8,8 @@
 typedef struct {
     int axes;
     bool is_gpu;
-    bool narrow_places; // 32 bits number the cells of every array that is indexed
-    const bool *turned; // as in hy_stack
+    bool narrow_places;     // 32 bits number the cells of every array that is indexed
+    const bool *transposed; // as in hy_stack
     // Found:
     bool called[HY_ARRAY_TYPES][HY_OPCODES];
     int statements, loads;

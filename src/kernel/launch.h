@@ -29,7 +29,7 @@ typedef struct {
     int64_t first, end;     // the rows to compute; of folds that carry, the cells of each output
     hy_launch_range box[4]; // the cells to compute along those of the other axes that are cut
     int64_t columns;        // of the threads of a block that walks, if the last axis is cut
-    int64_t items;          // of a walk, its tiles times its chunks; of a selection, its pass
+    int64_t pieces;         // of a walk, its tiles times its chunks; of a selection, its pass
     int64_t patch[2];       // of a walk in patches, the tiles down and across that go through axis 0 together
     int64_t chunk;          // the rows that one block walks
     int64_t first_output, end_output; // of folds that carry, those to compute; of a scan, the lines

@@ -266,7 +266,7 @@ static int threads_of(const hy_tiling *tiling) {
 void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
     hy_formula_needs needs = {sweep->shape.axes, tiling->is_gpu, has_narrow_places(tiling),
-                              tiling->stack.turned};
+                              tiling->stack.transposed};
     define_outside(text, sweep, hy_sweep_words(sweep) - sweep->argument_count);
     define_folds(text, sweep, 1, &needs);
     define_formulas(text, &tiling->shape, &tiling->partition, &sweep, 1, &needs);
@@ -292,7 +292,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     hy_text_print(text, "\n");
     define(text, "WORDS", HY_MAX(1, hy_sweep_words(sweep)));
     define(text, "THREADS", threads_of(tiling));
-    define(text, "WAYS", tiling->ways);
+    define(text, "ITEMS", tiling->items);
     define(text, "HEAVY", tiling->heavy);
     define_list(text, "SPACE_STRIDES", tiling->space.stride, HY_MAX_AXES);
     if (sweep->kind == HY_SWEEP_AXIS) define_axis(text, program, tiling);
@@ -302,7 +302,7 @@ void hy_preamble_of_sweep(hy_text *text, const hy_program *program, const hy_til
     if (sweep->kind == HY_SWEEP_SCATTER) define_scatter(text, program, tiling);
     if (sweep->kind == HY_SWEEP_SCAN) define_scan(text, program, tiling);
     if (tiling->walk.width) define_walk(text, &tiling->walk);
-    if (tiling->stack.ways) define_stack(text, tiling);
+    if (tiling->stack.items) define_stack(text, tiling);
 }
 
 static void define_march_tables(hy_text *text, const hy_march *march) {
@@ -353,7 +353,7 @@ void hy_preamble_of_march(hy_text *text, const hy_march *march) {
     define_list(text, "TILE", march->tile, 3);
     define_list(text, "PADDED", march->padded, 3);
     define(text, "WORDS", march->words);
-    define(text, "WAYS", 1);
+    define(text, "ITEMS", 1);
     define(text, "DEPTH", march->size.depth);
     define(text, "THREADS", 32 * (int64_t)march->size.warps);
     define(text, "LEAD", march->lead);

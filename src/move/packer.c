@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-enum { MOST_ITEMS = HY_WORDS * sizeof(hy_word) / sizeof(hy_pack_item), BLOCKS_WORTH_A_THREAD = 16 };
+enum { MOST_ITEMS = HY_WORDS * sizeof(hy_word) / sizeof(hy_pack_copy), BLOCKS_WORTH_A_THREAD = 16 };
 
 void hy_packer_start(hy_packer *packer, hy_device *device, const hy_kernel *kernel, hy_queue queue) {
     packer->device = device;
@@ -14,23 +14,23 @@ void hy_packer_start(hy_packer *packer, hy_device *device, const hy_kernel *kern
     memset(&packer->arguments, 0, offsetof(hy_arguments, word));
 }
 
-static hy_pack_item *items_of(hy_packer *packer) { return (hy_pack_item *)packer->arguments.word; }
+static hy_pack_copy *items_of(hy_packer *packer) { return (hy_pack_copy *)packer->arguments.word; }
 
-static hy_pack_item item_of_box(const hy_view *to, const hy_view *from, const hy_box *box) {
-    hy_pack_item item = {(uintptr_t)hy_view_address(to, box), (uintptr_t)hy_view_address(from, box),
+static hy_pack_copy item_of_box(const hy_view *to, const hy_view *from, const hy_box *box) {
+    hy_pack_copy copy = {(uintptr_t)hy_view_address(to, box), (uintptr_t)hy_view_address(from, box),
                          .length = {1, 1, 1, hy_range_length(box->along[box->axes - 1]) * to->cell_bytes}};
     for (int axis = 0, own = HY_MAX_AXES - box->axes; axis < box->axes - 1; axis++, own++) {
-        item.length[own] = hy_range_length(box->along[axis]);
-        item.to_stride[own] = to->layout.stride[axis] * to->cell_bytes;
-        item.from_stride[own] = from->layout.stride[axis] * to->cell_bytes;
+        copy.length[own] = hy_range_length(box->along[axis]);
+        copy.to_stride[own] = to->layout.stride[axis] * to->cell_bytes;
+        copy.from_stride[own] = from->layout.stride[axis] * to->cell_bytes;
     }
-    return item;
+    return copy;
 }
 
 // Each cell is a line of its own.
-static hy_pack_item item_of_list(const hy_view *to, const hy_view *from, const hy_box *box) {
+static hy_pack_copy item_of_list(const hy_view *to, const hy_view *from, const hy_box *box) {
     const int64_t first = box->along[0].first, size = to->cell_bytes;
-    return (hy_pack_item){to->places ? to->origin : (uintptr_t)hy_view_address(to, box),
+    return (hy_pack_copy){to->places ? to->origin : (uintptr_t)hy_view_address(to, box),
                           from->places ? from->origin : (uintptr_t)hy_view_address(from, box),
                           .length = {1, 1, hy_box_cells(box), size},
                           {0, 0, to->layout.stride[0] * size},
@@ -40,12 +40,12 @@ static hy_pack_item item_of_list(const hy_view *to, const hy_view *from, const h
 }
 
 // The lines come in bytes, and leave in the widest unit that divides every address.
-static void choose_unit(hy_pack_item *item) {
-    uint64_t low_bits = item->to | item->from | (uint64_t)item->length[3] | 16;
+static void choose_unit(hy_pack_copy *copy) {
+    uint64_t low_bits = copy->to | copy->from | (uint64_t)copy->length[3] | 16;
     for (int axis = 0; axis < 3; axis++)
-        low_bits |= (uint64_t)(item->to_stride[axis] | item->from_stride[axis]);
-    item->unit = (int64_t)(low_bits & -low_bits);
-    item->length[3] /= item->unit;
+        low_bits |= (uint64_t)(copy->to_stride[axis] | copy->from_stride[axis]);
+    copy->unit = (int64_t)(low_bits & -low_bits);
+    copy->length[3] /= copy->unit;
 }
 
 static bool goes_on(uint64_t address, const int64_t *places, int64_t stride, int64_t count,
@@ -55,30 +55,30 @@ static bool goes_on(uint64_t address, const int64_t *places, int64_t stride, int
 }
 
 // A list for hundreds of ranks mostly lies in one stretch at both ends, and so takes one launch.
-static bool continues(const hy_pack_item *item, const hy_pack_item *next) {
-    return item->length[0] * item->length[1] == 1 && next->length[0] * next->length[1] == 1 &&
-           item->unit == next->unit && item->length[3] == next->length[3] &&
-           item->to_stride[2] == next->to_stride[2] && item->from_stride[2] == next->from_stride[2] &&
-           goes_on(item->to, item->to_places, item->to_stride[2], item->length[2], next->to,
+static bool continues(const hy_pack_copy *copy, const hy_pack_copy *next) {
+    return copy->length[0] * copy->length[1] == 1 && next->length[0] * next->length[1] == 1 &&
+           copy->unit == next->unit && copy->length[3] == next->length[3] &&
+           copy->to_stride[2] == next->to_stride[2] && copy->from_stride[2] == next->from_stride[2] &&
+           goes_on(copy->to, copy->to_places, copy->to_stride[2], copy->length[2], next->to,
                    next->to_places) &&
-           goes_on(item->from, item->from_places, item->from_stride[2], item->length[2], next->from,
+           goes_on(copy->from, copy->from_places, copy->from_stride[2], copy->length[2], next->from,
                    next->from_places);
 }
 
-static void add_item(hy_packer *packer, hy_pack_item item) {
-    hy_pack_item *items = items_of(packer);
+static void add_item(hy_packer *packer, hy_pack_copy copy) {
+    hy_pack_copy *copies = items_of(packer);
     int64_t *count = &packer->arguments.end;
-    choose_unit(&item);
-    if (*count && continues(&items[*count - 1], &item)) {
-        items[*count - 1].length[2] += item.length[2];
+    choose_unit(&copy);
+    if (*count && continues(&copies[*count - 1], &copy)) {
+        copies[*count - 1].length[2] += copy.length[2];
     } else {
         if (*count == MOST_ITEMS) hy_packer_flush(packer);
-        items[(*count)++] = item;
+        copies[(*count)++] = copy;
     }
-    hy_pack_item *last = &items[*count - 1];
+    hy_pack_copy *last = &copies[*count - 1];
     const int64_t units = last->length[0] * last->length[1] * last->length[2] * last->length[3];
     last->end_block =
-        (*count > 1 ? last[-1].end_block : 0) + hy_divide_up(units, (int64_t)HY_PACK_THREADS * HY_PACK_WAYS);
+        (*count > 1 ? last[-1].end_block : 0) + hy_divide_up(units, (int64_t)HY_PACK_THREADS * HY_PACK_ITEMS);
 }
 
 void hy_packer_copy(hy_packer *packer, hy_view to, hy_view from, const hy_box *box) {

@@ -24,7 +24,7 @@ bool hy_fusion_parse(const char *text, hy_march_size *forced, hy_error *error) {
 }
 
 // Neighbours compute those rows twice, so they stay a small share of a slab.
-int hy_fusion_surplus(const hy_march *march) {
+int hy_fusion_extra_depth(const hy_march *march) {
     const int most_passes = 4, share = 128, ranks = march->decomposition->ranks;
     int halo = hy_march_halo(march, march->margin).depth[0];
     if (ranks == 1 || !halo || !hy_partition_is_slabs(&march->partition)) return 0;

@@ -13,7 +13,7 @@ hy_march hy_fusion_choose(const hy_decomposition *decomposition, const hy_stage 
                           hy_march_size forced, int64_t most_steps, bool exactly, hy_arena *arena);
 
 // Halo rows beyond those of one pass, so that an exchange serves several.
-int hy_fusion_surplus(const hy_march *march);
+int hy_fusion_extra_depth(const hy_march *march);
 int64_t hy_fusion_stretch(const hy_stepping *stepping); // the most steps in a row that nothing interrupts
 
 hy_grid hy_fusion_grid(const hy_march *march, const hy_box *cells, int resident); // so many tiles run at once

@@ -14,6 +14,6 @@ typedef struct {
     int64_t chunk; // the rows that one block walks, if it walks
     int64_t blocks;
     int columns;    // of the threads of a block that walks
-    int64_t items;  // of a walk, its tiles times its chunks, which the blocks take in turn
+    int64_t pieces; // of a walk, its tiles times its chunks, which the blocks take in turn
     hy_tiles patch; // of a walk, the tiles that go through axis 0 together
 } hy_grid;

@@ -4,7 +4,7 @@
 #include "plan/destinations.h"
 
 enum { FOLD_OPERATIONS = 20, FOLD_REGISTERS = 12, ACCESS_BYTES = 7 };
-enum { LONGEST_TURN = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
+enum { LONGEST_ITERATION = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
 
 hy_step_work hy_step_work_of(const hy_march *march) {
     const hy_program *program = march->decomposition->program;
@@ -43,7 +43,7 @@ static double both(double memory, double arithmetic) {
     return pow(pow(memory, 4) + pow(arithmetic, 4), 0.25);
 }
 
-// The values that live from one turn to the next, and the room that ptxas wants beside them.
+// The values that live from one iteration to the next, and the room that ptxas wants beside them.
 static int registers_of(const hy_march *march) {
     const hy_march_size *size = &march->size;
     int words = 0, passing = 0;
@@ -57,7 +57,7 @@ static int registers_of(const hy_march *march) {
                  (version->spread_until[HY_Y] - version->spread_age[HY_Y]);
         int own = hy_type_registers(march->arrays.at[version->array].type);
         words += own * cells;
-        // Corners keep their borders for several turns, and new ones take the place of the oldest.
+        // Corners keep their borders for several iterations, and new ones take the place of the oldest.
         if (!version->corners) passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));
     }
     return words + HY_MIN(words / 2, 60) + passing + march->arrays.count * size->height + 24 +
@@ -78,8 +78,9 @@ typedef struct {
 static gpu_times times_on_gpu(const hy_march *march, const hy_step_work *work, const hy_card *card) {
     const hy_march_size *size = &march->size;
     double own_cells = size->width * size->height, cells = (double)(march->block[HY_Y] * march->block[HY_X]);
-    double turn = (work->operations[HY_F32] + work->operations[HY_F64]) * own_cells * size->depth;
-    if (!hy_march_blocks_that_fit(march, card) || (turn > LONGEST_TURN && own_cells * size->depth > 1))
+    double iteration = (work->operations[HY_F32] + work->operations[HY_F64]) * own_cells * size->depth;
+    if (!hy_march_blocks_that_fit(march, card) ||
+        (iteration > LONGEST_ITERATION && own_cells * size->depth > 1))
         return (gpu_times){.arithmetic = HY_INFINITY};
     double spread = (double)(hy_march_tiles(march) * march->padded[HY_Y] * march->padded[HY_X]) / cells;
     double bytes = 0, accesses = 0, moves = 0, in_flight = 0;
@@ -99,7 +100,7 @@ static gpu_times times_on_gpu(const hy_march *march, const hy_step_work *work, c
     // Waits are hidden by other warps, and by loads under way.
     int warps = hy_march_blocks_that_fit(march, card) * size->warps;
     double memory = bytes / size->depth * (1.04 + 60 / (warps * in_flight + 1));
-    if (size->warps > 1) memory *= 1 + 2.0 / (warps * size->depth); // short turns, with a barrier each
+    if (size->warps > 1) memory *= 1 + 2.0 / (warps * size->depth); // short iterations, with a barrier each
     // A warp's access takes about as long for 4 bytes a thread as for 8.
     memory = fmax(memory, ACCESS_BYTES * accesses * spread / march->pack / size->depth);
     double stalls = 1 + 2.6 / HY_MIN(warps, size->warps > 1 ? 12 : 16); // more at one barrier hide no more
@@ -145,16 +146,16 @@ static double launch_time(const hy_march *march) {
     return (march->periodic[HY_Z] ? 3 : 1) * of_one / hy_march_cells(march);
 }
 
-// Only short chunks fill the card, so most turns go to leading in and out. As measured.
+// Only short chunks fill the card, so most iterations go to leading in and out. As measured.
 static double time_of_small_plane(const hy_march *march, const hy_step_work *work, const hy_card *card) {
-    const double multiprocessors = 128, operations_besides = 15, turns_to_start = 4;
+    const double multiprocessors = 128, operations_besides = 15, iterations_to_start = 4;
     const double tiles = (double)hy_march_tiles(march),
                  resident = multiprocessors * hy_march_blocks_that_fit(march, card);
     const double chunk = fmax((double)march->block[HY_Z] * tiles / resident, 4);
     const double spread = tiles * (double)march->padded[HY_X] / (double)march->block[HY_X];
     const double waiting = 1 + 0.5 / march->size.ahead;
     return waiting * spread * operation_time(work, card, operations_besides) *
-               (1 + (march->lead + march->trail + turns_to_start) / chunk) +
+               (1 + (march->lead + march->trail + iterations_to_start) / chunk) +
            launch_time(march) / march->size.depth;
 }
 

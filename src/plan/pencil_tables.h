@@ -4,7 +4,8 @@
 #include "numeric/type_list.h"
 
 // Cells of one operand, at a fixed place beside the thread's own, in the planes from `low` to `high`. Each
-// turn of the walk loads the last plane, and keeps the others from the turns before: a register queue.
+// iteration of the walk loads the last plane, and keeps the others from the iterations before: a register
+// queue.
 typedef struct {
     int operand;
     hy_type type;

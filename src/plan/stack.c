@@ -2,7 +2,7 @@
 
 #include "plan/code_cost.h"
 
-enum { MOST_TURNED = 4, MOST_STATEMENTS = 400, WARP = 32 };
+enum { MOST_TRANSPOSED = 4, MOST_STATEMENTS = 400, WARP = 32 };
 
 // By operation, a bit for each axis that its value may vary along.
 static unsigned *axes_of_values(const hy_sweep *sweep, hy_arena *arena) {
@@ -32,22 +32,22 @@ static int turning_axis(const hy_sweep *sweep, const unsigned *axes, const hy_op
 }
 
 // Threads wait for each other at each trade, so they must be few, and outside loops.
-static bool choose_turns(hy_stack *stack, const hy_sweep *sweep, const unsigned *axes, const hy_shape *block,
-                         hy_arena *arena) {
-    bool *turned = HY_NEW(arena, bool, sweep->code.ops.count);
+static bool choose_transposes(hy_stack *stack, const hy_sweep *sweep, const unsigned *axes,
+                              const hy_shape *block, hy_arena *arena) {
+    bool *transposed = HY_NEW(arena, bool, sweep->code.ops.count);
     int count = 0, chosen = -1;
     for (int n = 1, depth = 0; n < sweep->code.ops.count; n++) {
         const hy_op *op = hy_code_op(&sweep->code, n);
         const int axis = turning_axis(sweep, axes, op);
         depth += (op->opcode == HY_OP_LOOP) - (op->opcode == HY_OP_END);
         if (axis < 0 || depth || 2 * block->length[axis] < WARP || (count && axis != chosen)) continue;
-        turned[n] = true;
+        transposed[n] = true;
         chosen = axis;
         count++;
     }
-    if (!count || count > MOST_TURNED || 2 * block->length[block->axes - 1] < WARP) return false;
+    if (!count || count > MOST_TRANSPOSED || 2 * block->length[block->axes - 1] < WARP) return false;
     *stack = (hy_stack){block->length[chosen] >= 256 && count == 1 && !sweep->folds.count ? 8 : 4, chosen,
-                        WARP, chosen, turned};
+                        WARP, chosen, transposed};
     return true;
 }
 
@@ -61,7 +61,7 @@ hy_shape hy_stack_tile(const hy_stack *stack, int axes, int threads) {
     hy_shape tile = {axes, {1, 1, 1, 1}};
     tile.length[axes - 1] = stack->columns;
     tile.length[stack->row_axis] = threads / stack->columns;
-    tile.length[stack->axis] *= stack->ways;
+    tile.length[stack->axis] *= stack->items;
     return tile;
 }
 
@@ -74,7 +74,7 @@ static double fill_of(const hy_stack *stack, const hy_shape *block, int threads)
     return fill;
 }
 
-hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, int ways, hy_arena *arena) {
+hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, int items, hy_arena *arena) {
     const hy_code *code = &sweep->code;
     const int last = block->axes - 1;
     hy_stack best = {0};
@@ -83,7 +83,7 @@ hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, 
         sweep->folds.count > 4)
         return best;
     const unsigned *axes = axes_of_values(sweep, arena);
-    if (choose_turns(&best, sweep, axes, block, arena)) return best;
+    if (choose_transposes(&best, sweep, axes, block, arena)) return best;
 
     // The cost of a cell decides, if a stack's common work counts once. Tall stacks must still fill the card.
     const double all = hy_code_cost(code) + 1, cells_to_fill = 1 << 17;
@@ -92,13 +92,13 @@ hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, 
     const int best_columns = hy_code_uses(code, HY_OP_LOOP) ? WARP : 2 * WARP;
     for (int axis = last - 1; axis >= 0; axis--) {
         const double common = cost_apart_from(sweep, axes, axis, arena);
-        const int most_ways =
-            4 * common > all && !sweep->folds.count && sweep->scatter != HY_SCATTER_SUM ? 8 : ways;
-        for (int tried = most_ways; tried >= 1; tried--) {
-            if (tried > ways && (double)hy_shape_cells(block) < tried * cells_to_fill) continue;
+        const int most_items =
+            4 * common > all && !sweep->folds.count && sweep->scatter != HY_SCATTER_SUM ? 8 : items;
+        for (int tried = most_items; tried >= 1; tried--) {
+            if (tried > items && (double)hy_shape_cells(block) < tried * cells_to_fill) continue;
             for (int columns = WARP; columns <= threads; columns *= 2) {
                 const hy_stack stack = {tried, axis, columns, last - 1};
-                const double cost = (all - common + common / tried) * (tried < ways ? 1.1 : 1) *
+                const double cost = (all - common + common / tried) * (tried < items ? 1.1 : 1) *
                                     (columns < best_columns ? 1.05 : 1) / fill_of(&stack, block, threads);
                 if (cost < 0.97 * least) best = stack, least = cost;
             }

@@ -37,7 +37,7 @@ static int64_t words_loaded(const hy_sweep *sweep) {
 }
 
 // A GPU wants several loads in flight. A CPU wants several chains of dependent operations.
-static int choose_ways(const hy_tiling *tiling) {
+static int choose_items(const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
     bool loops = hy_code_uses(&sweep->code, HY_OP_LOOP);
     if (sweep->kind == HY_SWEEP_SCAN) return 1;
@@ -47,10 +47,10 @@ static int choose_ways(const hy_tiling *tiling) {
     const int64_t words = words_loaded(sweep);
     int folds = sweep->folds.count;
     HY_EACH (fold, sweep->folds) folds -= sweep->kind == HY_SWEEP_AXIS && fold->kind == HY_FOLD_COUNT;
-    int ways = tiling->shared_counts ? 8 : folds == 1 && tiling->cost < 10 ? 16 : 4;
-    if (sweep->kind == HY_SWEEP_AXIS) ways = HY_MIN(ways, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
-    while (ways > 1 && ways * words > (ways > 4 ? 16 : 40)) ways /= 2;
-    return ways;
+    int items = tiling->shared_counts ? 8 : folds == 1 && tiling->cost < 10 ? 16 : 4;
+    if (sweep->kind == HY_SWEEP_AXIS) items = HY_MIN(items, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
+    while (items > 1 && items * words > (items > 4 ? 16 : 40)) items /= 2;
+    return items;
 }
 
 // The cells of a block that follow each other along the reduced axes, or along the others. A launch takes so
@@ -99,10 +99,10 @@ static void share_outputs(hy_tiling *tiling) {
     const int64_t groups = sweep->by.groups ? sweep->by.groups->count : 1;
     const hy_teams teams = hy_teams_for(&lines, groups * run_of(tiling, false), hy_divide_up(along, groups));
     tiling->team = teams.team;
-    // Short lines would leave most ways empty.
-    while (tiling->ways > 1 &&
-           (int64_t)tiling->ways * teams.team * teams.parts >= 2 * hy_divide_up(along, groups))
-        tiling->ways /= 2;
+    // Short lines would leave most items empty.
+    while (tiling->items > 1 &&
+           (int64_t)tiling->items * teams.team * teams.parts >= 2 * hy_divide_up(along, groups))
+        tiling->items /= 2;
     // A short formula waits for memory, and a longer one for its own results. Both need many warps.
     if (tiling->cost < 64 && sweep->folds.count <= 3)
         tiling->least_blocks = tiling->cost < 10 || sweep->folds.at[0].type == HY_F32 ? 4 : 3;
@@ -183,8 +183,8 @@ static void choose_stack(hy_tiling *tiling, bool in_pipeline, hy_arena *arena) {
     hy_shape block = hy_partition_largest(&tiling->partition);
     if (in_pipeline) block.length[0] = 1;
     if (tiling->shape.axes < block.axes) return;
-    tiling->stack = hy_stack_of(tiling->sweep, &block, HY_SWEEP_THREADS, tiling->ways, arena);
-    if (tiling->stack.ways) tiling->ways = tiling->stack.ways;
+    tiling->stack = hy_stack_of(tiling->sweep, &block, HY_SWEEP_THREADS, tiling->items, arena);
+    if (tiling->stack.items) tiling->items = tiling->stack.items;
 }
 
 hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sweep, bool in_pipeline,
@@ -217,9 +217,9 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
     tiling.heavy = tiling.cost > 150;
     tiling.destinations = hy_destinations_of(program, sweep, arena);
     if (card->is_gpu) tiling.walk = hy_walk_of(program, sweep, &tiling.partition, card, arena);
-    tiling.ways = tiling.walk.width ? tiling.walk.width : choose_ways(&tiling);
+    tiling.items = tiling.walk.width ? tiling.walk.width : choose_items(&tiling);
     if (card->is_gpu && !tiling.walk.width) choose_stack(&tiling, in_pipeline, arena);
-    if (card->is_gpu && tiling.ways == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
+    if (card->is_gpu && tiling.items == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
     if (sweep->kind == HY_SWEEP_AXIS) share_outputs(&tiling);
     return tiling;
 }
@@ -271,8 +271,8 @@ static int64_t count_blocks(const hy_tiling *tiling, const hy_box *box, int resi
     if (!tiling->is_gpu) return count_threads(tiling, (double)cells, resident);
     if (sweep->kind == HY_SWEEP_AXIS)
         return hy_divide_up(tiling->outputs * rows, HY_SWEEP_THREADS / tiling->team);
-    int64_t tiles = tiling->stack.ways ? count_stacked_tiles(tiling, box)
-                                       : hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->ways);
+    int64_t tiles = tiling->stack.items ? count_stacked_tiles(tiling, box)
+                                        : hy_divide_up(cells, (int64_t)HY_SWEEP_THREADS * tiling->items);
     return HY_MIN(tiles, sweep->folds.count || tiling->shared_counts ? resident : INT32_MAX);
 }
 

@@ -16,7 +16,7 @@ typedef struct {
     hy_shape shape;   // as the kernel sees it: axes that nothing tells apart are one long axis
     int64_t row;      // the kernel's rows in one of the sweep's
     hy_layout space;  // the layout that threads are laid over
-    int ways;         // cells (on a CPU, vectors) that a thread takes side by side
+    int items;        // cells (on a CPU, vectors) that a thread takes side by side
     double cost;      // instructions a cell
     int least_blocks; // that a multiprocessor must have registers for; 0 leaves it to the compiler
     bool heavy;       // so dear that checks at the rim and uneven shares of memory do not matter

@@ -4,13 +4,13 @@
 
 enum {
     PACK_BYTES = 16,
-    SHORTEST_LINE = 64,     // shorter ones have no padding, so their packs would not be aligned
-    MOST_LOADS = 400,       // more would compile slowly
-    LONGEST_TURN = 1400,    // instructions
-    QUEUE_REGISTERS = 64,   // that may live from one turn to the next
-    EARLY_REGISTERS = 100,  // if all loads of a turn fit in these, they are all made at its start
-    MOST_REGISTERS = 320,   // of all loads of a turn, of which only some live at once
-    PREFETCH_BELOW = 128,   // bytes that a thread's turn loads from memory; more keep it busy without help
+    SHORTEST_LINE = 64,       // shorter ones have no padding, so their packs would not be aligned
+    MOST_LOADS = 400,         // more would compile slowly
+    LONGEST_ITERATION = 1400, // instructions
+    QUEUE_REGISTERS = 64,     // that may live from one iteration to the next
+    EARLY_REGISTERS = 100,    // if all loads of an iteration fit in these, they are all made at its start
+    MOST_REGISTERS = 320,     // of all loads of an iteration, of which only some live at once
+    PREFETCH_BELOW = 128, // bytes that a thread's iteration loads from memory; more keep it busy without help
     CACHED_BYTES = 1 << 26, // of a sweep that reads fewer, the next one may find some in the second cache
 };
 
@@ -46,7 +46,7 @@ static int choose_width(const hy_program *program, const hy_sweep *sweep) {
     int width = PACK_BYTES;
     HY_EACH (operand, sweep->operands)
         width = HY_MIN(width, PACK_BYTES / hy_types[program->arrays.at[operand->array]->type].bytes);
-    while (width > 1 && width * (hy_code_cost(&sweep->code) + 20 * sweep->folds.count) > LONGEST_TURN)
+    while (width > 1 && width * (hy_code_cost(&sweep->code) + 20 * sweep->folds.count) > LONGEST_ITERATION)
         width /= 2;
     return width;
 }
@@ -220,7 +220,7 @@ static int64_t choose_chunk(const hy_walk *walk, const hy_shape *shape, hy_tiles
                             int resident) {
     const int filling = walk->filling;
     // A small patch runs several chunks at once, and the planes that those share stay cached for only a few
-    // turns.
+    // iterations.
     const bool is_small = walk->in_patches && 2 * patch.down * patch.across <= resident;
     const int64_t longest = is_small ? HY_MAX(8, walk->chunk / 2) : walk->chunk;
     // Several waves leave the card less idle at the end.
@@ -236,8 +236,8 @@ hy_grid hy_walk_grid(const hy_walk *walk, const hy_sweep *sweep, const hy_box *c
         hy_divide_up(shape.length[shape.axes - 1], (int64_t)columns * walk->width)};
     const hy_tiles patch = walk->in_patches ? choose_patch(all, resident) : all;
     const int64_t chunk = choose_chunk(walk, &shape, all, patch, resident);
-    const int64_t items = hy_round_up(all.down, patch.down) * hy_round_up(all.across, patch.across) *
-                          hy_divide_up(shape.length[0], chunk);
-    return (hy_grid){*cells,  chunk, HY_MIN(items, sweep->folds.count ? resident : INT32_MAX),
-                     columns, items, patch};
+    const int64_t pieces = hy_round_up(all.down, patch.down) * hy_round_up(all.across, patch.across) *
+                           hy_divide_up(shape.length[0], chunk);
+    return (hy_grid){*cells,  chunk,  HY_MIN(pieces, sweep->folds.count ? resident : INT32_MAX),
+                     columns, pieces, patch};
 }

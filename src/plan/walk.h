@@ -13,7 +13,7 @@ typedef struct {
     int columns, rows; // threads of a block
     bool narrows;      // a launch over short lines has fewer columns, and more rows
     int chunk;         // the most planes that a block walks
-    int filling;       // planes that a chunk loads before its first turn
+    int filling;       // planes that a chunk loads before its first iteration
     bool in_patches;   // or else all tiles go through axis 0 together
     int ahead;         // planes that are prefetched
     bool evicts;       // what no other thread reads leaves the caches first, so that neighbours' cells stay

@@ -156,7 +156,7 @@ void hy_counter_finish(hy_counter *counter) {
 
 void hy_counter_run(hy_counter *counter) {
     hy_arrays *arrays = counter->selecting.arrays;
-    const hy_darray *field = hy_selected_array(&counter->selecting);
+    const hy_local_array *field = hy_selected_array(&counter->selecting);
     for (int64_t pass = 0; pass < hy_counter_passes(counter); pass++) {
         hy_counter_begin(counter, pass);
         hy_box cells = hy_box_meet(&counter->selecting.window.cells, &field->block);

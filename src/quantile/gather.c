@@ -39,12 +39,12 @@ void hy_gatherer_close(hy_gatherer *gatherer) {
 
 // Fetching. Each rank gets its own of the `pieces`, in its staging buffer.
 
-static int64_t bytes_of(const hy_darray *darray, const hy_box *box) {
-    return hy_box_cells(box) * hy_type_size(darray->array->type);
+static int64_t bytes_of(const hy_local_array *local, const hy_box *box) {
+    return hy_box_cells(box) * hy_type_size(local->array->type);
 }
 
 // With io = root, rank 0 reads its own piece last.
-static void read_pieces(hy_arrays *arrays, hy_darray *stream, const hy_box *pieces) {
+static void read_pieces(hy_arrays *arrays, hy_local_array *stream, const hy_box *pieces) {
     const hy_world *world = arrays->process->world;
     if (!hy_arrays_touch_files(arrays)) {
         hy_world_receive(world, 0, arrays->staging, bytes_of(stream, &pieces[world->rank]));
@@ -68,20 +68,20 @@ static void gather_lines(hy_gatherer *gatherer, int64_t first, int count) {
     hy_selecting *selecting = &gatherer->selecting;
     hy_arrays *arrays = selecting->arrays;
     hy_process *process = arrays->process;
-    hy_darray *darray = hy_selected_array(selecting);
+    hy_local_array *local = hy_selected_array(selecting);
     const int ranks = process->world->size, own = process->world->rank;
     hy_box *cells = hy_allocate(2 * (size_t)ranks, sizeof *cells), *pieces = cells + ranks;
     for (int rank = 0; rank < ranks; rank++)
         cells[rank] = rank < count ? hy_window_at(&selecting->windows, first + rank).cells
-                                   : (hy_box){darray->array->shape.axes};
-    while (hy_field_next_pieces(darray, cells, pieces, ranks)) {
+                                   : (hy_box){local->array->shape.axes};
+    while (hy_field_next_pieces(local, cells, pieces, ranks)) {
         double start = hy_clock();
-        if (darray->array->is_stream)
-            read_pieces(arrays, darray, pieces);
+        if (local->array->is_stream)
+            read_pieces(arrays, local, pieces);
         else
-            hy_boxes_fetch(arrays, darray, (hy_wanted){pieces},
-                           hy_view_dense(arrays->staging, &pieces[own], hy_type_size(darray->array->type)));
-        *(darray->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;
+            hy_boxes_fetch(arrays, local, (hy_wanted){pieces},
+                           hy_view_dense(arrays->staging, &pieces[own], hy_type_size(local->array->type)));
+        *(local->array->is_stream ? &process->io_seconds : &process->halo_seconds) += hy_clock() - start;
         hy_lines_visit(selecting, &pieces[own], arrays->staging, append_keys, gatherer);
     }
     free(cells);

@@ -120,10 +120,10 @@ void hy_lines_visit(const hy_selecting *selecting, const hy_box *box, const void
 
 void hy_lines_put_results(const hy_selecting *selecting, const hy_window *window, double *values) {
     HY_EACH (quantile, selecting->selection->quantiles) {
-        hy_darray *result = &selecting->arrays->at[quantile->result];
+        hy_local_array *result = &selecting->arrays->at[quantile->result];
         hy_box box = hy_window_in_result(window, &selecting->selection->lines, &result->array->shape);
         hy_field_take_own(selecting->arrays->process->device, result, &box, values);
-        hy_darray_changed(result, false);
+        hy_local_changed(result, false);
         values += hy_box_cells(&box);
     }
 }

@@ -12,7 +12,7 @@ typedef struct {
     hy_window window; // this rank's
 } hy_selecting;
 
-static inline hy_darray *hy_selected_array(const hy_selecting *selecting) {
+static inline hy_local_array *hy_selected_array(const hy_selecting *selecting) {
     return &selecting->arrays->at[selecting->selection->array];
 }
 

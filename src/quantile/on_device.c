@@ -3,8 +3,8 @@
 #include "kernel/preamble.h"
 
 static bool lines_are_local(const hy_arrays *arrays, const hy_selection *selection) {
-    const hy_darray *field = &arrays->at[selection->array],
-                    *result = &arrays->at[selection->quantiles.at[0].result];
+    const hy_local_array *field = &arrays->at[selection->array],
+                         *result = &arrays->at[selection->quantiles.at[0].result];
     return !field->array->is_stream && hy_partition_is_slabs(&field->partition) &&
            hy_partition_is_slabs(&result->partition) &&
            (arrays->process->world->size == 1 || !(selection->lines.reduced_axes & 1));
@@ -62,7 +62,7 @@ static int64_t cover_lines(const hy_device_selection *on_device, hy_arguments *a
 void hy_device_selection_run(const hy_device_selection *on_device) {
     const hy_selection *selection = on_device->selection;
     const hy_teams teams = on_device->teams;
-    hy_darray *darrays = on_device->arrays->at, *field = &darrays[selection->array];
+    hy_local_array *locals = on_device->arrays->at, *field = &locals[selection->array];
     hy_device *device = on_device->arrays->process->device;
     const hy_range outputs = outputs_of(&selection->lines, field->block.along[0]);
     hy_arguments arguments = {.first_output = outputs.first, .end_output = outputs.end};
@@ -70,13 +70,13 @@ void hy_device_selection_run(const hy_device_selection *on_device) {
     word++->bits = field->origin;
     HY_EACH (quantile, selection->quantiles) {
         word++->f64 = quantile->fraction;
-        word++->bits = darrays[quantile->result].origin;
-        hy_darray_changed(&darrays[quantile->result], false);
+        word++->bits = locals[quantile->result].origin;
+        hy_local_changed(&locals[quantile->result], false);
     }
     const int64_t lines = cover_lines(on_device, &arguments) * hy_range_length(outputs),
                   blocks = hy_divide_up(lines, HY_SWEEP_THREADS / teams.team) * teams.parts,
                   digits = 8 * hy_type_size(field->array->type) / hy_key_digit_bits(teams),
                   launches = teams.parts > 1 ? selection->quantiles.count * (digits + 1) : 1;
-    for (; blocks && arguments.items < launches; arguments.items++)
+    for (; blocks && arguments.pieces < launches; arguments.pieces++)
         device->launch(device, HY_QUEUE_MAIN, on_device->kernel, blocks, &arguments);
 }

@@ -120,7 +120,7 @@ static bool plan(hy_runner *runner, hy_program *program) {
     hy_text_free(&listing);
     hy_executor_open(&runner->executor);
     HY_EACH (result, runner->program->results)
-        runner->executor.engine.slots[result->slot].bits = HY_UNASSIGNED_BITS;
+        runner->executor.runtime.slots[result->slot].bits = HY_UNASSIGNED_BITS;
     hy_executor_prepare(&runner->executor);
     hy_farms_prepare(&runner->farms, &runner->executor);
     // The machine that checks a job is often not the one that runs it.

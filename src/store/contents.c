@@ -7,9 +7,8 @@
 #include <string.h>
 
 // A temporary goes by its number.
-static const char *key_of(const hy_store *store, const hy_darray *darray, hy_arena *arena) {
-    return darray->array->key ? darray->array->key
-                              : hy_arena_print(arena, "#%td", darray - store->arrays->at);
+static const char *key_of(const hy_store *store, const hy_local_array *local, hy_arena *arena) {
+    return local->array->key ? local->array->key : hy_arena_print(arena, "#%td", local - store->arrays->at);
 }
 
 static const hy_ready_stage *stopped_reduce(const hy_store *store) {
@@ -60,7 +59,7 @@ static void write_reduce(const hy_store *store, const hy_ready_stage *ready, hy_
     hy_hash lowering = lowering_of(store, stage);
     hy_reduce_record record = {{lowering.high, lowering.low}, must_go_on(program, &stage->body, writes)};
     hy_record_write(text, "reduce", stage->key, &record, sizeof record);
-    hy_record_write(text, "slots", stage->key, store->stages->engine->slots,
+    hy_record_write(text, "slots", stage->key, store->stages->runtime->slots,
                     (size_t)program->slot_count * sizeof(hy_word));
 }
 
@@ -107,7 +106,7 @@ hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
         hy_record_write(text, "partial", record->name, &record->bytes, sizeof record->bytes);
     hy_record_write(text, "given", "values", &store->given, sizeof store->given);
     HY_EACH (result, program->results)
-        hy_record_write(text, "result", result->name, &store->stages->engine->slots[result->slot],
+        hy_record_write(text, "result", result->name, &store->stages->runtime->slots[result->slot],
                         sizeof(hy_word));
     HY_EACH (ready, *store->stages)
         hy_record_write(text, "stage", ready->stage->key, ready->progress, sizeof *ready->progress);
@@ -120,15 +119,14 @@ hy_extents hy_contents_write(hy_store *store, hy_text *text, hy_arena *arena) {
     find_dead_copies(store, dead);
     hy_extents extents = {0};
     for (int n = 0; n < program->arrays.count; n++) {
-        hy_darray *darray = &store->arrays->at[n];
-        const hy_array *array = darray->array;
+        hy_local_array *local = &store->arrays->at[n];
+        const hy_array *array = local->array;
         hy_field_record record = {hy_type_size(array->type), hy_shape_cells(&array->shape), state->finite[n]};
         if (array->is_stream && (array->key || reduce))
-            hy_record_write(text, "stream", key_of(store, darray, arena), &darray->place,
-                            sizeof darray->place);
+            hy_record_write(text, "stream", key_of(store, local, arena), &local->place, sizeof local->place);
         if (array->is_stream || (array->key ? dead[n] : !writes[n])) continue;
-        hy_record_write(text, "field", key_of(store, darray, arena), &record, sizeof record);
-        HY_APPEND(arena, extents, (hy_extent){darray, record.cell_bytes, record.cells});
+        hy_record_write(text, "field", key_of(store, local, arena), &record, sizeof record);
+        HY_APPEND(arena, extents, (hy_extent){local, record.cell_bytes, record.cells});
     }
     return extents;
 }
@@ -143,7 +141,7 @@ static bool read_reduce(hy_store *store, const hy_records *records, const hy_rea
     bool goes_on =
         hy_hash_equal((hy_hash){record.lowering[0], record.lowering[1]}, lowering_of(store, ready->stage));
     if (goes_on) {
-        hy_record_read(records, "slots", ready->stage->key, store->stages->engine->slots,
+        hy_record_read(records, "slots", ready->stage->key, store->stages->runtime->slots,
                        (size_t)program->slot_count * sizeof(hy_word));
     } else {
         *stuck = record.must_go_on;
@@ -168,18 +166,18 @@ static bool read_arrays(hy_store *store, const hy_records *records, bool with_te
     int64_t *dead = HY_NEW(arena, int64_t, store->arrays->count);
     find_dead_copies(store, dead);
     for (int n = 0; n < store->arrays->count; n++) {
-        hy_darray *darray = &store->arrays->at[n];
-        const hy_array *array = darray->array;
-        const char *key = key_of(store, darray, arena);
+        hy_local_array *local = &store->arrays->at[n];
+        const hy_array *array = local->array;
+        const char *key = key_of(store, local, arena);
         hy_field_record record;
         if (!array->key && !with_temporaries) continue;
         if (array->is_stream) {
-            hy_record_read(records, "stream", key, &darray->place, sizeof darray->place);
+            hy_record_read(records, "stream", key, &local->place, sizeof local->place);
         } else if (hy_record_read(records, "field", key, memset(&record, 0, sizeof record), sizeof record)) {
             fits &= record.cell_bytes == hy_type_size(array->type) &&
                     record.cells == hy_shape_cells(&array->shape);
             store->stages->state.finite[n] = (hy_finiteness)record.finite;
-            hy_names_put(arena, &fields, key, darray);
+            hy_names_put(arena, &fields, key, local);
         } else {
             fits &= !array->key || dead[n];
         }
@@ -211,7 +209,7 @@ const char *hy_contents_read(hy_store *store, const char *text, hy_extents *exte
                            NULL, 0))
         state->position++;
     HY_EACH (result, program->results)
-        hy_record_read(&records, "result", result->name, &store->stages->engine->slots[result->slot],
+        hy_record_read(&records, "result", result->name, &store->stages->runtime->slots[result->slot],
                        sizeof(hy_word));
     HY_EACH (ready, *store->stages)
         hy_record_read(&records, "stage", ready->stage->key, ready->progress, sizeof *ready->progress);

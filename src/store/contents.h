@@ -9,7 +9,7 @@
 
 // The values of a field, which follow the records in the order of their list.
 typedef struct {
-    hy_darray *field; // NULL if they are of no use any more
+    hy_local_array *field; // NULL if they are of no use any more
     int64_t cell_bytes, cells;
 } hy_extent;
 

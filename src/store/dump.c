@@ -59,30 +59,30 @@ static void print_plans(hy_text *text, const hy_ready_routine *ready) {
     for (int n = 0; ready->routine && n < ready->routine->count; n++) {
         const union hy_ready_action *action = &ready->actions[n];
         if (ready->routine->at[n].kind == HY_ACTION_SWEEP)
-            hy_print_tiling(text, ready->engine->program, &action->sweep.tiling);
+            hy_print_tiling(text, ready->runtime->program, &action->sweep.tiling);
         for (int s = 0; ready->routine->at[n].kind == HY_ACTION_PIPELINE && s < action->pipeline.sweep_count;
              s++)
-            hy_print_tiling(text, ready->engine->program, &action->pipeline.sweeps[s].tiling);
+            hy_print_tiling(text, ready->runtime->program, &action->pipeline.sweeps[s].tiling);
     }
 }
 
 void hy_dump_plan(const hy_dump *dump, const hy_stages *stages) {
-    if (!dump->process->log->trace || !hy_process_leads(dump->process) || !stages->engine) return;
-    const hy_engine *engine = stages->engine;
+    if (!dump->process->log->trace || !hy_process_leads(dump->process) || !stages->runtime) return;
+    const hy_runtime *runtime = stages->runtime;
     hy_text text = {0};
     HY_EACH (ready, *stages) {
         hy_text_print(&text, "the plan of %s\n", ready->stage->key);
         print_plans(&text, &ready->body);
         print_plans(&text, &ready->monitor);
-        if (hy_step_length(ready->stage)) hy_print_march(&text, engine->program, &ready->marches.full.plan);
+        if (hy_step_length(ready->stage)) hy_print_march(&text, runtime->program, &ready->marches.full.plan);
     }
     fputs(text.data, dump->process->log->trace);
     hy_text_free(&text);
-    for (int n = 0; n < engine->kernels->requests.count; n++)
-        dump_kernel(dump, n, engine->kernels->requests.at[n]);
+    for (int n = 0; n < runtime->kernels->requests.count; n++)
+        dump_kernel(dump, n, runtime->kernels->requests.at[n]);
 }
 
-static void dump_block(hy_dump *dump, hy_arrays *arrays, const char *stage, const hy_darray *field) {
+static void dump_block(hy_dump *dump, hy_arrays *arrays, const char *stage, const hy_local_array *field) {
     hy_process *process = dump->process;
     const hy_array *array = field->array;
     hy_box held = hy_field_held(field);
@@ -109,9 +109,9 @@ void hy_dump_stage(hy_dump *dump, hy_arrays *arrays, const hy_ready_stage *ready
     if (!dump->output || !name) return;
     hy_log_trace(dump->process->log, "%s took %.6f s, of which %.6f s for halos and %.6f s for files", name,
                  progress->seconds, progress->halo_seconds, progress->io_seconds);
-    HY_EACH (darray, *arrays)
-        if (!darray->array->is_stream && !darray->array->hidden && !hy_box_is_empty(&darray->block))
-            dump_block(dump, arrays, name, darray);
+    HY_EACH (local, *arrays)
+        if (!local->array->is_stream && !local->array->hidden && !hy_box_is_empty(&local->block))
+            dump_block(dump, arrays, name, local);
 }
 
 void hy_dump_close(hy_dump *dump) {

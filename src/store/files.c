@@ -57,10 +57,10 @@ static bool open_unnamed_files(hy_store *store) {
     hy_process *process = store->process;
     hy_work_files *files = &store->arrays->files;
     int64_t bytes = 0;
-    HY_EACH (darray, *store->arrays) {
-        if (!darray->array->is_stream || !darray->array->save) continue;
-        darray->output_offset = bytes;
-        bytes += darray->array->shape.length[0] * darray->row_bytes;
+    HY_EACH (local, *store->arrays) {
+        if (!local->array->is_stream || !local->array->save) continue;
+        local->output_offset = bytes;
+        bytes += local->array->shape.length[0] * local->row_bytes;
     }
     HY_EACH (ready, *store->stages)
         for (int n = 0; n < ready->stage->farm.items.count; n++) {
@@ -201,8 +201,8 @@ bool hy_files_publish(hy_store *store) {
     if (close_work_files(store) && hy_process_leads(process)) publish(store);
     if (!hy_process_agree(process)) return false;
     hy_error lost = {0};
-    HY_EACH (darray, *store->arrays)
-        if (darray->array->picture && hy_picture_supported()) hy_picture_save(store, darray, &lost);
+    HY_EACH (local, *store->arrays)
+        if (local->array->picture && hy_picture_supported()) hy_picture_save(store, local, &lost);
     if (!hy_ok(&lost)) hy_fail(process->error, HY_FAILED, "%s; the output is whole", lost.message);
     return hy_process_agree(process);
 }

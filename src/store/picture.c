@@ -30,7 +30,7 @@ static void sample(void *context, const hy_array *array, const hy_box *piece, vo
         }
 }
 
-void hy_picture_save(hy_store *store, const hy_darray *field, hy_error *lost) {
+void hy_picture_save(hy_store *store, const hy_local_array *field, hy_error *lost) {
     hy_process *process = store->process;
     hy_box plane = hy_box_of(&field->array->shape);
     for (int axis = 0; axis < plane.axes - 2; axis++)

@@ -4,4 +4,4 @@
 #include "store/store.h"
 
 // If it cannot be written, that is a warning where the output has the field, and otherwise goes to `lost`.
-void hy_picture_save(hy_store *store, const hy_darray *field, hy_error *lost);
+void hy_picture_save(hy_store *store, const hy_local_array *field, hy_error *lost);

@@ -7,13 +7,13 @@
 
 #include <stdlib.h>
 
-static void make_place(hy_output *output, hy_darray *darray) {
-    hy_output_array saved = hy_output_array_of(darray->array);
-    if (darray->array->compress) {
-        hy_chunking chunking = hy_array_chunking(darray->array, 0);
+static void make_place(hy_output *output, hy_local_array *local) {
+    hy_output_array saved = hy_output_array_of(local->array);
+    if (local->array->compress) {
+        hy_chunking chunking = hy_array_chunking(local->array, 0);
         hy_output_create_compressed(output, &saved, &chunking);
     } else {
-        darray->output_offset = hy_output_place_array(output, &saved);
+        local->output_offset = hy_output_place_array(output, &saved);
     }
 }
 
@@ -43,26 +43,26 @@ static void place_farm(hy_store *store, const hy_ready_stage *ready) {
 
 bool hy_save_places(hy_store *store) {
     hy_process *process = store->process;
-    HY_EACH (darray, *store->arrays) {
-        if (hy_process_leads(process) && darray->array->in_snapshots && darray->array->origin)
-            hy_output_keep_origin(store->output, darray->array->origin);
-        if (!darray->array->save) continue;
-        if (hy_process_leads(process)) make_place(store->output, darray);
-        hy_world_broadcast(process->world, 0, &darray->output_offset, sizeof darray->output_offset);
+    HY_EACH (local, *store->arrays) {
+        if (hy_process_leads(process) && local->array->in_snapshots && local->array->origin)
+            hy_output_keep_origin(store->output, local->array->origin);
+        if (!local->array->save) continue;
+        if (hy_process_leads(process)) make_place(store->output, local);
+        hy_world_broadcast(process->world, 0, &local->output_offset, sizeof local->output_offset);
     }
     HY_EACH (ready, *store->stages) place_farm(store, ready);
     return hy_process_agree(process);
 }
 
-static void save_array(hy_store *store, const hy_darray *darray) {
-    const hy_array *array = darray->array;
+static void save_array(hy_store *store, const hy_local_array *local) {
+    const hy_array *array = local->array;
     if (hy_process_leads(store->process)) hy_attributes_save(store->output, array->name, &array->attributes);
     if (array->is_stream) return;
     if (array->compress)
-        hy_field_compress(store->arrays, darray,
+        hy_field_compress(store->arrays, local,
                           &(hy_compressed_target){store->output, array->name, hy_array_chunking(array, 0)});
     else
-        hy_field_save(store->arrays, darray, &(hy_range){darray->output_offset, INT64_MAX});
+        hy_field_save(store->arrays, local, &(hy_range){local->output_offset, INT64_MAX});
 }
 
 // A field has values from the start. A result has them once a stage that assigns it has ended, and a stream
@@ -70,9 +70,9 @@ static void save_array(hy_store *store, const hy_darray *darray) {
 bool *hy_find_computed(const hy_store *store, hy_arena *arena) {
     bool *computed = HY_NEW(arena, bool, store->arrays->count);
     for (int n = 0; n < store->arrays->count; n++) {
-        const hy_darray *darray = &store->arrays->at[n];
-        computed[n] = darray->array->is_stream ? store->stages->state.position > darray->array->last_writer
-                                               : !darray->array->is_result || darray->given;
+        const hy_local_array *local = &store->arrays->at[n];
+        computed[n] = local->array->is_stream ? store->stages->state.position > local->array->last_writer
+                                              : !local->array->is_result || local->given;
     }
     HY_EACH (ready, *store->stages) {
         if (!ready->progress->runs) continue;
@@ -86,11 +86,11 @@ bool *hy_find_computed(const hy_store *store, hy_arena *arena) {
 static void save_arrays(hy_store *store) {
     hy_arena arena = {0};
     const bool *computed = hy_find_computed(store, &arena);
-    HY_EACH (darray, *store->arrays) {
-        if (darray->array->save && computed[darray - store->arrays->at])
-            save_array(store, darray);
-        else if (hy_process_leads(store->process) && !darray->array->hidden)
-            hy_output_discard(store->output, darray->array->name);
+    HY_EACH (local, *store->arrays) {
+        if (local->array->save && computed[local - store->arrays->at])
+            save_array(store, local);
+        else if (hy_process_leads(store->process) && !local->array->hidden)
+            hy_output_discard(store->output, local->array->name);
     }
     hy_arena_free(&arena);
 }
@@ -171,9 +171,9 @@ bool hy_save_all(hy_store *store) {
     if (hy_process_leads(process)) {
         hy_attributes_save(store->output, "/", &program->settings.attributes);
         HY_EACH (result, program->results)
-            if (result->save && store->stages->engine->slots[result->slot].bits != HY_UNASSIGNED_BITS)
+            if (result->save && store->stages->runtime->slots[result->slot].bits != HY_UNASSIGNED_BITS)
                 hy_output_write_scalar(store->output, result->name,
-                                       hy_canonical(store->stages->engine->slots[result->slot].f64));
+                                       hy_canonical(store->stages->runtime->slots[result->slot].f64));
         if (store->earlier_seeds)
             hy_output_set_text(store->output, "hyapp", "earlier_seeds", store->earlier_seeds);
         hy_output_write_text(store->output, "hyapp/config", program->text);

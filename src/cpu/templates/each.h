@@ -90,19 +90,19 @@ HY_INLINE void hy_run_share(const hy_arguments *arguments, int worker, int worke
     // Cells of a region that lie far apart are a segment each.
     const bool sparse = hy_region_step[HY_LAST] > HY_STEP;
     const int64_t apart = sparse ? hy_region_step[HY_LAST] : HY_SEGMENT;
-    int64_t segments = (end - first + apart - 1) / apart, items = lines * segments;
+    int64_t segments = (end - first + apart - 1) / apart, pieces = lines * segments;
     hy_total totals[HY_FOLD_TOTAL + 1];
     int guesses[HY_FOLD_TOTAL + 1] = {0}; // of the exponent of a sum's values
     HY_EACH_CPU_FOLD(fold) totals[fold] = (hy_total){hy_fold_start(fold)};
 
     // Heavy cells may differ in cost, so workers take turns; light ones are read faster in one piece.
     bool in_turns = HY_MOSTLY_COMPUTES && !HY_FOLD_TOTAL;
-    int64_t item = in_turns ? worker : items * worker / workers,
-            last = in_turns ? items : items * (worker + 1) / workers;
-    for (; item < last; item += in_turns ? workers : 1) {
-        hy_cells at = {.first = first + item % segments * apart};
+    int64_t piece = in_turns ? worker : pieces * worker / workers,
+            last = in_turns ? pieces : pieces * (worker + 1) / workers;
+    for (; piece < last; piece += in_turns ? workers : 1) {
+        hy_cells at = {.first = first + piece % segments * apart};
         at.end = hy_least(end, at.first + (sparse ? 1 : HY_SEGMENT));
-        hy_find_line(arguments, band, item / segments, at.index);
+        hy_find_line(arguments, band, piece / segments, at.index);
         at.index[HY_LAST] = at.first;
         hy_sieve sieves[HY_FOLD_TOTAL + 1];
         HY_EACH_CPU_FOLD(fold) sieves[fold] = hy_sieve_for(guesses[fold]);
@@ -114,7 +114,7 @@ HY_INLINE void hy_run_share(const hy_arguments *arguments, int worker, int worke
             else if (hy_fold_adds(hy_folds[fold].kind))
                 guesses[fold] = hy_sum_exactly(&totals[fold], ((hy_folded *)scratch)->value[fold], count);
             hy_fold_segment(fold, &totals[fold], scratch, count, hy_flat(&at));
-            if (item % 65536 == 0) hy_total_carry(&totals[fold]);
+            if (piece % 65536 == 0) hy_total_carry(&totals[fold]);
         }
     }
     HY_EACH_CPU_FOLD(fold)((hy_total *)arguments->partials)[worker * HY_FOLD_TOTAL + fold] = totals[fold];
@@ -127,8 +127,8 @@ void hy_entry_point(const hy_arguments *arguments, int worker, int workers, void
     words[HY_BINS_OWN_COPY].bits = (uint64_t)workers <= words[HY_BINS_COPIES].bits ? worker : -1;
     arguments = &own;
     if (hy_launch_applies(arguments)) {
-        for (int64_t item = own.end * worker / workers; item < own.end * (worker + 1) / workers; item++)
-            hy_apply(words, item);
+        for (int64_t piece = own.end * worker / workers; piece < own.end * (worker + 1) / workers; piece++)
+            hy_apply(words, piece);
         return;
     }
 #endif

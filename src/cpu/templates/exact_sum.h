@@ -10,7 +10,7 @@
 enum {
     HY_SUM_CHAINS = HY_LANES / HY_SUM_LANES, // a vector of float32 fills two
     HY_SUM_HEADROOM = 12,                    // bits, for the sum of 1024 values
-    HY_SUM_WINDOW = 53 - HY_SUM_HEADROOM,
+    HY_SUM_STAGE_BITS = 53 - HY_SUM_HEADROOM,
     HY_SUM_TRIES = 4,
 };
 
@@ -28,7 +28,7 @@ typedef struct {
 HY_INLINE hy_sieve hy_sieve_for(int exponent) {
     hy_sieve sieve = {0};
     HY_EACH_STAGE(2) {
-        int64_t own = hy_most(exponent - stage * HY_SUM_WINDOW, 0) + HY_SUM_HEADROOM;
+        int64_t own = hy_most(exponent - stage * HY_SUM_STAGE_BITS, 0) + HY_SUM_HEADROOM;
         sieve.start[stage] = hy_from_bits((uint64_t)own << 52 | (uint64_t)1 << 51);
         HY_EACH_CHAIN sieve.running[stage][chain] += sieve.start[stage];
     }

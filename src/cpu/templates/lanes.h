@@ -185,7 +185,7 @@ HY_DEFINE_PICKS(f64, )
 #include "cpu/templates/vectors.h"
 
 // A few calls are inlined. More would be slow to compile.
-#if HY_LONG_CALLS * HY_WAYS <= 8
+#if HY_LONG_CALLS * HY_ITEMS <= 8
 #define HY_MAYBE_INLINE HY_INLINE
 #else
 #define HY_MAYBE_INLINE static __attribute__((noinline))

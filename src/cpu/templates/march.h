@@ -126,7 +126,7 @@ static void hy_load_plane(const hy_tile_walk *walk, const hy_march_version *vers
     hy_finish_plane(walk, version, z);
 }
 
-// While a level works on a line, it asks for its share of what the next turn loads and stores.
+// While a level works on a line, it asks for its share of what the next iteration loads and stores.
 HY_INLINE void hy_prefetch(const hy_tile_walk *walk, const hy_march_level *level, int z, int y) {
     const int share = (hy_tile[HY_X] + hy_margin[HY_X][0] + hy_margin[HY_X][1]) / HY_LEVEL_TOTAL + 1;
     int64_t x = walk->box.first[HY_X] - hy_margin[HY_X][0] + (level - hy_levels) * share;

@@ -8,7 +8,7 @@
 
 enum {
     HY_LAST = HY_AXES - 1,
-    HY_STEP = HY_LANES * HY_WAYS,
+    HY_STEP = HY_LANES * HY_ITEMS,
     // A formula that mostly computes is compiled once, with the checks at the rim.
     HY_MOSTLY_COMPUTES = HY_HEAVY && HY_LOADS <= 16,
     // Checks of all axes would take minutes to compile for very many loads, so then they are called.
@@ -92,14 +92,14 @@ HY_INLINE bool hy_is_blended(int operand, int shift) {
         hy_truth within = high ? hy_lanes_below(x, length) : ~hy_lanes_below(x, 0);                          \
         return HY_SELECT(type, within, *(hy_##type *)(line + x), beyond);                                    \
     }                                                                                                        \
-    HY_INLINE hy_##type hy_load_##type(const hy_word *words, const hy_cells *at, int way, int operand,       \
+    HY_INLINE hy_##type hy_load_##type(const hy_word *words, const hy_cells *at, int item, int operand,      \
                                        const int offset[4]) {                                                \
         bool outside = false;                                                                                \
         const hy_one_##type *line =                                                                          \
             (hy_one_##type *)words[2 * operand].bits + hy_place(at, operand, offset, &outside);              \
         if (outside) return hy_##type##_of(HY_OUTSIDE_##type(words));                                        \
         int shift = offset[HY_LAST];                                                                         \
-        int64_t x = at->index[HY_LAST] + way * HY_LANES + shift;                                             \
+        int64_t x = at->index[HY_LAST] + item * HY_LANES + shift;                                            \
         if (HY_FOLD_TOTAL && !shift) hy_look_ahead(at, operand, (char *)(line + x), sizeof *line);           \
         hy_boundary side = hy_operands[operand].boundary[HY_LAST][shift > 0];                                \
         if (at->near_rim && shift && side != HY_BOUNDARY_FIXED &&                                            \
@@ -111,16 +111,16 @@ HY_INLINE bool hy_is_blended(int operand, int shift) {
         return hy_operands[operand].stride[HY_LAST] ? *(hy_##type *)(line + x) : hy_##type##_of(*line);      \
     }                                                                                                        \
     static __attribute__((noinline, unused)) hy_##type hy_load_apart_##type(                                 \
-        const hy_word *words, const hy_cells *at, int way, int operand, int i, int j, int k, int l) {        \
-        return hy_load_##type(words, at, way, operand, (int[]){i, j, k, l});                                 \
+        const hy_word *words, const hy_cells *at, int item, int operand, int i, int j, int k, int l) {       \
+        return hy_load_##type(words, at, item, operand, (int[]){i, j, k, l});                                \
     }                                                                                                        \
     static __attribute__((noinline, unused)) void hy_store_part_##type(hy_one_##type *cells, int64_t count,  \
                                                                        hy_##type value) {                    \
         if (count > 0) __builtin_memcpy(cells, &value, count * sizeof *cells);                               \
     }                                                                                                        \
-    HY_INLINE void hy_store_##type(const hy_word *words, const hy_cells *at, int way, int operand,           \
+    HY_INLINE void hy_store_##type(const hy_word *words, const hy_cells *at, int item, int operand,          \
                                    hy_##type value) {                                                        \
-        int64_t x = at->index[HY_LAST] + way * HY_LANES;                                                     \
+        int64_t x = at->index[HY_LAST] + item * HY_LANES;                                                    \
         hy_one_##type *line =                                                                                \
             (hy_one_##type *)words[2 * operand + 1].bits + hy_place(at, operand, (int[4]){0}, 0);            \
         const int64_t step = hy_region_step[HY_LAST];                                                        \
@@ -145,10 +145,10 @@ HY_INLINE int64_t hy_flat(const hy_cells *at) {
     return flat;
 }
 
-HY_INLINE hy_truth hy_inside(const hy_cells *at, int way, int axis, int low, int high) {
+HY_INLINE hy_truth hy_inside(const hy_cells *at, int item, int axis, int low, int high) {
     if (!at->near_rim) return hy_truth_of(1);
     if (axis == HY_LAST)
-        return hy_lanes_within(at->index[axis] + way * HY_LANES, low, hy_length[axis] - high);
+        return hy_lanes_within(at->index[axis] + item * HY_LANES, low, hy_length[axis] - high);
     return hy_truth_of(at->index[axis] >= low && at->index[axis] < hy_length[axis] - high);
 }
 
@@ -156,9 +156,9 @@ HY_INLINE hy_truth hy_inside(const hy_cells *at, int way, int axis, int low, int
 HY_INLINE int hy_stages(int fold) { return hy_folds[fold].narrow ? 1 : 2; }
 
 #define HY_DEFINE_FOLD(type)                                                                                 \
-    HY_INLINE void hy_fold_##type(const hy_cells *at, int way, int fold, hy_folded *folded,                  \
+    HY_INLINE void hy_fold_##type(const hy_cells *at, int item, int fold, hy_folded *folded,                 \
                                   hy_sieve *sieves, hy_##type x, hy_truth selected) {                        \
-        int64_t first = at->index[HY_LAST] + way * HY_LANES, place = at->buffered + first - at->first;       \
+        int64_t first = at->index[HY_LAST] + item * HY_LANES, place = at->buffered + first - at->first;      \
         if (hy_folds[fold].masked) HY_EACH_LANE folded->taken[fold][place + lane] = selected[lane];          \
         bool sifts = sieves && hy_fold_adds(hy_folds[fold].kind);                                            \
         if (at->near_rim) selected &= hy_lanes_within(first, first, at->end);                                \
@@ -176,17 +176,17 @@ HY_DEFINE_FOLD(f64)
 
 #define HY_LOAD(type, number, operand, ...)                                                                  \
     (HY_WIDE && at.near_rim && !at.inner_line                                                                \
-         ? hy_load_apart_##type(words, &at, way, operand, __VA_ARGS__)                                       \
-         : hy_load_##type(words, &at, way, operand, (int[]){__VA_ARGS__}))
+         ? hy_load_apart_##type(words, &at, item, operand, __VA_ARGS__)                                      \
+         : hy_load_##type(words, &at, item, operand, (int[]){__VA_ARGS__}))
 #define HY_STORE(type, operand, value)                                                                       \
-    if (!hy_operands[operand].inherits) hy_store_##type(words, &at, way, operand, value)
+    if (!hy_operands[operand].inherits) hy_store_##type(words, &at, item, operand, value)
 #define HY_INDEX(axis)                                                                                       \
-    (axis == HY_LAST ? hy_lanes_from(at.index[axis] + way * HY_LANES) : hy_f64_of(at.index[axis]))
-#define HY_FLAT hy_lanes_from(hy_flat(&at) + way * HY_LANES)
-#define HY_INSIDE(axis, low, high) hy_inside(&at, way, axis, low, high)
+    (axis == HY_LAST ? hy_lanes_from(at.index[axis] + item * HY_LANES) : hy_f64_of(at.index[axis]))
+#define HY_FLAT hy_lanes_from(hy_flat(&at) + item * HY_LANES)
+#define HY_INSIDE(axis, low, high) hy_inside(&at, item, axis, low, high)
 #define HY_EXISTS                                                                                            \
-    (at.near_rim ? hy_lanes_within(at.index[HY_LAST] + way * HY_LANES, 0, at.end) : hy_truth_of(1))
-#define HY_FOLD(type, fold, x, selected) hy_fold_##type(&at, way, fold, folded, sieves, x, selected)
+    (at.near_rim ? hy_lanes_within(at.index[HY_LAST] + item * HY_LANES, 0, at.end) : hy_truth_of(1))
+#define HY_FOLD(type, fold, x, selected) hy_fold_##type(&at, item, fold, folded, sieves, x, selected)
 
 #define HY_FORMULA_TAKES                                                                                     \
     const hy_word *restrict words, hy_cells at, hy_folded *restrict folded, hy_sieve *sieves

@@ -16,10 +16,10 @@ typedef struct {
     hy_axis_tally sum;
 } cell_sum;
 
-static hy_engine *engine_of(const hy_bins *bins) { return bins->footprints->engine; }
+static hy_runtime *runtime_of(const hy_bins *bins) { return bins->footprints->runtime; }
 static const hy_sweep *sweep_of(const hy_bins *bins) { return bins->footprints->tiling->sweep; }
 static int64_t bytes_of(const hy_bins *bins) { return bins->count * bins->copies * (int64_t)sizeof(hy_bin); }
-static char *memory_of(const hy_bins *bins) { return bins->own ? bins->own : engine_of(bins)->bins; }
+static char *memory_of(const hy_bins *bins) { return bins->own ? bins->own : runtime_of(bins)->bins; }
 static bool are_hashed(const hy_bins *bins) { return bins->count < bins->places; }
 static bool are_remote(const hy_bins *bins) { return bins->target->where == HY_IN_BINS; }
 static bool are_all_sent(const hy_bins *bins) {
@@ -38,29 +38,29 @@ static void choose_size(hy_bins *bins, int64_t writes) {
     if (bins->count >= bins->places || tiling->shared_counts) bins->count = bins->places;
     // Threads would queue up for a few bins.
     const int64_t most_bins = 1 << 18, least_writes = 16;
-    const int64_t wanted = tiling->is_gpu ? 64 : engine_of(bins)->process->device->info.threads;
+    const int64_t wanted = tiling->is_gpu ? 64 : runtime_of(bins)->process->device->info.threads;
     bins->copies = are_hashed(bins) || tiling->shared_counts || !bins->count
                        ? 1
                        : HY_MAX(1, HY_MIN(wanted, HY_MIN(most_bins, writes / least_writes) / bins->count));
 }
 
 static void prepare_route(hy_bins *bins, int64_t writes) {
-    hy_engine *engine = engine_of(bins);
+    hy_runtime *runtime = runtime_of(bins);
     const hy_code *code = &sweep_of(bins)->code;
-    bool *wanted = HY_NEW(&engine->process->arena, bool, code->ops.count);
+    bool *wanted = HY_NEW(&runtime->process->arena, bool, code->ops.count);
     HY_EACH (op, code->ops)
         if (op->opcode == HY_OP_SCATTER) wanted[op->operand[1]] = wanted[op->operand[2]] = true;
-    bins->dependencies = hy_dependencies_of(sweep_of(bins), wanted, &engine->process->arena);
+    bins->dependencies = hy_dependencies_of(sweep_of(bins), wanted, &runtime->process->arena);
     const int64_t entries = are_all_sent(bins) ? bins->count : HY_MIN(bins->count, writes);
-    hy_cell_list_reserve(&bins->list, engine->arrays->pool, entries);
+    hy_cell_list_reserve(&bins->list, runtime->arrays->pool, entries);
     bins->received.capacity = entries * (int64_t)sizeof(hy_bin);
-    hy_pool_reserve(engine->arrays->pool, &bins->received.memory, bins->received.capacity, HY_MEMORY_PLAIN);
+    hy_pool_reserve(runtime->arrays->pool, &bins->received.memory, bins->received.capacity, HY_MEMORY_PLAIN);
 }
 
 void hy_bins_prepare(hy_bins *bins, const hy_footprints *footprints, const hy_kernel *kernel) {
     const hy_sweep *sweep = footprints->tiling->sweep;
     if (sweep->scatter < HY_SCATTER_COUNT) return;
-    hy_engine *engine = footprints->engine;
+    hy_runtime *runtime = footprints->runtime;
     *bins = (hy_bins){
         footprints, hy_footprint_of_operand(footprints, (int)(hy_scatter_target(sweep) - sweep->operands.at)),
         kernel};
@@ -74,21 +74,21 @@ void hy_bins_prepare(hy_bins *bins, const hy_footprints *footprints, const hy_ke
     choose_size(bins, writes);
     if (are_remote(bins)) prepare_route(bins, writes);
     // The sums of a checkpoint go to their owners too, even on one rank.
-    if (are_remote(bins) || footprints->in_pipeline) hy_mover_request_kernel(&engine->arrays->mover);
+    if (are_remote(bins) || footprints->in_pipeline) hy_mover_request_kernel(&runtime->arrays->mover);
     if (footprints->in_pipeline || keep_their_keys(bins))
-        hy_pool_reserve(engine->arrays->pool, &bins->own, bytes_of(bins), HY_MEMORY_ZEROED);
+        hy_pool_reserve(runtime->arrays->pool, &bins->own, bytes_of(bins), HY_MEMORY_ZEROED);
     else
-        engine->bin_bytes = HY_MAX(engine->bin_bytes, bytes_of(bins));
+        runtime->bin_bytes = HY_MAX(runtime->bin_bytes, bytes_of(bins));
 }
 
 static void clear(const hy_bins *bins) {
-    hy_device *device = engine_of(bins)->process->device;
+    hy_device *device = runtime_of(bins)->process->device;
     if (bins->count) device->clear(device, HY_QUEUE_MAIN, memory_of(bins), bytes_of(bins));
 }
 
 void hy_bins_begin(hy_bins *bins) {
     if (!bins->footprints || !are_remote(bins)) return;
-    if (!hy_dependencies_have_changed(&bins->dependencies, engine_of(bins)) || bins->route != HY_ROUTE_HOLDS)
+    if (!hy_dependencies_have_changed(&bins->dependencies, runtime_of(bins)) || bins->route != HY_ROUTE_HOLDS)
         return;
     if (keep_their_keys(bins)) clear(bins);
     bins->route = HY_ROUTE_IS_STALE;
@@ -106,7 +106,7 @@ static hy_word *words_in(const hy_bins *bins, hy_arguments *arguments) {
 }
 
 void hy_bins_launch(const hy_bins *bins, hy_queue queue, int64_t blocks, hy_arguments *arguments) {
-    hy_device *device = engine_of(bins)->process->device;
+    hy_device *device = runtime_of(bins)->process->device;
     hy_word *pass = &words_in(bins, arguments)[HY_BINS_PASS];
     for (pass->bits = sweep_of(bins)->scatter == HY_SCATTER_SUM ? HY_PASS_MEASURE : HY_PASS_ADD;
          pass->bits <= HY_PASS_ADD; pass->bits++)
@@ -120,14 +120,14 @@ static double amount_of(const hy_bins *bins) {
         hy_code_op(&sweep->code, hy_code_op(&sweep->code, sweep->code.ops.count - 1)->operand[0]);
     if (value->opcode != HY_OP_SCALAR) return value->value.f64;
     hy_word scalars[HY_WORDS];
-    hy_code_run(&sweep->arguments, engine_of(bins)->slots, scalars);
+    hy_code_run(&sweep->arguments, runtime_of(bins)->slots, scalars);
     return scalars[value->id].f64;
 }
 
 // One of the passes that take the bins, or the runs, in place of the sweep's cells.
 static void launch_over_bins(const hy_bins *bins, hy_bin_pass pass) {
-    hy_process *process = engine_of(bins)->process;
-    const hy_view held = hy_darray_view(bins->target->field);
+    hy_process *process = runtime_of(bins)->process;
+    const hy_view held = hy_local_view(bins->target->field);
     const bool takes_runs = pass == HY_PASS_APPLY_RUNS;
     hy_arguments arguments = {.end = takes_runs ? bins->run_count : bins->count};
     hy_word *words = words_in(bins, &arguments);
@@ -159,8 +159,8 @@ typedef void bin_visitor(void *context, int64_t number, int64_t cell, const hy_b
 
 // On the host, after their copies are merged.
 static void visit_used_bins(const hy_bins *bins, bin_visitor *visit, void *context) {
-    hy_device *device = engine_of(bins)->process->device;
-    hy_bin *piece = (hy_bin *)engine_of(bins)->arrays->staging;
+    hy_device *device = runtime_of(bins)->process->device;
+    hy_bin *piece = (hy_bin *)runtime_of(bins)->arrays->staging;
     const int64_t size = sizeof *piece, most = HY_STAGING_BYTES / size;
     for (int64_t first = 0; first < bins->count; first += most) {
         const int64_t count = HY_MIN(most, bins->count - first);
@@ -193,7 +193,7 @@ static void list_restored(hy_bins *bins, listing *list) {
     hy_bin *made = hy_allocate((size_t)count + 1, sizeof *made);
     for (int64_t n = 0; n < count; n++) made[n] = hy_bin_of_tally(sums[n].sum);
     hy_buffer buffer = {0};
-    hy_buffer_upload(&buffer, engine_of(bins)->process, made, count * (int64_t)sizeof *made);
+    hy_buffer_upload(&buffer, runtime_of(bins)->process, made, count * (int64_t)sizeof *made);
     list->first_place = place_of(buffer.memory);
     for (int64_t n = 0; n < count; n++) list_bin(list, n, sums[n].cell, NULL);
     hy_text_free(&bins->restored);
@@ -207,7 +207,7 @@ static int by_first_word(const void *a, const void *b) {
 
 // The bins of one cell are received side by side, as a run.
 static void arrange_runs(hy_bins *bins, hy_requests asked) {
-    hy_process *process = engine_of(bins)->process;
+    hy_process *process = runtime_of(bins)->process;
     hy_listed_cell *sorted = hy_allocate((size_t)asked.count + 1, sizeof *sorted);
     hy_bin_run *runs = hy_allocate((size_t)asked.count + 1, sizeof *runs);
     for (int64_t n = 0; n < asked.count; n++) sorted[n] = (hy_listed_cell){asked.cells[n], n};
@@ -228,7 +228,7 @@ static void arrange_runs(hy_bins *bins, hy_requests asked) {
 }
 
 static void route(hy_bins *bins) {
-    hy_process *process = engine_of(bins)->process;
+    hy_process *process = runtime_of(bins)->process;
     listing list = {.first_place = place_of(memory_of(bins))};
     const bool sends_all = are_all_sent(bins) && !bins->footprints->in_pipeline;
     for (int64_t n = 0; sends_all && n < bins->count; n++) list_bin(&list, n, cell_at(bins, n), NULL);
@@ -257,11 +257,11 @@ void hy_bins_apply(hy_bins *bins) {
         launch_over_bins(bins, HY_PASS_APPLY);
         return;
     }
-    hy_engine *engine = engine_of(bins);
+    hy_runtime *runtime = runtime_of(bins);
     const double start = hy_clock();
     merge_copies(bins);
     if (bins->route < HY_ROUTE_HOLDS) route(bins);
-    hy_mover_run(&engine->arrays->mover, &bins->list.move,
+    hy_mover_run(&runtime->arrays->mover, &bins->list.move,
                  hy_view_of_list((uintptr_t)bins->received.memory, bins->list.owned.memory, sizeof(hy_bin)),
                  hy_view_of_list(0, bins->list.places.memory, sizeof(hy_bin)));
     launch_over_bins(bins, HY_PASS_APPLY_RUNS);
@@ -269,7 +269,7 @@ void hy_bins_apply(hy_bins *bins) {
         launch_over_bins(bins, HY_PASS_EMPTY);
     else
         clear(bins);
-    engine->process->halo_seconds += hy_clock() - start;
+    runtime->process->halo_seconds += hy_clock() - start;
 }
 
 // Leaves one for each cell, in order.
@@ -315,7 +315,7 @@ void hy_bins_save(const hy_bins *bins, int sweep, hy_partials *saved) {
     visit_used_bins(bins, save_bin, &own);
     hy_arena arena = {0};
     const hy_messages heard = hy_exchange_unexpected(
-        engine_of(bins)->process->world,
+        runtime_of(bins)->process->world,
         &(hy_messages){&(hy_message){0, own.sums.data, (int64_t)own.sums.length}, 1}, &arena);
     own.sums.length = 0;
     HY_EACH (message, heard) hy_text_append(&own.sums, message->data, (size_t)message->bytes);

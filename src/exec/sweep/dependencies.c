@@ -13,13 +13,13 @@ hy_dependencies hy_dependencies_of(const hy_sweep *sweep, bool *wanted, hy_arena
     return dependencies;
 }
 
-bool hy_dependencies_have_changed(hy_dependencies *dependencies, const hy_engine *engine) {
+bool hy_dependencies_have_changed(hy_dependencies *dependencies, const hy_runtime *runtime) {
     int64_t changes = 0;
-    HY_EACH (array, dependencies->arrays) changes += engine->arrays->at[*array].changes;
+    HY_EACH (array, dependencies->arrays) changes += runtime->arrays->at[*array].changes;
     bool changed = changes != dependencies->changes;
     dependencies->changes = changes;
     hy_word scalars[HY_WORDS] = {0}; // a float32 fills only half of one
-    hy_code_run(&dependencies->sweep->arguments, engine->slots, scalars);
+    hy_code_run(&dependencies->sweep->arguments, runtime->slots, scalars);
     for (int n = 0; n < dependencies->arguments.count; n++) {
         changed |= dependencies->values[n].bits != scalars[dependencies->arguments.at[n]].bits;
         dependencies->values[n] = scalars[dependencies->arguments.at[n]];

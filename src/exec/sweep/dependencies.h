@@ -2,7 +2,7 @@
 // answer.
 #pragma once
 
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 
 typedef struct {
     const hy_sweep *sweep;
@@ -14,4 +14,4 @@ typedef struct {
 // Nothing here is collective. `wanted` marks those operations, and gets the ones that they need too.
 hy_dependencies hy_dependencies_of(const hy_sweep *sweep, bool *wanted, hy_arena *arena);
 bool hy_dependencies_have_changed(hy_dependencies *dependencies,
-                                  const hy_engine *engine); // since the last call
+                                  const hy_runtime *runtime); // since the last call

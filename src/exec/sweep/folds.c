@@ -7,14 +7,14 @@
 
 static int64_t bytes_of(const hy_folds *folds) { return hy_accumulator_bytes(&folds->totals); }
 
-void hy_folds_prepare(hy_engine *engine, hy_folds *folds, const hy_sweep *sweep, int steps) {
-    hy_process *process = engine->process;
-    *folds = (hy_folds){engine, sweep, sweep->kind == HY_SWEEP_AXIS ? 0 : steps * sweep->folds.count,
+void hy_folds_prepare(hy_runtime *runtime, hy_folds *folds, const hy_sweep *sweep, int steps) {
+    hy_process *process = runtime->process;
+    *folds = (hy_folds){runtime, sweep, sweep->kind == HY_SWEEP_AXIS ? 0 : steps * sweep->folds.count,
                         process->card.is_gpu ? 1 : process->device->info.threads};
     if (!folds->count) return;
     folds->totals =
         hy_accumulator_of(HY_AS_TOTALS, sweep, HY_NEW(&process->arena, hy_total, folds->count), folds->count);
-    hy_pool_reserve(engine->arrays->pool, &folds->partials,
+    hy_pool_reserve(runtime->arrays->pool, &folds->partials,
                     (int64_t)HY_BUFFER_SETS * folds->copies * bytes_of(folds),
                     HY_MEMORY_PINNED | HY_MEMORY_ZEROED);
 }
@@ -35,7 +35,7 @@ void hy_folds_absorb(const hy_folds *folds, int set) {
 }
 
 void hy_folds_combine(const hy_folds *folds) {
-    hy_process *process = folds->engine->process;
+    hy_process *process = folds->runtime->process;
     if (!folds->count) return;
     double start = hy_clock();
     hy_accumulator_combine(&folds->totals, process->world);
@@ -45,7 +45,7 @@ void hy_folds_combine(const hy_folds *folds) {
 void hy_folds_assign(const hy_folds *folds, int step) {
     const hy_sweep *sweep = folds->sweep;
     for (int n = 0; folds->count && n < sweep->folds.count; n++)
-        folds->engine->slots[sweep->folds.at[n].result].f64 =
+        folds->runtime->slots[sweep->folds.at[n].result].f64 =
             hy_accumulator_result(&folds->totals, (int64_t)step * sweep->folds.count + n);
 }
 
@@ -53,7 +53,7 @@ void hy_folds_save(const hy_folds *folds, hy_partials *saved) {
     if (!folds->count) return;
     hy_accumulator all = folds->totals;
     all.at = memcpy(hy_allocate(1, (size_t)bytes_of(folds)), all.at, (size_t)bytes_of(folds));
-    hy_accumulator_combine(&all, folds->engine->process->world);
+    hy_accumulator_combine(&all, folds->runtime->process->world);
     hy_partials_add(saved, "totals", all.at, bytes_of(folds));
     free(all.at);
 }

@@ -3,10 +3,10 @@
 
 #include "array/partials.h"
 #include "exec/sweep/accumulator.h"
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     const hy_sweep *sweep;
     int count;      // the sweep's folds, once for each step that a launch takes; 0 if they run along an axis
     int copies;     // totals that one launch may fill in, for each fold
@@ -15,7 +15,7 @@ typedef struct {
 } hy_folds;
 
 // These are not collective.
-void hy_folds_prepare(hy_engine *engine, hy_folds *folds, const hy_sweep *sweep, int steps);
+void hy_folds_prepare(hy_runtime *runtime, hy_folds *folds, const hy_sweep *sweep, int steps);
 void hy_folds_begin(const hy_folds *folds);
 void *hy_folds_partials(const hy_folds *folds, int set);
 void hy_folds_absorb(const hy_folds *folds, int set); // once the launch has ended

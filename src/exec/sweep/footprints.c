@@ -7,7 +7,7 @@ static const hy_operand *operand_of(const hy_footprints *footprints, const hy_fo
     return &footprints->tiling->sweep->operands.at[footprint->operand];
 }
 
-static int own_rank(const hy_footprints *footprints) { return footprints->engine->process->world->rank; }
+static int own_rank(const hy_footprints *footprints) { return footprints->runtime->process->world->rank; }
 
 typedef struct {
     const hy_footprints *all;
@@ -20,8 +20,8 @@ static void find_near(finding *found, hy_box held, hy_footprint_visitor *visit) 
     const hy_footprints *all = found->all;
     const hy_sweep *sweep = all->tiling->sweep;
     hy_word scalars[HY_WORDS];
-    hy_code_run(&sweep->arguments, all->engine->slots, scalars);
-    hy_footprint_find_near((hy_footprint_search){all->engine->program, sweep, found->footprint->operand,
+    hy_code_run(&sweep->arguments, all->runtime->slots, scalars);
+    hy_footprint_find_near((hy_footprint_search){all->runtime->program, sweep, found->footprint->operand,
                                                  scalars, all->tiling->partition, all->in_pipeline,
                                                  own_rank(all), held, visit, found});
 }
@@ -55,21 +55,21 @@ static int64_t bytes_of(const hy_footprint *footprint, const hy_box *box) {
 }
 
 static void place_copy(const hy_footprints *footprints, hy_footprint *footprint) {
-    hy_engine *engine = footprints->engine;
+    hy_runtime *runtime = footprints->runtime;
     const hy_operand *operand = operand_of(footprints, footprint);
     const hy_array *array = footprint->field->array;
-    const int ranks = engine->process->world->size;
+    const int ranks = runtime->process->world->size;
     finding found = {footprints, footprint};
     footprint->box = (hy_box){array->shape.axes};
     if (!footprints->tiling->sweep->on_owners) find_near(&found, hy_box_of(&array->shape), measure_box);
     if (!operand->written && (footprints->tiling->sweep->on_owners || found.with_whole == ranks ||
                               hy_is_worth_replicating(array))) {
         footprint->where = HY_IN_REPLICA;
-        footprint->replica = hy_replica_of(engine->arrays, operand->array);
+        footprint->replica = hy_replica_of(runtime->arrays, operand->array);
         return;
     }
     footprint->where = HY_IN_EXCERPT;
-    hy_arena *arena = &engine->process->arena;
+    hy_arena *arena = &runtime->process->arena;
     hy_excerpt *excerpt = &footprint->excerpt;
     *excerpt = (hy_excerpt){HY_NEW(arena, hy_box, ranks),
                             .buffer = {NULL, bytes_of(footprint, &footprint->box)},
@@ -77,8 +77,9 @@ static void place_copy(const hy_footprints *footprints, hy_footprint *footprint)
                             -1,
                             .last_seen = HY_NEW(arena, int64_t, ranks)};
     excerpt->boxes[own_rank(footprints)].axes = array->shape.axes;
-    hy_pool_reserve(engine->arrays->pool, &excerpt->buffer.memory, excerpt->buffer.capacity, HY_MEMORY_PLAIN);
-    hy_mover_request_kernel(&engine->arrays->mover);
+    hy_pool_reserve(runtime->arrays->pool, &excerpt->buffer.memory, excerpt->buffer.capacity,
+                    HY_MEMORY_PLAIN);
+    hy_mover_request_kernel(&runtime->arrays->mover);
 }
 
 static void place(const hy_footprints *footprints, hy_footprint *footprint, hy_ghosts *ghosts) {
@@ -88,13 +89,13 @@ static void place(const hy_footprints *footprints, hy_footprint *footprint, hy_g
         footprint->where = HY_IN_BATCH;
     } else if (fits_in_blocks(footprints, footprint)) {
         footprint->where = HY_IN_BLOCK;
-        hy_ghosts_add(&footprints->engine->halos, ghosts, operand->array, footprint->halo);
+        hy_ghosts_add(&footprints->runtime->halos, ghosts, operand->array, footprint->halo);
     } else if (operand->written && sweep->scatter >= HY_SCATTER_COUNT) {
         const hy_box cells = own_cells(footprints);
         footprint->where = HY_IN_BINS;
         footprint->halo = (hy_halo_size){0};
         footprint->box = footprints->in_pipeline ? hy_box_of(&footprint->field->array->shape)
-                                                 : hy_footprint_of(footprints->engine->program, sweep,
+                                                 : hy_footprint_of(footprints->runtime->program, sweep,
                                                                    footprint->operand, &cells, NULL);
     } else {
         place_copy(footprints, footprint);
@@ -105,7 +106,7 @@ static bool needs_no_other_rank(const void *context, const hy_box *cells) {
     const hy_footprints *footprints = context;
     HY_EACH (footprint, *footprints) {
         if (footprint->where != HY_IN_BLOCK && footprint->where != HY_IN_EXCERPT) continue;
-        const hy_box box = hy_footprint_of(footprints->engine->program, footprints->tiling->sweep,
+        const hy_box box = hy_footprint_of(footprints->runtime->program, footprints->tiling->sweep,
                                            footprint->operand, cells, NULL);
         hy_box block = footprint->field->block;
         const hy_partition *partition = &footprint->field->partition;
@@ -122,16 +123,16 @@ static bool needs_no_other_rank(const void *context, const hy_box *cells) {
     return true;
 }
 
-hy_footprints hy_footprints_prepare(hy_engine *engine, const hy_tiling *tiling, bool in_pipeline,
+hy_footprints hy_footprints_prepare(hy_runtime *runtime, const hy_tiling *tiling, bool in_pipeline,
                                     hy_ghosts *ghosts) {
     const hy_sweep *sweep = tiling->sweep;
-    hy_footprints footprints = {engine, tiling, in_pipeline};
+    hy_footprints footprints = {runtime, tiling, in_pipeline};
     if (!hy_sweep_is_indexed(sweep)) return footprints;
-    footprints.at = HY_NEW(&engine->process->arena, hy_footprint, sweep->operands.count);
+    footprints.at = HY_NEW(&runtime->process->arena, hy_footprint, sweep->operands.count);
     for (int n = 0; n < sweep->operands.count; n++) {
         if (!sweep->operands.at[n].indexing) continue;
         hy_footprint *footprint = &footprints.at[footprints.count++];
-        *footprint = (hy_footprint){n, &engine->arrays->at[sweep->operands.at[n].array]};
+        *footprint = (hy_footprint){n, &runtime->arrays->at[sweep->operands.at[n].array]};
         place(&footprints, footprint, ghosts);
     }
     if (!in_pipeline)
@@ -147,8 +148,8 @@ const hy_footprint *hy_footprint_of_operand(const hy_footprints *footprints, int
 
 hy_view hy_footprint_view(const hy_footprints *footprints, const hy_footprint *footprint, const hy_box *cells,
                           hy_box *box) {
-    const hy_darray *field = footprint->field;
-    const hy_view held = hy_darray_view(field);
+    const hy_local_array *field = footprint->field;
+    const hy_view held = hy_local_view(field);
     *box = hy_box_of(&field->array->shape);
     switch (footprint->where) {
     case HY_IN_BATCH: box->along[0] = cells->along[0]; break;
@@ -186,10 +187,10 @@ void hy_footprints_fill_words(const hy_footprints *footprints, const hy_box *cel
 bool hy_footprints_reach_own_block(const hy_footprints *footprints) {
     const hy_sweep *sweep = footprints->tiling->sweep;
     const int target = (int)(hy_scatter_target(sweep) - sweep->operands.at);
-    const hy_darray *field = hy_footprint_of_operand(footprints, target)->field;
+    const hy_local_array *field = hy_footprint_of_operand(footprints, target)->field;
     hy_word scalars[HY_WORDS];
-    hy_code_run(&sweep->arguments, footprints->engine->slots, scalars);
-    const hy_box box = hy_footprint_of(footprints->engine->program, sweep, target, &sweep->cells, scalars);
+    hy_code_run(&sweep->arguments, footprints->runtime->slots, scalars);
+    const hy_box box = hy_footprint_of(footprints->runtime->program, sweep, target, &sweep->cells, scalars);
     return hy_box_reaches(&box, &field->block, &field->array->shape);
 }
 
@@ -205,7 +206,7 @@ static bool overwrites_all(const finding *found, const hy_box *cells, const hy_b
 static void note_box(void *context, int rank, const hy_box *cells, const hy_box *box) {
     const finding *found = context;
     hy_excerpt *excerpt = &found->footprint->excerpt;
-    hy_arena *arena = &found->all->engine->process->arena;
+    hy_arena *arena = &found->all->runtime->process->arena;
     const bool has_values = excerpt->fetched_after == found->footprint->field->changes &&
                             excerpt->last_seen[rank] == excerpt->fetches - 1 &&
                             hy_box_equal(box, &excerpt->boxes[rank]);
@@ -218,7 +219,7 @@ static void note_box(void *context, int rank, const hy_box *cells, const hy_box 
 
 // Gives the view of this rank's copy.
 static hy_view plan_move(const hy_footprints *footprints, hy_footprint *footprint, const hy_ints *ranks) {
-    hy_process *process = footprints->engine->process;
+    hy_process *process = footprints->runtime->process;
     hy_excerpt *excerpt = &footprint->excerpt;
     hy_box box = excerpt->boxes[own_rank(footprints)];
     hy_buffer_fit(&excerpt->buffer, process, bytes_of(footprint, &box), HY_MEMORY_PLAIN);
@@ -236,21 +237,21 @@ void hy_footprints_fetch(const hy_footprints *footprints, hy_mover *mover) {
         excerpt->wanting.count = excerpt->near.count = 0;
         find_near(&(finding){footprints, footprint}, footprint->field->block, note_box);
         const hy_view copy = plan_move(footprints, footprint, &excerpt->wanting);
-        hy_mover_add(mover, &excerpt->move, copy, hy_darray_view(footprint->field));
+        hy_mover_add(mover, &excerpt->move, copy, hy_local_view(footprint->field));
         excerpt->fetched_after = footprint->field->changes;
     }
 }
 
 // No two ranks' boxes overlap.
 void hy_footprints_write_back(const hy_footprints *footprints) {
-    hy_engine *engine = footprints->engine;
+    hy_runtime *runtime = footprints->runtime;
     HY_EACH (footprint, *footprints) {
         if (footprint->where != HY_IN_EXCERPT || !operand_of(footprints, footprint)->written) continue;
         const double start = hy_clock();
         const hy_view copy = plan_move(footprints, footprint, &footprint->excerpt.near);
         hy_move_reverse(&footprint->excerpt.move);
-        hy_mover_run(&engine->arrays->mover, &footprint->excerpt.move, hy_darray_view(footprint->field),
+        hy_mover_run(&runtime->arrays->mover, &footprint->excerpt.move, hy_local_view(footprint->field),
                      copy);
-        engine->process->halo_seconds += hy_clock() - start;
+        runtime->process->halo_seconds += hy_clock() - start;
     }
 }

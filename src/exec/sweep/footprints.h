@@ -2,7 +2,7 @@
 #pragma once
 
 #include "array/replica.h"
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 #include "plan/tiling.h"
 
 // A dense copy of a box of the field, which may change from launch to launch.
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     int operand;
-    hy_darray *field;
+    hy_local_array *field;
     // The first that will do:
     enum {
         HY_IN_BATCH,   // of a stream
@@ -34,7 +34,7 @@ typedef struct {
 } hy_footprint;
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     const hy_tiling *tiling;
     bool in_pipeline; // then any rank may get any cell
     hy_footprint *at;
@@ -42,7 +42,7 @@ typedef struct {
 } hy_footprints;
 
 // These are not collective.
-hy_footprints hy_footprints_prepare(hy_engine *engine, const hy_tiling *tiling, bool in_pipeline,
+hy_footprints hy_footprints_prepare(hy_runtime *runtime, const hy_tiling *tiling, bool in_pipeline,
                                     hy_ghosts *ghosts);
 const hy_footprint *hy_footprint_of_operand(const hy_footprints *footprints, int operand);
 hy_view hy_footprint_view(const hy_footprints *footprints, const hy_footprint *footprint, const hy_box *cells,

@@ -8,11 +8,11 @@ static int64_t most_entries(const hy_arrays *arrays, const hy_lookup *lookup) {
     return lookup->places.count * hy_box_cells(&arrays->at[lookup->places.at[0]].block);
 }
 
-hy_lookups hy_lookups_prepare(hy_engine *engine, const hy_sweep *sweep) {
-    hy_arrays *arrays = engine->arrays;
+hy_lookups hy_lookups_prepare(hy_runtime *runtime, const hy_sweep *sweep) {
+    hy_arrays *arrays = runtime->arrays;
     hy_lookups lookups = {0};
     HY_EACH (lookup, sweep->lookups)
-        HY_APPEND(&engine->process->arena, lookups,
+        HY_APPEND(&runtime->process->arena, lookups,
                   (hy_ready_lookup){
                       lookup, .list.move.cell_bytes = hy_type_size(arrays->at[lookup->array].array->type),
                       .routed_after = -1, .fetched_after = -1});
@@ -28,8 +28,8 @@ static int64_t list_cells(hy_arrays *arrays, const hy_lookup *lookup, hy_listed_
     const double all = (double)hy_shape_cells(&arrays->at[lookup->array].array->shape);
     int64_t count = 0;
     for (int n = 0; n < lookup->places.count; n++) {
-        const hy_darray *places = &arrays->at[lookup->places.at[n]];
-        const hy_view values = hy_darray_view(&arrays->at[lookup->values.at[n]]);
+        const hy_local_array *places = &arrays->at[lookup->places.at[n]];
+        const hy_view values = hy_local_view(&arrays->at[lookup->values.at[n]]);
         const int last = places->block.axes - 1;
         for (hy_box piece = {0}; hy_field_next_piece(places, &places->block, &piece);) {
             hy_field_download(arrays->process->device, places, &piece, arrays->staging);
@@ -48,7 +48,7 @@ static int64_t list_cells(hy_arrays *arrays, const hy_lookup *lookup, hy_listed_
 }
 
 static void route(hy_arrays *arrays, hy_ready_lookup *ready) {
-    const hy_darray *field = &arrays->at[ready->lookup->array];
+    const hy_local_array *field = &arrays->at[ready->lookup->array];
     hy_listed_cell *cells = hy_allocate((size_t)most_entries(arrays, ready->lookup) + 1, sizeof *cells);
     const hy_requests asked = hy_cell_list_route(&ready->list, arrays->process, &field->partition, cells,
                                                  list_cells(arrays, ready->lookup, cells));
@@ -75,12 +75,12 @@ static hy_view cells_of_owner(const hy_arrays *arrays, const hy_ready_lookup *re
 
 // For writing them.
 static hy_view values_of_reader(hy_arrays *arrays, const hy_ready_lookup *ready) {
-    HY_EACH (array, ready->lookup->values) hy_darray_changed(&arrays->at[*array], false);
+    HY_EACH (array, ready->lookup->values) hy_local_changed(&arrays->at[*array], false);
     return hy_view_of_list(0, ready->list.places.memory, ready->list.move.cell_bytes);
 }
 
-void hy_lookups_fetch(hy_engine *engine, const hy_lookups *lookups, hy_mover *mover) {
-    hy_arrays *arrays = engine->arrays;
+void hy_lookups_fetch(hy_runtime *runtime, const hy_lookups *lookups, hy_mover *mover) {
+    hy_arrays *arrays = runtime->arrays;
     HY_EACH (ready, *lookups) {
         const int64_t changes = arrays->at[ready->lookup->array].changes;
         if (!route_if_stale(arrays, ready) && ready->fetched_after == changes) continue;
@@ -90,12 +90,12 @@ void hy_lookups_fetch(hy_engine *engine, const hy_lookups *lookups, hy_mover *mo
     }
 }
 
-int hy_lookups_plan_series(hy_engine *engine, const hy_lookups *lookups) {
+int hy_lookups_plan_series(hy_runtime *runtime, const hy_lookups *lookups) {
     const int64_t most_steps = 64, most_bytes = 256 << 10;
     int64_t steps = lookups->count ? most_steps : 1;
     HY_EACH (ready, *lookups) {
         const hy_shape block =
-            hy_partition_largest(&engine->arrays->at[ready->lookup->places.at[0]].partition);
+            hy_partition_largest(&runtime->arrays->at[ready->lookup->places.at[0]].partition);
         const int64_t bytes =
             ready->lookup->places.count * hy_shape_cells(&block) * ready->list.move.cell_bytes;
         steps = ready->lookup->is_steady ? HY_MAX(1, HY_MIN(steps, most_bytes / bytes)) : 1;
@@ -115,14 +115,14 @@ static void copy_entries(hy_mover *mover, int64_t count, hy_view to, hy_view fro
                  from);
 }
 
-void hy_lookups_sample(hy_engine *engine, const hy_lookups *lookups, int step, int steps) {
-    hy_arrays *arrays = engine->arrays;
+void hy_lookups_sample(hy_runtime *runtime, const hy_lookups *lookups, int step, int steps) {
+    hy_arrays *arrays = runtime->arrays;
     HY_EACH (ready, *lookups) {
         const hy_cell_list *list = &ready->list;
         if (!step && route_if_stale(arrays, ready)) {
-            hy_buffer_fit(&ready->sampled, engine->process, list->owned_count * steps * list->move.cell_bytes,
-                          HY_MEMORY_ZEROED);
-            hy_buffer_fit(&ready->arrived, engine->process, list->count * steps * list->move.cell_bytes,
+            hy_buffer_fit(&ready->sampled, runtime->process,
+                          list->owned_count * steps * list->move.cell_bytes, HY_MEMORY_ZEROED);
+            hy_buffer_fit(&ready->arrived, runtime->process, list->count * steps * list->move.cell_bytes,
                           HY_MEMORY_PLAIN);
         }
         copy_entries(&arrays->mover, list->owned_count, series_in(&ready->sampled, ready, step, steps),
@@ -139,8 +139,8 @@ void hy_lookups_send_series(const hy_lookups *lookups, int steps, hy_mover *move
     }
 }
 
-void hy_lookups_take(hy_engine *engine, const hy_lookups *lookups, int step, int steps) {
+void hy_lookups_take(hy_runtime *runtime, const hy_lookups *lookups, int step, int steps) {
     HY_EACH (ready, *lookups)
-        copy_entries(&engine->arrays->mover, ready->list.count, values_of_reader(engine->arrays, ready),
+        copy_entries(&runtime->arrays->mover, ready->list.count, values_of_reader(runtime->arrays, ready),
                      series_in(&ready->arrived, ready, step, steps));
 }

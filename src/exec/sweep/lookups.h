@@ -1,7 +1,7 @@
 // Asks the owners for just the cells that a sweep's lookups list.
 #pragma once
 
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 #include "move/cell_list.h"
 
 typedef struct {
@@ -13,14 +13,15 @@ typedef struct {
 
 typedef HY_LIST(hy_ready_lookup) hy_lookups;
 
-hy_lookups hy_lookups_prepare(hy_engine *engine, const hy_sweep *sweep); // not collective
+hy_lookups hy_lookups_prepare(hy_runtime *runtime, const hy_sweep *sweep); // not collective
 // Routes those whose places have changed, and adds to an exchange those whose values have.
-void hy_lookups_fetch(hy_engine *engine, const hy_lookups *lookups, hy_mover *mover);
+void hy_lookups_fetch(hy_runtime *runtime, const hy_lookups *lookups, hy_mover *mover);
 
 // An owner may have hundreds of readers. So steady lookups sample their cells for a series of steps, and send
 // those in one message for each reader. This gives the steps of a series, or 1 if they cannot, and is not
 // collective.
-int hy_lookups_plan_series(hy_engine *engine, const hy_lookups *lookups);
-void hy_lookups_sample(hy_engine *engine, const hy_lookups *lookups, int step, int steps);
+int hy_lookups_plan_series(hy_runtime *runtime, const hy_lookups *lookups);
+void hy_lookups_sample(hy_runtime *runtime, const hy_lookups *lookups, int step, int steps);
 void hy_lookups_send_series(const hy_lookups *lookups, int steps, hy_mover *mover);
-void hy_lookups_take(hy_engine *engine, const hy_lookups *lookups, int step, int steps); // into their values
+void hy_lookups_take(hy_runtime *runtime, const hy_lookups *lookups, int step,
+                     int steps); // into their values

@@ -12,73 +12,75 @@ static const hy_march_version *find_version(const hy_march *plan, int array, boo
     return NULL;
 }
 
-static void add_reads(hy_engine *engine, hy_ready_march *ready, int array, hy_halo_size halo) {
+static void add_reads(hy_runtime *runtime, hy_ready_march *ready, int array, hy_halo_size halo) {
     const hy_operand *operand = ready->plan.operands.at[array];
-    hy_halo_size with_surplus = halo;
-    with_surplus.depth[0] += ready->ghosts.surplus;
-    ready->replicas[array] = hy_replica_for(engine->arrays, &ready->plan.partition, operand, &with_surplus);
-    if (!ready->replicas[array]) hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array, halo);
+    hy_halo_size with_extra_depth = halo;
+    with_extra_depth.depth[0] += ready->ghosts.extra_depth;
+    ready->replicas[array] =
+        hy_replica_for(runtime->arrays, &ready->plan.partition, operand, &with_extra_depth);
+    if (!ready->replicas[array]) hy_ghosts_add(&runtime->halos, &ready->ghosts, operand->array, halo);
 }
 
-static void add_halos(hy_engine *engine, hy_ready_march *ready) {
+static void add_halos(hy_runtime *runtime, hy_ready_march *ready) {
     const hy_march *plan = &ready->plan;
     hy_ghosts *ghosts = &ready->ghosts;
     *ghosts = hy_ghosts_of(&plan->partition, hy_march_grain(plan), !hy_march_folds(plan));
-    ghosts->surplus = hy_fusion_surplus(plan);
-    ready->replicas = HY_NEW(&engine->process->arena, hy_replica *, plan->arrays.count);
-    int beyond = hy_march_halo(plan, plan->margin).periodic & 1 ? ghosts->surplus : 0;
+    ghosts->extra_depth = hy_fusion_extra_depth(plan);
+    ready->replicas = HY_NEW(&runtime->process->arena, hy_replica *, plan->arrays.count);
+    int beyond = hy_march_halo(plan, plan->margin).periodic & 1 ? ghosts->extra_depth : 0;
     ghosts->existing = (hy_range){-beyond, plan->stage->shape.length[0] + beyond};
     for (int n = 0; n < plan->arrays.count; n++) {
         const int array = plan->operands.at[n]->array;
         const hy_march_version *loaded = find_version(plan, n, false);
-        hy_darray *field = &engine->arrays->at[array];
-        if (loaded) add_reads(engine, ready, n, hy_march_halo(plan, loaded->margin));
+        hy_local_array *field = &runtime->arrays->at[array];
+        if (loaded) add_reads(runtime, ready, n, hy_march_halo(plan, loaded->margin));
         if (!find_version(plan, n, true)) continue;
         field->has_spare = true; // tiles read each other's cells
-        field->halo = HY_MAX(field->halo, ghosts->surplus);
+        field->halo = HY_MAX(field->halo, ghosts->extra_depth);
     }
 }
 
-static void prepare(hy_engine *engine, hy_ready_march *ready, const hy_stage *stage, hy_march_size forced,
+static void prepare(hy_runtime *runtime, hy_ready_march *ready, const hy_stage *stage, hy_march_size forced,
                     int64_t most, bool exactly) {
-    *ready = (hy_ready_march){hy_fusion_choose(&engine->arrays->decomposition, stage, &engine->process->card,
-                                               forced, most, exactly, &engine->process->arena)};
+    *ready =
+        (hy_ready_march){hy_fusion_choose(&runtime->arrays->decomposition, stage, &runtime->process->card,
+                                          forced, most, exactly, &runtime->process->arena)};
     const hy_march *plan = &ready->plan;
     if (!plan->size.depth) return;
     hy_text preamble = {0};
     hy_preamble_of_march(&preamble, plan);
     ready->kernel =
-        hy_kernels_request(engine->kernels, stage->name, &preamble, HY_TEMPLATE_MARCH, plan->fast_bytes);
-    add_halos(engine, ready);
-    hy_folds_prepare(engine, &ready->folds, plan->sweeps.at[plan->sweeps.count - 1], plan->size.depth);
+        hy_kernels_request(runtime->kernels, stage->name, &preamble, HY_TEMPLATE_MARCH, plan->fast_bytes);
+    add_halos(runtime, ready);
+    hy_folds_prepare(runtime, &ready->folds, plan->sweeps.at[plan->sweeps.count - 1], plan->size.depth);
 }
 
-static void prepare_both(hy_engine *engine, hy_marches *marches, const hy_stage *stage, hy_march_size forced,
-                         int64_t deepest) {
+static void prepare_both(hy_runtime *runtime, hy_marches *marches, const hy_stage *stage,
+                         hy_march_size forced, int64_t deepest) {
     int64_t stretch = hy_fusion_stretch(&stage->stepping);
-    prepare(engine, &marches->full, stage, forced, HY_MIN(stretch, deepest), false);
+    prepare(runtime, &marches->full, stage, forced, HY_MIN(stretch, deepest), false);
     int depth = marches->full.plan.size.depth;
     // After many passes, a few single steps are not worth a kernel.
     int64_t rest = depth ? stretch % depth : 0;
-    prepare(engine, &marches->rest, stage, forced, rest > 1 && 25 * rest * depth > stretch ? rest : 0, true);
+    prepare(runtime, &marches->rest, stage, forced, rest > 1 && 25 * rest * depth > stretch ? rest : 0, true);
 }
 
-void hy_marches_prepare(hy_engine *engine, hy_marches *marches, const hy_stage *stage) {
-    prepare_both(engine, marches, stage, engine->forced_fusion, INT64_MAX);
+void hy_marches_prepare(hy_runtime *runtime, hy_marches *marches, const hy_stage *stage) {
+    prepare_both(runtime, marches, stage, runtime->forced_fusion, INT64_MAX);
 }
 
-bool hy_marches_back_off(hy_engine *engine, hy_marches *marches, const hy_stage *stage) {
+bool hy_marches_back_off(hy_runtime *runtime, hy_marches *marches, const hy_stage *stage) {
     int depth = marches->full.plan.size.depth;
-    if (!depth || engine->forced_fusion.depth) return false;
+    if (!depth || runtime->forced_fusion.depth) return false;
     double spilled = marches->full.kernel->spilled_bytes;
-    hy_world_maximum(engine->kernels->process->world, &spilled, 1); // all groups of a farm build together
+    hy_world_maximum(runtime->kernels->process->world, &spilled, 1); // all groups of a farm build together
     // First give a block all the registers that it may have.
     const hy_march_size *size = &marches->full.plan.size;
     const bool is_capped = size->blocks > 1 && size->blocks * size->warps > 8;
     const double harmless_bytes =
         is_capped ? 64 : 96; // so few cost less than fewer warps, or a shallower pass
     if (spilled <= harmless_bytes) return false;
-    prepare_both(engine, marches, stage, (hy_march_size){.blocks = 1}, is_capped ? depth : depth * 3 / 4);
+    prepare_both(runtime, marches, stage, (hy_march_size){.blocks = 1}, is_capped ? depth : depth * 3 / 4);
     return true;
 }
 
@@ -100,25 +102,27 @@ const hy_ready_march *hy_march_for(const hy_marches *marches, int64_t most) {
     return ready->plan.size.depth && ready->plan.size.depth <= most ? ready : NULL;
 }
 
-static void swap_buffers(hy_engine *engine, const hy_march *plan, int fresh_rows) {
+static void swap_buffers(hy_runtime *runtime, const hy_march *plan, int fresh_rows) {
     for (int n = 0; n < plan->arrays.count; n++) {
         if (!find_version(plan, n, true)) continue;
-        hy_darray *field = &engine->arrays->at[plan->operands.at[n]->array];
-        hy_darray_changed(field, true);
+        hy_local_array *field = &runtime->arrays->at[plan->operands.at[n]->array];
+        hy_local_changed(field, true);
         field->fresh = (hy_halo_size){{fresh_rows}, hy_march_halo(plan, plan->margin).periodic & 1};
     }
 }
 
-void hy_march_undo(hy_engine *engine, const hy_ready_march *ready) { swap_buffers(engine, &ready->plan, 0); }
+void hy_march_undo(hy_runtime *runtime, const hy_ready_march *ready) {
+    swap_buffers(runtime, &ready->plan, 0);
+}
 
-void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_argument_filler *fill,
+void hy_march_run_with(hy_runtime *runtime, const hy_ready_march *ready, hy_argument_filler *fill,
                        const void *context) {
     const hy_march *plan = &ready->plan;
-    hy_device *device = engine->process->device;
+    hy_device *device = runtime->process->device;
     hy_arguments arguments = {.partials = hy_folds_partials(&ready->folds, 0)};
     for (int64_t n = 0; n < plan->arrays.count; n++) {
-        hy_darray *field = &engine->arrays->at[plan->operands.at[n]->array];
-        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], engine->arrays);
+        hy_local_array *field = &runtime->arrays->at[plan->operands.at[n]->array];
+        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], runtime->arrays);
         arguments.word[2 * n].bits =
             ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : field->origin;
         arguments.word[2 * n + 1].bits = field->spare;
@@ -127,9 +131,9 @@ void hy_march_run_with(hy_engine *engine, const hy_ready_march *ready, hy_argume
         fill(context, n / plan->sweeps.count, n % plan->sweeps.count,
              arguments.word + plan->levels.at[n].scalars);
     hy_folds_begin(&ready->folds);
-    hy_box block = hy_partition_block(&ready->ghosts.partition, engine->process->world->rank);
+    hy_box block = hy_partition_block(&ready->ghosts.partition, runtime->process->world->rank);
     hy_box_launch launch = {launch_box, &(march_launch){device, ready, &arguments}};
-    swap_buffers(engine, plan, hy_ghosts_launch(&engine->halos, &ready->ghosts, block, launch));
+    swap_buffers(runtime, plan, hy_ghosts_launch(&runtime->halos, &ready->ghosts, block, launch));
     if (ready->folds.count) device->finish(device, HY_QUEUE_MAIN);
     hy_folds_absorb(&ready->folds, 0);
     hy_folds_combine(&ready->folds);
@@ -147,6 +151,6 @@ static void fill_for_step(const void *context, int step, int sweep, hy_word *wor
     hy_code_run(&own->plan->sweeps.at[sweep]->arguments, own->slots, words);
 }
 
-void hy_march_run(hy_engine *engine, const hy_ready_march *ready, int64_t step) {
-    hy_march_run_with(engine, ready, fill_for_step, &(step_context){&ready->plan, engine->slots, step});
+void hy_march_run(hy_runtime *runtime, const hy_ready_march *ready, int64_t step) {
+    hy_march_run_with(runtime, ready, fill_for_step, &(step_context){&ready->plan, runtime->slots, step});
 }

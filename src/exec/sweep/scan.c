@@ -3,10 +3,10 @@
 #include "base/clock.h"
 
 // The finished cells of these lines that lie behind the edge between two blocks.
-static void pass_on(const hy_engine *engine, const hy_tiling *tiling, hy_box lines, int64_t edge,
+static void pass_on(const hy_runtime *runtime, const hy_tiling *tiling, hy_box lines, int64_t edge,
                     bool sending) {
     const hy_sweep *sweep = tiling->sweep;
-    hy_process *process = engine->process;
+    hy_process *process = runtime->process;
     const int axis = sweep->scan.axis;
     const bool reverse = sweep->scan.reverse;
     const hy_range all = {0, sweep->shape.length[axis]};
@@ -16,14 +16,14 @@ static void pass_on(const hy_engine *engine, const hy_tiling *tiling, hy_box lin
     HY_EACH (operand, sweep->operands) {
         int behind = (uint8_t)operand->reach.cells[axis][reverse ? HY_HIGH : HY_LOW];
         if (!operand->written || !behind) continue;
-        const hy_darray *field = &engine->arrays->at[operand->array];
+        const hy_local_array *field = &runtime->arrays->at[operand->array];
         lines.along[axis] =
             hy_range_meet(reverse ? (hy_range){edge, edge + behind} : (hy_range){edge - behind, edge}, all);
         hy_route route = {peer, lines, lines};
         hy_move move = {hy_type_size(field->array->type)};
         *(sending ? &move.out : &move.in) = (hy_routes){&route, 1};
         const double start = hy_clock();
-        hy_mover_run(&engine->arrays->mover, &move, hy_darray_view(field), hy_darray_view(field));
+        hy_mover_run(&runtime->arrays->mover, &move, hy_local_view(field), hy_local_view(field));
         process->halo_seconds += hy_clock() - start;
     }
 }
@@ -35,9 +35,9 @@ static int64_t count_pieces(const hy_tiling *tiling, int64_t lines, int64_t most
     return ranks < 2 ? 1 : HY_MAX(1, HY_MIN(HY_MIN(4 * ranks, most), lines / least_lines));
 }
 
-void hy_scan_launch(const hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
+void hy_scan_launch(const hy_runtime *runtime, const hy_tiling *tiling, const hy_kernel *kernel,
                     const hy_box *cells, hy_arguments *arguments) {
-    hy_device *device = engine->process->device;
+    hy_device *device = runtime->process->device;
     const hy_scan *scan = &tiling->sweep->scan;
     const hy_range along = cells->along[scan->axis];
     const int across = !scan->axis; // the first other axis, which the pieces are cut along
@@ -57,11 +57,11 @@ void hy_scan_launch(const hy_engine *engine, const hy_tiling *tiling, const hy_k
             part.along[across] = (hy_range){slices.first + own.first, slices.first + own.end};
         arguments->first_output = (first_slice + own.first) * in_slice;
         arguments->end_output = (first_slice + own.end) * in_slice;
-        pass_on(engine, tiling, part, scan->reverse ? along.end : along.first, false);
+        pass_on(runtime, tiling, part, scan->reverse ? along.end : along.first, false);
         device->launch(device, HY_QUEUE_MAIN, kernel,
                        hy_tiling_blocks_along(tiling, hy_range_length(own) * in_slice, hy_range_length(along),
                                               kernel->resident),
                        arguments);
-        pass_on(engine, tiling, part, scan->reverse ? along.first : along.end, true);
+        pass_on(runtime, tiling, part, scan->reverse ? along.first : along.end, true);
     }
 }

@@ -6,8 +6,8 @@
 
 #include <string.h>
 
-static hy_darray *darray_of(const hy_ready_sweep *ready, int operand) {
-    return &ready->engine->arrays->at[ready->tiling.sweep->operands.at[operand].array];
+static hy_local_array *local_of(const hy_ready_sweep *ready, int operand) {
+    return &ready->runtime->arrays->at[ready->tiling.sweep->operands.at[operand].array];
 }
 
 static hy_template template_of(const hy_tiling *tiling) {
@@ -17,41 +17,41 @@ static hy_template template_of(const hy_tiling *tiling) {
                                                 : HY_TEMPLATE_EACH;
 }
 
-void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
+void hy_sweep_prepare(hy_runtime *runtime, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
                       bool in_pipeline) {
-    hy_process *process = engine->process;
-    *ready = (hy_ready_sweep){engine, hy_tiling_of(&engine->arrays->decomposition, sweep, in_pipeline,
-                                                   &process->card, &process->arena)};
+    hy_process *process = runtime->process;
+    *ready = (hy_ready_sweep){runtime, hy_tiling_of(&runtime->arrays->decomposition, sweep, in_pipeline,
+                                                    &process->card, &process->arena)};
     const bool in_parts = (sweep->kind == HY_SWEEP_PLAIN || sweep->kind == HY_SWEEP_REGION) &&
                           !sweep->folds.count && !sweep->lookups.count;
     ready->ghosts =
         hy_ghosts_of(&ready->tiling.partition, hy_tiling_grain(&ready->tiling, &process->card), in_parts);
     ready->replicas = HY_NEW(&process->arena, hy_replica *, sweep->operands.count);
     hy_text preamble = {0};
-    hy_preamble_of_sweep(&preamble, engine->program, &ready->tiling);
-    ready->kernel = hy_kernels_request(engine->kernels, name, &preamble, template_of(&ready->tiling), 0);
+    hy_preamble_of_sweep(&preamble, runtime->program, &ready->tiling);
+    ready->kernel = hy_kernels_request(runtime->kernels, name, &preamble, template_of(&ready->tiling), 0);
     for (int n = 0; n < sweep->operands.count; n++) {
         const hy_operand *operand = &sweep->operands.at[n];
         const hy_destination *destination = &ready->tiling.destinations[n];
-        if (destination->spare) darray_of(ready, destination->borrows)->has_spare = true;
+        if (destination->spare) local_of(ready, destination->borrows)->has_spare = true;
         if (destination->inherits >= 0)
-            hy_fields_share_buffers(darray_of(ready, n), darray_of(ready, destination->inherits));
+            hy_fields_share_buffers(local_of(ready, n), local_of(ready, destination->inherits));
         if (operand->indexing) continue;
         const hy_halo_size halo = hy_halo_of_operand(&ready->tiling.partition, sweep, n);
-        ready->replicas[n] = hy_replica_for(engine->arrays, &ready->tiling.partition, operand, &halo);
-        if (!ready->replicas[n]) hy_ghosts_add(&engine->halos, &ready->ghosts, operand->array, halo);
+        ready->replicas[n] = hy_replica_for(runtime->arrays, &ready->tiling.partition, operand, &halo);
+        if (!ready->replicas[n]) hy_ghosts_add(&runtime->halos, &ready->ghosts, operand->array, halo);
     }
-    ready->footprints = hy_footprints_prepare(engine, &ready->tiling, in_pipeline, &ready->ghosts);
-    ready->lookups = hy_lookups_prepare(engine, sweep);
+    ready->footprints = hy_footprints_prepare(runtime, &ready->tiling, in_pipeline, &ready->ghosts);
+    ready->lookups = hy_lookups_prepare(runtime, sweep);
     hy_bins_prepare(&ready->bins, &ready->footprints, ready->kernel);
     if (sweep->is_cached) {
         bool *all = HY_NEW(&process->arena, bool, sweep->code.ops.count);
         ready->dependencies =
             hy_dependencies_of(sweep, memset(all, true, (size_t)sweep->code.ops.count), &process->arena);
     }
-    ready->checked = hy_faults_add(&engine->faults, engine->arrays->pool, sweep, name);
-    hy_folds_prepare(engine, &ready->folds, sweep, 1);
-    ready->tallies = hy_tallies_of(engine, &ready->tiling, ready->kernel, in_pipeline);
+    ready->checked = hy_faults_add(&runtime->faults, runtime->arrays->pool, sweep, name);
+    hy_folds_prepare(runtime, &ready->folds, sweep, 1);
+    ready->tallies = hy_tallies_of(runtime, &ready->tiling, ready->kernel, in_pipeline);
 }
 
 void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
@@ -59,7 +59,7 @@ void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
     arguments->end = grid->cells.along[0].end;
     arguments->chunk = grid->chunk;
     arguments->columns = grid->columns;
-    arguments->items = grid->items;
+    arguments->pieces = grid->pieces;
     arguments->patch[0] = grid->patch.down;
     arguments->patch[1] = grid->patch.across;
     for (int axis = 1; axis < grid->cells.axes; axis++)
@@ -70,13 +70,13 @@ void hy_arguments_cover(hy_arguments *arguments, const hy_grid *grid) {
 static uintptr_t destination_of(const hy_ready_sweep *ready, int operand) {
     const hy_destination *destination = &ready->tiling.destinations[operand];
     if (destination->borrows < 0)
-        return darray_of(ready, destination->inherits < 0 ? operand : destination->inherits)->origin;
-    const hy_darray *lender = darray_of(ready, destination->borrows);
+        return local_of(ready, destination->inherits < 0 ? operand : destination->inherits)->origin;
+    const hy_local_array *lender = local_of(ready, destination->borrows);
     return destination->spare ? lender->spare : lender->vacant ? lender->vacant : lender->origin;
 }
 
 void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue queue, int set) {
-    const hy_engine *engine = ready->engine;
+    const hy_runtime *runtime = ready->runtime;
     const hy_sweep *sweep = ready->tiling.sweep;
     hy_grid grid = hy_tiling_grid(&ready->tiling, cells, ready->kernel->resident);
     hy_arguments arguments = {.partials = hy_folds_partials(&ready->folds, set)};
@@ -84,25 +84,25 @@ void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue 
     hy_word *word = arguments.word;
     for (int n = 0; n < sweep->operands.count; n++) {
         word++->bits =
-            ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : darray_of(ready, n)->origin;
+            ready->replicas[n] ? hy_replica_view(ready->replicas[n]).origin : local_of(ready, n)->origin;
         word++->bits = destination_of(ready, n);
     }
     HY_EACH (fold, sweep->folds)
-        word++->bits = sweep->kind == HY_SWEEP_AXIS ? engine->arrays->at[fold->result].origin : 0;
-    hy_code_run(&sweep->arguments, engine->slots, word);
+        word++->bits = sweep->kind == HY_SWEEP_AXIS ? runtime->arrays->at[fold->result].origin : 0;
+    hy_code_run(&sweep->arguments, runtime->slots, word);
     hy_footprints_fill_words(&ready->footprints, cells, word);
-    if (ready->checked) hy_faults_fill_words(&engine->faults, ready->checked, engine->slots, word);
+    if (ready->checked) hy_faults_fill_words(&runtime->faults, ready->checked, runtime->slots, word);
     if (sweep->kind == HY_SWEEP_REGION && hy_box_is_empty(&grid.cells))
         return; // these cells fall between its steps
     if (sweep->kind == HY_SWEEP_SCAN)
-        hy_scan_launch(engine, &ready->tiling, ready->kernel, cells, &arguments);
+        hy_scan_launch(runtime, &ready->tiling, ready->kernel, cells, &arguments);
     else if (ready->bins.footprints)
         hy_bins_launch(&ready->bins, queue, grid.blocks, &arguments);
     else if (ready->tiling.carries)
         hy_tallies_launch(&ready->tallies, ready->kernel, cells, queue, &arguments);
     else
-        engine->process->device->launch(engine->process->device, queue, ready->kernel, grid.blocks,
-                                        &arguments);
+        runtime->process->device->launch(runtime->process->device, queue, ready->kernel, grid.blocks,
+                                         &arguments);
 }
 
 void hy_sweep_note_writes(const hy_ready_sweep *ready) {
@@ -111,24 +111,24 @@ void hy_sweep_note_writes(const hy_ready_sweep *ready) {
     uintptr_t origins[HY_WORDS];
     for (int n = 0; n < sweep->operands.count; n++) origins[n] = destination_of(ready, n);
     for (int n = 0; n < sweep->operands.count; n++)
-        if (destinations[n].spare) hy_darray_changed(darray_of(ready, destinations[n].borrows), true);
+        if (destinations[n].spare) hy_local_changed(local_of(ready, destinations[n].borrows), true);
     for (int n = 0; n < sweep->operands.count; n++) {
         if (!sweep->operands.at[n].written) continue;
-        darray_of(ready, n)->origin = origins[n];
-        hy_darray_changed(darray_of(ready, n), false);
+        local_of(ready, n)->origin = origins[n];
+        hy_local_changed(local_of(ready, n), false);
     }
 }
 
 static void refresh_replicas(const hy_ready_sweep *ready) {
     for (int n = 0; n < ready->tiling.sweep->operands.count; n++)
-        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], ready->engine->arrays);
+        if (ready->replicas[n]) hy_replica_refresh(ready->replicas[n], ready->runtime->arrays);
     HY_EACH (footprint, ready->footprints)
-        if (footprint->replica) hy_replica_refresh(footprint->replica, ready->engine->arrays);
+        if (footprint->replica) hy_replica_refresh(footprint->replica, ready->runtime->arrays);
 }
 
 // The lookups and the excerpts then wait in the mover.
 static void add_moves(const hy_ready_sweep *ready, hy_mover *mover) {
-    hy_lookups_fetch(ready->engine, &ready->lookups, mover);
+    hy_lookups_fetch(ready->runtime, &ready->lookups, mover);
     hy_footprints_fetch(&ready->footprints, mover);
 }
 
@@ -147,8 +147,8 @@ static void exchange(hy_mover *mover) {
 
 void hy_sweep_fetch(const hy_ready_sweep *ready) {
     refresh_replicas(ready);
-    add_moves(ready, &ready->engine->arrays->mover);
-    exchange(&ready->engine->arrays->mover);
+    add_moves(ready, &ready->runtime->arrays->mover);
+    exchange(&ready->runtime->arrays->mover);
 }
 
 static void launch_box(const void *ready, const hy_box *cells, hy_queue queue) {
@@ -161,24 +161,24 @@ void hy_sweep_finish_folds(const hy_ready_sweep *ready) {
     hy_folds_assign(&ready->folds, 0);
     hy_tallies_finish(&ready->tallies);
     HY_EACH (fold, sweep->folds)
-        if (sweep->kind == HY_SWEEP_AXIS) hy_darray_changed(&ready->engine->arrays->at[fold->result], false);
+        if (sweep->kind == HY_SWEEP_AXIS) hy_local_changed(&ready->runtime->arrays->at[fold->result], false);
 }
 
 static void run_once(const hy_ready_sweep *ready) {
-    hy_engine *engine = ready->engine;
+    hy_runtime *runtime = ready->runtime;
     const hy_sweep *sweep = ready->tiling.sweep;
-    hy_box block = hy_partition_block(&ready->ghosts.partition, engine->process->world->rank);
+    hy_box block = hy_partition_block(&ready->ghosts.partition, runtime->process->world->rank);
     hy_folds_begin(&ready->folds);
-    hy_ghosts_launch(&engine->halos, &ready->ghosts, hy_box_meet(&sweep->cells, &block),
+    hy_ghosts_launch(&runtime->halos, &ready->ghosts, hy_box_meet(&sweep->cells, &block),
                      (hy_box_launch){launch_box, ready});
-    if (ready->folds.count) engine->process->device->finish(engine->process->device, HY_QUEUE_MAIN);
+    if (ready->folds.count) runtime->process->device->finish(runtime->process->device, HY_QUEUE_MAIN);
     hy_folds_absorb(&ready->folds, 0);
     hy_sweep_finish_folds(ready);
 }
 
 // Rank 0 looks for bad indices, which may reach no block.
 static bool has_work_here(const hy_ready_sweep *ready) {
-    return !ready->tiling.sweep->on_owners || (ready->checked && hy_process_leads(ready->engine->process)) ||
+    return !ready->tiling.sweep->on_owners || (ready->checked && hy_process_leads(ready->runtime->process)) ||
            hy_footprints_reach_own_block(&ready->footprints);
 }
 
@@ -202,12 +202,12 @@ static void send_cells(hy_ready_sweep *ready) {
 }
 
 static void catch_up(hy_ready_sweep *ready) {
-    hy_word *step = &ready->engine->slots[HY_SLOT_STEP];
+    hy_word *step = &ready->runtime->slots[HY_SLOT_STEP];
     const hy_word now = *step;
     end_exchange(ready->mover);
     for (int n = 0; n < ready->pending_steps; n++) {
         step->f64 = ready->first_pending + n;
-        if (ready->series > 1) hy_lookups_take(ready->engine, &ready->lookups, n, ready->series);
+        if (ready->series > 1) hy_lookups_take(ready->runtime, &ready->lookups, n, ready->series);
         compute(ready);
     }
     *step = now;
@@ -215,8 +215,8 @@ static void catch_up(hy_ready_sweep *ready) {
     ready->has_sent = false;
 }
 
-void hy_sweeps_settle(hy_engine *engine) {
-    HY_EACH (ready, engine->trailing) {
+void hy_sweeps_settle(hy_runtime *runtime) {
+    HY_EACH (ready, runtime->trailing) {
         if ((*ready)->pending_steps && !(*ready)->has_sent) send_cells(*ready);
         if ((*ready)->has_sent) catch_up(*ready);
     }
@@ -224,10 +224,10 @@ void hy_sweeps_settle(hy_engine *engine) {
 
 static void trail(hy_ready_sweep *ready) {
     if (ready->has_sent) catch_up(ready);
-    if (!ready->pending_steps) ready->first_pending = ready->engine->slots[HY_SLOT_STEP].f64;
+    if (!ready->pending_steps) ready->first_pending = ready->runtime->slots[HY_SLOT_STEP].f64;
     refresh_replicas(ready);
     if (ready->series > 1)
-        hy_lookups_sample(ready->engine, &ready->lookups, ready->pending_steps, ready->series);
+        hy_lookups_sample(ready->runtime, &ready->lookups, ready->pending_steps, ready->series);
     else
         add_moves(ready, ready->mover);
     if (++ready->pending_steps == ready->series) send_cells(ready);
@@ -239,11 +239,11 @@ void hy_sweep_run(hy_ready_sweep *ready) {
         return;
     }
     refresh_replicas(ready);
-    add_moves(ready, &ready->engine->arrays->mover);
-    if (!ready->tiling.sweep->is_cached || hy_dependencies_have_changed(&ready->dependencies, ready->engine))
+    add_moves(ready, &ready->runtime->arrays->mover);
+    if (!ready->tiling.sweep->is_cached || hy_dependencies_have_changed(&ready->dependencies, ready->runtime))
         compute(ready);
     else
-        exchange(&ready->engine->arrays->mover);
+        exchange(&ready->runtime->arrays->mover);
 }
 
 static bool reads_excerpt(const hy_ready_sweep *ready, int operand) {
@@ -260,7 +260,7 @@ bool hy_sweep_fetches_cells(const hy_ready_sweep *ready) {
 
 void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others) {
     const hy_sweep *sweep = ready->tiling.sweep;
-    hy_engine *engine = ready->engine;
+    hy_runtime *runtime = ready->runtime;
     if (sweep->folds.count || sweep->is_cached) return;
     for (int n = 0; n < sweep->operands.count; n++) {
         const hy_effect theirs = hy_effect_on(others, sweep->operands.at[n].array);
@@ -269,9 +269,9 @@ void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others) 
     }
     bool has_excerpts = false;
     HY_EACH (footprint, ready->footprints) has_excerpts |= footprint->where == HY_IN_EXCERPT;
-    ready->series = has_excerpts ? 1 : hy_lookups_plan_series(engine, &ready->lookups);
-    hy_arena *arena = &engine->process->arena;
+    ready->series = has_excerpts ? 1 : hy_lookups_plan_series(runtime, &ready->lookups);
+    hy_arena *arena = &runtime->process->arena;
     ready->mover = HY_NEW(arena, hy_mover, 1);
-    *ready->mover = hy_mover_trailing(engine->process, engine->kernels);
-    HY_APPEND(arena, engine->trailing, ready);
+    *ready->mover = hy_mover_trailing(runtime->process, runtime->kernels);
+    HY_APPEND(arena, runtime->trailing, ready);
 }

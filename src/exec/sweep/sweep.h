@@ -9,7 +9,7 @@
 #include "ir/effects.h"
 
 typedef struct hy_ready_sweep {
-    hy_engine *engine;
+    hy_runtime *runtime;
     hy_tiling tiling;
     const hy_kernel *kernel;
     hy_replica **replicas; // by operand; NULL where it reads the rank's own block
@@ -30,7 +30,7 @@ typedef struct hy_ready_sweep {
 } hy_ready_sweep;
 
 // Not collective.
-void hy_sweep_prepare(hy_engine *engine, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
+void hy_sweep_prepare(hy_runtime *runtime, hy_ready_sweep *ready, const hy_sweep *sweep, const char *name,
                       bool in_pipeline);
 void hy_sweep_launch(const hy_ready_sweep *ready, const hy_box *cells, hy_queue queue, int set);
 void hy_sweep_note_writes(const hy_ready_sweep *ready);
@@ -45,4 +45,4 @@ void hy_sweep_run(hy_ready_sweep *ready);                // over fields
 // do alike. `others` is what the rest of the step does.
 bool hy_sweep_fetches_cells(const hy_ready_sweep *ready); // as excerpts or by lookups
 void hy_sweep_try_to_trail(hy_ready_sweep *ready, const hy_effect_list *others);
-void hy_sweeps_settle(hy_engine *engine);
+void hy_sweeps_settle(hy_runtime *runtime);

@@ -24,7 +24,7 @@ static int64_t outputs_in_window(const hy_tallies *tallies) { return hy_box_cell
 // Each window is a pass over the streams, so the windows of large rows grow with them. A checkpoint counts
 // windows, so their size depends on neither the ranks nor the device.
 static int64_t room_over_streams(const hy_tallies *tallies) {
-    int64_t bytes = hy_window_bytes(tallies->engine, HY_MAX(HY_WINDOW_BYTES, 4 * tallies->tiling->outputs));
+    int64_t bytes = hy_window_bytes(tallies->runtime, HY_MAX(HY_WINDOW_BYTES, 4 * tallies->tiling->outputs));
     return HY_MAX(1, bytes / (sweep_of(tallies)->folds.count * (int64_t)sizeof(hy_axis_tally)));
 }
 
@@ -53,7 +53,7 @@ typedef struct hy_listing {
 
 static void list_groups(const hy_tallies *tallies, hy_range indices) {
     listing *l = tallies->listing;
-    hy_device *device = tallies->engine->process->device;
+    hy_device *device = tallies->runtime->process->device;
     const hy_range groups = tallies->window.groups;
     if (!memcmp(&l->groups, &groups, sizeof groups) && !memcmp(&l->indices, &indices, sizeof indices)) return;
     while (l->is_uploaded && hy_ok(device->error) && !device->reached(device, l->copied)) sched_yield();
@@ -65,7 +65,7 @@ static void list_groups(const hy_tallies *tallies, hy_range indices) {
 
 static const int32_t *upload_groups(const hy_tallies *tallies, hy_queue queue) {
     listing *l = tallies->listing;
-    hy_device *device = tallies->engine->process->device;
+    hy_device *device = tallies->runtime->process->device;
     if (!l->is_uploaded) {
         if (!l->copied) l->copied = device->create_event(device);
         hy_device_copy(device, queue, l->uploaded, l->list, hy_groups_list_bytes(l->list, l->count));
@@ -82,11 +82,11 @@ static hy_range first_listed(hy_range indices) {
 // Most sweeps over fields only ever have their first list.
 static void prepare_listing(hy_tallies *tallies) {
     const hy_grouping *by = &sweep_of(tallies)->by;
-    hy_process *process = tallies->engine->process;
+    hy_process *process = tallies->runtime->process;
     const int64_t room = hy_groups_list_room(by->groups);
     listing *l = tallies->listing = HY_NEW(&process->arena, listing, 1);
     l->list = HY_NEW(&process->arena, int32_t, room);
-    hy_pool_reserve(tallies->engine->arrays->pool, &l->uploaded, room * (int64_t)sizeof *l->list,
+    hy_pool_reserve(tallies->runtime->arrays->pool, &l->uploaded, room * (int64_t)sizeof *l->list,
                     HY_MEMORY_PLAIN);
     hy_box block = hy_partition_block(&tallies->tiling->partition, process->world->rank);
     hy_box cells = hy_box_meet(&block, &tallies->window.cells);
@@ -94,17 +94,17 @@ static void prepare_listing(hy_tallies *tallies) {
 }
 
 // Whether this rank has all cells and all results, in slabs.
-static bool is_alone(const hy_engine *engine) {
-    return engine->process->world->size == 1 && !engine->arrays->decomposition.in_blocks.count;
+static bool is_alone(const hy_runtime *runtime) {
+    return runtime->process->world->size == 1 && !runtime->arrays->decomposition.in_blocks.count;
 }
 
-hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
+hy_tallies hy_tallies_of(hy_runtime *runtime, const hy_tiling *tiling, const hy_kernel *kernel,
                          bool over_streams) {
     const hy_sweep *sweep = tiling->sweep;
     const hy_groups *groups = sweep->by.groups;
-    bool is_split =
-        over_streams || tiling->parts > 1 || !is_alone(engine) || (groups && groups->length > HY_MOST_LISTED);
-    hy_tallies tallies = {engine,
+    bool is_split = over_streams || tiling->parts > 1 || !is_alone(runtime) ||
+                    (groups && groups->length > HY_MOST_LISTED);
+    hy_tallies tallies = {runtime,
                           tiling,
                           tiling->carries && is_split,
                           .windows = {hy_lines_of(sweep), .count = 1},
@@ -115,8 +115,8 @@ hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_ke
         tallies.room = over_streams ? room_over_streams(&tallies) : outputs_in_staging(&tallies);
         tallies.windows = hy_windows_of(&tallies.windows.lines, tallies.room);
         move_to(&tallies, 0);
-        engine->tally_bytes =
-            HY_MAX(engine->tally_bytes, outputs_in_window(&tallies) * bytes_of_one(&tallies));
+        runtime->tally_bytes =
+            HY_MAX(runtime->tally_bytes, outputs_in_window(&tallies) * bytes_of_one(&tallies));
     }
     if (groups) prepare_listing(&tallies);
     return tallies;
@@ -124,9 +124,9 @@ hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_ke
 
 void hy_tallies_begin(hy_tallies *tallies, int64_t window) {
     if (!tallies->needed) return;
-    hy_device *device = tallies->engine->process->device;
+    hy_device *device = tallies->runtime->process->device;
     move_to(tallies, window);
-    device->clear(device, HY_QUEUE_MAIN, tallies->engine->tallies,
+    device->clear(device, HY_QUEUE_MAIN, tallies->runtime->tallies,
                   outputs_in_window(tallies) * bytes_of_one(tallies));
 }
 
@@ -146,7 +146,7 @@ static void aim_at(const hy_tallies *tallies, hy_range outputs, hy_arguments *ar
     arguments->groups.tallied_outputs = hy_range_length(tallies->outputs);
     arguments->partials =
         tallies->needed
-            ? tallies->engine->tallies + (outputs.first - tallies->outputs.first) * bytes_of_one(tallies)
+            ? tallies->runtime->tallies + (outputs.first - tallies->outputs.first) * bytes_of_one(tallies)
             : NULL;
 }
 
@@ -174,7 +174,7 @@ static bool next_run(const projection *seen, hy_range *run) {
 static void launch_runs(const launcher *l, const hy_box *cells) {
     const hy_tiling *tiling = l->tallies->tiling;
     const hy_sweep *sweep = tiling->sweep;
-    hy_device *device = l->tallies->engine->process->device;
+    hy_device *device = l->tallies->runtime->process->device;
     hy_arguments *arguments = l->arguments;
     const unsigned reduced = sweep->reduced_axes, by = sweep->by.groups ? 1U << sweep->by.axis : 0;
     const projection kept = project(sweep, cells, ~reduced),
@@ -225,11 +225,11 @@ void hy_tallies_launch(const hy_tallies *tallies, const hy_kernel *kernel, const
 // their memory.
 static hy_accumulator gather(const hy_tallies *tallies, hy_range outputs) {
     const hy_sweep *sweep = sweep_of(tallies);
-    const hy_process *process = tallies->engine->process;
+    const hy_process *process = tallies->runtime->process;
     int64_t count = hy_range_length(outputs) * sweep->folds.count, parts = tallies->tiling->parts;
     hy_axis_tally *merged = hy_allocate((size_t)(count * parts), sizeof *merged);
     hy_device_copy(process->device, HY_QUEUE_MAIN, merged,
-                   tallies->engine->tallies + outputs.first * bytes_of_one(tallies),
+                   tallies->runtime->tallies + outputs.first * bytes_of_one(tallies),
                    hy_range_length(outputs) * bytes_of_one(tallies));
     process->device->finish(process->device, HY_QUEUE_MAIN);
     const hy_accumulator all = hy_accumulator_of(HY_AS_TALLIES, sweep, merged, count);
@@ -271,11 +271,11 @@ static void put_values(const hy_tallies *tallies, hy_range piece, const hy_accum
 // A launch that takes no cells writes the results.
 static void finish_on_device(const hy_tallies *tallies) {
     const hy_tiling *tiling = tallies->tiling;
-    hy_device *device = tallies->engine->process->device;
+    hy_device *device = tallies->runtime->process->device;
     hy_arguments arguments = {.groups.count = (int32_t)hy_range_length(tallies->window.groups)};
     aim_at(tallies, tallies->outputs, &arguments);
     hy_word *word = arguments.word + 2 * (int64_t)tiling->sweep->operands.count;
-    HY_EACH (fold, tiling->sweep->folds) word++->bits = tallies->engine->arrays->at[fold->result].origin;
+    HY_EACH (fold, tiling->sweep->folds) word++->bits = tallies->runtime->arrays->at[fold->result].origin;
     const int64_t blocks =
         hy_tiling_blocks_along(tiling, outputs_in_window(tallies), 1, tallies->kernel->resident);
     device->launch(device, HY_QUEUE_MAIN, tallies->kernel, blocks / tiling->parts, &arguments);
@@ -283,7 +283,7 @@ static void finish_on_device(const hy_tallies *tallies) {
 
 static void finish_on_hosts(const hy_tallies *tallies) {
     const hy_sweep *sweep = sweep_of(tallies);
-    const hy_darray *arrays = tallies->engine->arrays->at, *first = &arrays[sweep->folds.at[0].result];
+    const hy_local_array *arrays = tallies->runtime->arrays->at, *first = &arrays[sweep->folds.at[0].result];
     hy_box box = hy_window_in_result(&tallies->window, &tallies->windows.lines, &first->array->shape);
     hy_box own = hy_box_meet(&box, &first->block);
     int64_t count = hy_box_is_empty(&own) ? 0 : outputs_in_window(tallies);
@@ -294,19 +294,19 @@ static void finish_on_hosts(const hy_tallies *tallies) {
         free(merged.at);
     }
     for (int n = 0; count && n < sweep->folds.count; n++)
-        hy_field_take_own(tallies->engine->process->device, &arrays[sweep->folds.at[n].result], &box,
+        hy_field_take_own(tallies->runtime->process->device, &arrays[sweep->folds.at[n].result], &box,
                           values + n * count);
     free(values);
 }
 
 void hy_tallies_finish(const hy_tallies *tallies) {
-    if (tallies->needed) (is_alone(tallies->engine) ? finish_on_device : finish_on_hosts)(tallies);
+    if (tallies->needed) (is_alone(tallies->runtime) ? finish_on_device : finish_on_hosts)(tallies);
 }
 
 // Checkpoints.
 
 void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_partials *saved) {
-    bool leads = hy_process_leads(tallies->engine->process);
+    bool leads = hy_process_leads(tallies->runtime->process);
     for (hy_range piece = {0}; tallies->needed && begun && next_piece(tallies, &piece);) {
         const hy_accumulator merged = gather(tallies, piece);
         if (leads) hy_partials_add(saved, "tallies", merged.at, hy_accumulator_bytes(&merged));
@@ -318,7 +318,7 @@ void hy_tallies_save(const hy_tallies *tallies, bool begun, hy_partials *saved) 
 
 bool hy_tallies_restore(const hy_tallies *tallies, hy_partials *saved) {
     if (!tallies->needed) return true;
-    hy_process *process = tallies->engine->process;
+    hy_process *process = tallies->runtime->process;
     const int64_t size = sizeof(hy_axis_tally);
     int64_t room = 0;
     const hy_saved all = hy_partials_take(saved, "tallies", hy_partials_left(saved) / size * size),
@@ -328,7 +328,7 @@ bool hy_tallies_restore(const hy_tallies *tallies, hy_partials *saved) {
     if (room != (tallies->windows.count > 1 ? tallies->room : 0)) return false;
     if (all.bytes)
         process->device->copy(process->device, HY_QUEUE_MAIN,
-                              (hy_copy){tallies->engine->tallies, all.data, size, all.bytes / size,
+                              (hy_copy){tallies->runtime->tallies, all.data, size, all.bytes / size,
                                         size * tallies->tiling->parts, size});
     process->device->finish(process->device, HY_QUEUE_MAIN);
     return true;

@@ -1,15 +1,15 @@
 // Folds along axis 0, over blocks or by groups. Often their cells lie in several launches or on several
-// ranks. Then each output of a window has a tally in the engine's buffer, which those add to. Any other sweep
-// has one window and no tallies.
+// ranks. Then each output of a window has a tally in the runtime's buffer, which those add to. Any other
+// sweep has one window and no tallies.
 #pragma once
 
 #include "array/partials.h"
-#include "exec/sweep/engine.h"
+#include "exec/sweep/runtime.h"
 #include "plan/tiling.h"
 #include "plan/window.h"
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     const hy_tiling *tiling;
     bool needed;
     int64_t room; // the most outputs in a window
@@ -21,7 +21,7 @@ typedef struct {
 } hy_tallies;
 
 // These are not collective. A sweep over fields needs no tallies if one launch sees every cell of an output.
-hy_tallies hy_tallies_of(hy_engine *engine, const hy_tiling *tiling, const hy_kernel *kernel,
+hy_tallies hy_tallies_of(hy_runtime *runtime, const hy_tiling *tiling, const hy_kernel *kernel,
                          bool over_streams);
 void hy_tallies_begin(hy_tallies *tallies, int64_t window); // moves there, and clears the tallies
 // Adds the cells that the window takes from this box. The arguments hold the sweep's words.

@@ -18,7 +18,7 @@ typedef struct {
 } bounded;
 
 typedef struct {
-    hy_scan *scan;
+    hy_joining *joining;
     hid_t file, dataset;
     int added; // axes before the model's
     hsize_t extent[H5S_MAX_RANK + 1];
@@ -30,14 +30,14 @@ typedef struct {
 static hid_t add_copy(builder *b, const hy_coordinates *own) {
     hid_t copy = hy_coordinates_copy(own, b->file, own->name);
     b->sound &= copy >= 0;
-    HY_APPEND(&b->scan->arena, b->coordinates, (bounded){*own});
+    HY_APPEND(&b->joining->arena, b->coordinates, (bounded){*own});
     return copy;
 }
 
 // From the order of the files' names to that of joining. A row has `cells` values.
 static const double *in_order(const builder *b, const double *values, int64_t cells) {
-    double *ordered = HY_NEW(&b->scan->arena, double, (int64_t)b->extent[0] * cells), *next = ordered;
-    HY_EACH (member, b->scan->members)
+    double *ordered = HY_NEW(&b->joining->arena, double, (int64_t)b->extent[0] * cells), *next = ordered;
+    HY_EACH (member, b->joining->members)
         next = mempcpy(next, values + member->rows.first * cells,
                        (size_t)(hy_range_length(member->rows) * cells) * sizeof *next);
     return ordered;
@@ -53,7 +53,7 @@ static hid_t add_joined(builder *b, const hy_track *track) {
                            HY_MAX(track->own.taken.rank, 1), extent);
     b->sound &= H5Dwrite(copy, H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) >= 0 &&
                 hy_attributes_copy(track->own.values, copy, true);
-    HY_APPEND(&b->scan->arena, b->coordinates, (bounded){track->own, track});
+    HY_APPEND(&b->joining->arena, b->coordinates, (bounded){track->own, track});
     return copy;
 }
 
@@ -76,7 +76,7 @@ static void add_dimension(builder *b, int axis, const char *name, const hy_track
     if (!name[0]) return;
     b->scales[axis] = name;
     if (!has(b, name)) {
-        bool has_values = track && (track->is_joined ? track == b->scan->leader : track->own.values >= 0);
+        bool has_values = track && (track->is_joined ? track == b->joining->leader : track->own.values >= 0);
         HY_HANDLE scale = !has_values        ? hy_netcdf_add_bare_dimension(b->file, name, b->extent[axis])
                           : track->is_joined ? add_joined(b, track)
                                              : add_copy(b, &track->own);
@@ -102,7 +102,7 @@ static void add_auxiliary(builder *b, const hy_track *track) {
 
 static void add_auxiliaries(builder *b) {
     hy_text names = {0};
-    HY_EACH (track, b->scan->tracks) {
+    HY_EACH (track, b->joining->tracks) {
         if (!track->word) continue;
         const char *name = hy_path_name(track->word);
         if (!track->is_left_out && !has(b, name)) add_auxiliary(b, track);
@@ -113,7 +113,7 @@ static void add_auxiliaries(builder *b) {
 }
 
 static void add_grid_mappings(builder *b) {
-    const hy_variable *model = &b->scan->model;
+    const hy_variable *model = &b->joining->model;
     char words[PATH_MAX], *rest;
     if (hy_attribute_read_text(model->dataset, "grid_mapping", words, sizeof words))
         hy_attribute_write_text(b->dataset, "grid_mapping", words);
@@ -126,7 +126,7 @@ static void add_grid_mappings(builder *b) {
     }
 }
 
-bool hy_scan_describe(hy_scan *s, hy_text *image) {
+bool hy_joining_describe(hy_joining *s, hy_text *image) {
     const hy_hyperslab *model = &s->model.hyperslab;
     HY_HANDLE file = hy_memory_file_create();
     builder b = {s, file, .added = s->source->stack};

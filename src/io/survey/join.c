@@ -12,7 +12,7 @@ static void move_into(hy_arena *arena, hy_text *text) {
     *text = kept;
 }
 
-static const hy_archive *archive_of(hy_scan *s, hy_arena *arena) {
+static const hy_archive *archive_of(hy_joining *s, hy_arena *arena) {
     hy_archive *archive = HY_NEW(arena, hy_archive, 1);
     *archive = (hy_archive){s->source->stack, s->type, .identity = s->identity, s->members.count,
                             HY_NEW(arena, struct hy_archive_file, s->members.count)};
@@ -20,7 +20,7 @@ static const hy_archive *archive_of(hy_scan *s, hy_arena *arena) {
         archive->order = s->leader == s->time ? HY_ORDER_AUXILIARY_TIME : HY_ORDER_COORDINATES;
     else if (hy_files_are_globbed(s->source))
         archive->order = HY_ORDER_NAMES;
-    if (!hy_scan_describe(s, &archive->image)) {
+    if (!hy_joining_describe(s, &archive->image)) {
         hy_text_free(&archive->image);
         hy_source_refuse(&s->model_source, s->error, "has axes or coordinates that cannot be joined");
         return NULL;
@@ -42,11 +42,11 @@ static const hy_archive *archive_of(hy_scan *s, hy_arena *arena) {
 
 const hy_archive *hy_archive_join(const hy_source *source, hy_arena *arena, hy_source_info *info,
                                   hy_error *error) {
-    hy_scan scan = {source, .info = info, .error = error};
+    hy_joining joining = {source, .info = info, .error = error};
     hy_file_list files = {0};
-    bool joined = hy_files_list(source, &scan.arena, &files, error) && hy_scan_files(&scan, &files) &&
-                  hy_scan_order(&scan);
-    const hy_archive *archive = joined ? archive_of(&scan, arena) : NULL;
-    hy_scan_close(&scan);
+    bool joined = hy_files_list(source, &joining.arena, &files, error) &&
+                  hy_joining_files(&joining, &files) && hy_joining_order(&joining);
+    const hy_archive *archive = joined ? archive_of(&joining, arena) : NULL;
+    hy_joining_close(&joining);
     return archive;
 }

@@ -31,7 +31,7 @@ static bool measure(const hy_track *track, span *own, hy_error *error) {
 }
 
 // Does nothing if the files overlap and may not.
-static bool sort_by(hy_scan *s, hy_track *track, bool may_overlap, hy_error *error) {
+static bool sort_by(hy_joining *s, hy_track *track, bool may_overlap, hy_error *error) {
     int count = s->members.count;
     span *spans = HY_NEW(&s->arena, span, count);
     const char *rising = NULL, *falling = NULL;
@@ -55,7 +55,7 @@ static bool sort_by(hy_scan *s, hy_track *track, bool may_overlap, hy_error *err
 }
 
 // Stacked files may each have a time, as a scalar coordinate. Of several, the one that is named so counts.
-static bool sort_stack(hy_scan *s) {
+static bool sort_stack(hy_joining *s) {
     for (int named = 1; named >= 0; named--)
         HY_EACH (track, s->tracks)
             if (track->is_joined && track->is_time && !track->is_left_out &&
@@ -65,7 +65,7 @@ static bool sort_stack(hy_scan *s) {
 }
 
 // The times of stations, or of the pixels of a swath, are in no order.
-static bool rises_in_each_file(const hy_scan *s, const hy_track *track) {
+static bool rises_in_each_file(const hy_joining *s, const hy_track *track) {
     HY_EACH (member, s->members)
         for (int64_t row = member->rows.first + 1; row < member->rows.end; row++)
             if (track->joined.at[row] <= track->joined.at[row - 1]) return false;
@@ -76,7 +76,7 @@ static int by_listing(const void *a, const void *b) {
     return ((const hy_member *)a)->listed - ((const hy_member *)b)->listed;
 }
 
-static bool keep_listed_order(hy_scan *s) {
+static bool keep_listed_order(hy_joining *s) {
     for (int n = 0; n < s->members.count; n++)
         if (s->members.at[n].listed != n)
             hy_source_reads_otherwise(
@@ -85,7 +85,7 @@ static bool keep_listed_order(hy_scan *s) {
     return true;
 }
 
-bool hy_scan_order(hy_scan *s) {
+bool hy_joining_order(hy_joining *s) {
     if (s->source->stack) return sort_stack(s) || keep_listed_order(s);
     hy_track *first = &s->tracks.at[0];
     bool has_numbers = first->is_joined && first->numbers.values;

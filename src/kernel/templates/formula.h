@@ -1,7 +1,7 @@
 // The statements that a preamble's formulas are written in. A back end brings the types hy_f32, hy_f64,
 // hy_truth and hy_bits with their operations, and a template brings loads, stores, folds and indices.
 //
-// A value is an array of HY_WAYS: each statement runs for all of them before the next one starts.
+// A value is an array of HY_ITEMS: each statement runs for all of them before the next one starts.
 #pragma once
 
 #include "kernel/launch.h"
@@ -21,28 +21,28 @@ HY_TABLE int hy_rim[] = HY_RIM; // cells further than this from a side never mee
 // Along axis 0 and these others, a launch is told its cells, and a rank holds ghost cells.
 #define HY_IS_CUT(axis) (HY_CUT >> (axis)&1)
 
-#if HY_WAYS == 1 // long formulas compile much faster without the arrays
+#if HY_ITEMS == 1 // long formulas compile much faster without the arrays
 #define V(n) v##n
 #define HY_DECLARE(type, n) hy_##type v##n;
-#define HY_EACH_WAY
-enum { way };
+#define HY_EACH_ITEM
+enum { item };
 #else
-#define V(n) v##n[way]
-#define HY_DECLARE(type, n) hy_##type v##n[HY_WAYS];
-#define HY_EACH_WAY HY_UNROLL for (int way = 0; way < HY_WAYS; way++)
+#define V(n) v##n[item]
+#define HY_DECLARE(type, n) hy_##type v##n[HY_ITEMS];
+#define HY_EACH_ITEM HY_UNROLL for (int item = 0; item < HY_ITEMS; item++)
 #endif
 
-#define HY_SET(n, ...) HY_EACH_WAY V(n) = __VA_ARGS__;
+#define HY_SET(n, ...) HY_EACH_ITEM V(n) = __VA_ARGS__;
 #define HY_LET(type, n, ...) HY_DECLARE(type, n) HY_SET(n, __VA_ARGS__)
 #define HY_SCALAR(n) scalars[n]
-#define HY_RETURN(value) HY_EACH_WAY return HY_FIRST(value);
+#define HY_RETURN(value) HY_EACH_ITEM return HY_FIRST(value);
 
-// One branch serves all ways.
+// One branch serves all items.
 #define HY_CHECK(words, check, index, bad)                                                                   \
     {                                                                                                        \
         hy_truth some = hy_truth_of(0);                                                                      \
-        HY_EACH_WAY some |= bad;                                                                             \
-        if (__builtin_expect(hy_any(some), 0)) HY_EACH_WAY hy_check(words, check, index, bad);               \
+        HY_EACH_ITEM some |= bad;                                                                            \
+        if (__builtin_expect(hy_any(some), 0)) HY_EACH_ITEM hy_check(words, check, index, bad);              \
     }
 
 // A cell whose `while` has failed rides along, unchanged, until all have. One that does not exist, or that
@@ -52,14 +52,14 @@ enum { way };
     {                                                                                                        \
         HY_LET(truth, live##n, hy_truth_of(1))                                                               \
         counter_type first##n, last##n;                                                                      \
-        HY_EACH_WAY first##n = HY_FIRST(from), last##n = HY_FIRST(to);                                       \
+        HY_EACH_ITEM first##n = HY_FIRST(from), last##n = HY_FIRST(to);                                      \
         for (counter_type count##n = first##n; count##n <= last##n; count##n++) {                            \
             HY_LET(f64, n, hy_f64_of((double)count##n))
 #define HY_WHILE(n, condition)                                                                               \
     HY_SET(live##n, V(live##n) & V(going) & condition)                                                       \
     HY_LET(truth, going, V(live##n))                                                                         \
     hy_truth some##n = hy_truth_of(0);                                                                       \
-    HY_EACH_WAY some##n |= V(live##n);                                                                       \
+    HY_EACH_ITEM some##n |= V(live##n);                                                                      \
     if (!hy_any(some##n)) break;
 #define HY_ASSIGN(type, loop, n, value) HY_SET(n, HY_SELECT(type, V(live##loop), value, V(n)))
 #define HY_END                                                                                               \

@@ -116,19 +116,19 @@ HY_INLINE void hy_apply_run(const hy_word *words, int64_t number) {
     hy_add_sum(words, run->place, sum);
 }
 
-// One item of a pass that does not run the formula.
-HY_INLINE void hy_apply(const hy_word *words, int64_t item) {
+// One piece of a pass that does not run the formula.
+HY_INLINE void hy_apply(const hy_word *words, int64_t piece) {
     const uint64_t pass = words[HY_BINS_PASS].bits;
     if (pass == HY_PASS_APPLY_RUNS) {
-        hy_apply_run(words, item);
+        hy_apply_run(words, piece);
         return;
     }
-    hy_bin *bin = HY_MEMORY(hy_bin, words[HY_BINS_ADDRESS]) + item;
+    hy_bin *bin = HY_MEMORY(hy_bin, words[HY_BINS_ADDRESS]) + piece;
     if (!bin->key && hy_bins_are_hashed(words)) return;
     const int64_t copies = words[HY_BINS_COPIES].bits, apart = words[HY_BINS_COUNT].bits;
     const hy_axis_tally sum = hy_bin_tally(bin, copies, apart, words[HY_BINS_AMOUNT].f64);
     if (!sum.tally.count) return;
-    if (pass == HY_PASS_APPLY) hy_add_sum(words, hy_bins_are_hashed(words) ? bin->key - 1 : item, sum);
+    if (pass == HY_PASS_APPLY) hy_add_sum(words, hy_bins_are_hashed(words) ? bin->key - 1 : piece, sum);
     hy_bin merged = *bin;
     const hy_bin empty = {pass == HY_PASS_EMPTY ? bin->key : 0};
     for (int64_t copy = 1; copy < copies; copy++) {

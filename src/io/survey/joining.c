@@ -1,4 +1,4 @@
-#include "io/survey/scan.h"
+#include "io/survey/joining.h"
 
 #include "base/names.h"
 #include "grid/units.h"
@@ -33,7 +33,7 @@ static bool read_row(const hy_coordinates *grid, int64_t row, hy_arena *arena, h
 }
 
 // Opens in any file what the track is in the model.
-static hy_track open_track(const hy_scan *s, const hy_variable *v, const char *word, int axis,
+static hy_track open_track(const hy_joining *s, const hy_variable *v, const char *word, int axis,
                            hy_arena *arena) {
     hy_track track = {.word = word, .axes = {axis}};
     hy_subset array = {v->dataset, as_array(v->hyperslab)};
@@ -54,7 +54,7 @@ static hy_track open_track(const hy_scan *s, const hy_variable *v, const char *w
     return track;
 }
 
-static void add_track(hy_scan *s, const char *word, int axis) {
+static void add_track(hy_joining *s, const char *word, int axis) {
     hy_track track = open_track(s, &s->model, word, axis, &s->arena);
     track.is_left_out =
         word && (track.own.values < 0 || (track.is_joined && (track.axes[0] || !track.numbers.values)));
@@ -63,7 +63,7 @@ static void add_track(hy_scan *s, const char *word, int axis) {
     HY_APPEND(&s->arena, s->tracks, track);
 }
 
-static void add_tracks(hy_scan *s) {
+static void add_tracks(hy_joining *s) {
     const hy_variable *model = &s->model;
     for (int axis = 0; axis < model->hyperslab.rank; axis++) add_track(s, NULL, axis);
     char *words = HY_NEW(&s->arena, char, PATH_MAX), *rest;
@@ -117,7 +117,7 @@ static const char *compare_numbers(const hy_track *model, const hy_axis_values *
 }
 
 // A file without bounds gets empty ones.
-static void append(hy_scan *s, hy_track *track, const hy_axis_values *numbers) {
+static void append(hy_joining *s, hy_track *track, const hy_axis_values *numbers) {
     track->is_float32 &= numbers->epsilon == FLT_EPSILON;
     for (int n = 0; numbers->bounds && !track->has_bounds && n < 2 * track->joined.count; n++)
         HY_APPEND(&s->arena, track->bounds, track->joined.at[n / 2]);
@@ -127,12 +127,12 @@ static void append(hy_scan *s, hy_track *track, const hy_axis_values *numbers) {
         HY_APPEND(&s->arena, track->bounds, numbers->bounds ? numbers->bounds[n] : numbers->values[n / 2]);
 }
 
-static int64_t rows_so_far(const hy_scan *s) {
+static int64_t rows_so_far(const hy_joining *s) {
     return s->members.count ? s->members.at[s->members.count - 1].rows.end : 0;
 }
 
 // A grid counts as steady while the first and last rows of each file are the model's first.
-static const char *absorb_grid(hy_scan *s, hy_track *model, hy_track *own, hy_arena *arena) {
+static const char *absorb_grid(hy_joining *s, hy_track *model, hy_track *own, hy_arena *arena) {
     int64_t rows = own->own.taken.shape.length[0];
     hy_axis_values last;
     if (model->is_steady && !model->is_time && read_row(&own->own, rows - 1, arena, &last) &&
@@ -149,7 +149,7 @@ static const char *absorb_grid(hy_scan *s, hy_track *model, hy_track *own, hy_ar
 }
 
 // Gives NULL, or how the file's coordinates differ from the model's.
-static const char *absorb(hy_scan *s, hy_track *model, hy_track *own, hy_arena *arena) {
+static const char *absorb(hy_joining *s, hy_track *model, hy_track *own, hy_arena *arena) {
     if (!model->word && strcmp(model->own.name, own->own.name) != 0)
         return hy_arena_print(arena, "is %s%s%s", own->own.name[0] ? "called '" : "unnamed", own->own.name,
                               own->own.name[0] ? "'" : "");
@@ -169,12 +169,12 @@ static const char *absorb(hy_scan *s, hy_track *model, hy_track *own, hy_arena *
     return NULL;
 }
 
-static bool refuse_mismatch(hy_scan *s, const hy_variable *v, const char *how) {
+static bool refuse_mismatch(hy_joining *s, const hy_variable *v, const char *how) {
     return hy_source_refuse(v->source, s->error, "cannot be joined with that in '%s': %s",
                             s->model_source.path, how);
 }
 
-static bool check_track(hy_scan *s, hy_track *model, const hy_variable *v, hy_arena *arena) {
+static bool check_track(hy_joining *s, hy_track *model, const hy_variable *v, hy_arena *arena) {
     hy_track own = open_track(s, v, model->word, model->axes[0], arena);
     // Of a grid, as the latitudes of a curved one are. Others, such as a height, only describe the values.
     bool is_vital =
@@ -199,7 +199,7 @@ static const char *spell_extent(const hy_hyperslab *all, hy_arena *arena) {
     return text;
 }
 
-static bool check_shape(hy_scan *s, const hy_variable *v, hy_arena *arena) {
+static bool check_shape(hy_joining *s, const hy_variable *v, hy_arena *arena) {
     const hy_hyperslab *model = &s->model.hyperslab, *own = &v->hyperslab;
     if (!own->rank && !s->source->stack)
         return hy_source_refuse(v->source, s->error,
@@ -213,7 +213,7 @@ static bool check_shape(hy_scan *s, const hy_variable *v, hy_arena *arena) {
 }
 
 // The first file that has warnings speaks for all.
-static void pass_on_warnings(hy_scan *s, const hy_source_info *own) {
+static void pass_on_warnings(hy_joining *s, const hy_source_info *own) {
     hy_source_info *all = s->info;
     for (int n = 0;
          !s->warned_of_values && n < own->warning_count && all->warning_count < HY_COUNT(all->warnings); n++)
@@ -224,7 +224,7 @@ static void pass_on_warnings(hy_scan *s, const hy_source_info *own) {
 }
 
 // A file that has none is taken to mean those of the others.
-static bool check_units(hy_scan *s, const hy_variable *v, const char *units) {
+static bool check_units(hy_joining *s, const hy_variable *v, const char *units) {
     if (!units[0]) return true;
     if (!s->path_with_units) {
         s->path_with_units = v->source->path;
@@ -238,13 +238,13 @@ static bool check_units(hy_scan *s, const hy_variable *v, const char *units) {
                units, s->info->units, s->path_with_units);
 }
 
-static void note_linked(hy_scan *s, const hy_text *files, const char *own) {
+static void note_linked(hy_joining *s, const hy_text *files, const char *own) {
     for (size_t at = 0; at < files->length; at += strlen(files->data + at) + 1)
         if (strcmp(files->data + at, own) != 0)
             hy_text_append(&s->linked, files->data + at, strlen(files->data + at) + 1);
 }
 
-static bool scan_file(hy_scan *s, hy_variable *v, const hy_source *source, int listed, hy_arena *arena) {
+static bool add_file(hy_joining *s, hy_variable *v, const hy_source *source, int listed, hy_arena *arena) {
     hy_source_info own = {0};
     hy_text files = {0};
     bool opened = hy_variable_open(v, source, true, &own, s->error) && check_shape(s, v, arena) &&
@@ -269,7 +269,7 @@ static bool scan_file(hy_scan *s, hy_variable *v, const hy_source *source, int l
     return true;
 }
 
-bool hy_scan_files(hy_scan *s, const hy_file_list *files) {
+bool hy_joining_files(hy_joining *s, const hy_file_list *files) {
     s->type = HY_F32;
     s->file_count = files->count;
     const char **paths = HY_NEW(&s->arena, const char *, files->count);
@@ -286,7 +286,7 @@ bool hy_scan_files(hy_scan *s, const hy_file_list *files) {
         hy_variable other = {0};
         hy_arena arena = {0};
         if (!n) s->model_source = source;
-        sound = scan_file(s, n ? &other : &s->model, n ? &source : &s->model_source, listed, &arena);
+        sound = add_file(s, n ? &other : &s->model, n ? &source : &s->model_source, listed, &arena);
         hy_variable_close(&other);
         hy_arena_free(&arena);
     }
@@ -299,7 +299,7 @@ bool hy_track_varies(const hy_track *track) {
     return false;
 }
 
-void hy_scan_close(hy_scan *s) {
+void hy_joining_close(hy_joining *s) {
     HY_EACH (track, s->tracks) hy_handle_close(&track->own.values);
     hy_variable_close(&s->model);
     hy_text_free(&s->linked);

@@ -9,7 +9,7 @@ constexpr int floor_divide(int a, int b) { return (a >= 0 ? a : a - b + 1) / b; 
 
 extern __shared__ __align__(16) char shared[];
 
-template <int VERSION> struct Window {
+template <int VERSION> struct Ring {
     static constexpr hy_march_version version = hy_versions[VERSION];
     static constexpr hy_march_array array = hy_arrays[version.array];
     using Real = RealOf<array.type>;
@@ -72,7 +72,7 @@ template <int VERSION> struct Window {
         return checks(SIDES, AXIS) && !hy_periodic[AXIS] ? min(max(index, 0), hy_extent[AXIS] - 1) : index;
     }
 
-    // Asks for the plane that turn `t` takes.
+    // Asks for the plane that iteration `t` takes.
     template <int SIDES> static void fetch(const hy_arguments &arguments, const Position &p, int t) {
         constexpr int word = 2 * version.array;
         constexpr bool whole_packs = ALIGNED && !(checks(SIDES, HY_X) && hy_periodic[HY_X] &&
@@ -140,7 +140,7 @@ template <int VERSION> struct Window {
         }
     }
 
-    // Rows are written in one turn of the march and read in the next, so one barrier a turn serves all.
+    // Rows are written in one iteration of the march and read in the next, so one barrier serves all.
     void swap_borders(int side) {
         constexpr bool corners = version.corners;
         const int warp = threadIdx.x / 32;
@@ -175,9 +175,9 @@ template <int VERSION> struct Window {
                 constexpr int back = hy_boundary_offset(boundary, offset, NEAR, hy_extent[AXIS]);
                 constexpr int z = AXIS == HY_Z ? back : DZ, y = AXIS == HY_Y ? back : DY,
                               x = AXIS == HY_X ? back : DX;
-                Real turned = read<SIDES, AGE, z, y, x, AXIS + 1>(spot, words);
+                Real transposed = read<SIDES, AGE, z, y, x, AXIS + 1>(spot, words);
                 Real further = read<SIDES, AGE, DZ, DY, DX, AXIS, NEAR + 1>(spot, words);
-                return spot.lies_at<AXIS, (offset < 0 ? NEAR : hy_extent[AXIS] - 1 - NEAR)>() ? turned
+                return spot.lies_at<AXIS, (offset < 0 ? NEAR : hy_extent[AXIS] - 1 - NEAR)>() ? transposed
                                                                                               : further;
             } else {
                 Real plain = read<SIDES, AGE, DZ, DY, DX, AXIS + 1>(spot, words);
@@ -189,5 +189,5 @@ template <int VERSION> struct Window {
     }
 };
 
-template <int COUNT> struct Windows : Windows<COUNT - 1>, Window<COUNT - 1> {};
-template <> struct Windows<0> {};
+template <int COUNT> struct Rings : Rings<COUNT - 1>, Ring<COUNT - 1> {};
+template <> struct Rings<0> {};

@@ -1,6 +1,6 @@
 // The buffers of a pipeline. Nothing here is collective.
 //
-// A set of buffers has a channel for each stream. Reading, upload, kernels, download and writing overlap
+// A set has a buffer for each stream. Reading, upload, kernels, download and writing overlap
 // because each works on another set.
 #pragma once
 
@@ -17,7 +17,7 @@ typedef struct {
 } hy_buffer_sets;
 
 typedef struct {
-    hy_darray *stream;
+    hy_local_array *stream;
     int64_t offset, spare_offset; // in a set
     bool read_first;              // the pipeline reads it before it writes it
     bool counted;
@@ -29,50 +29,51 @@ typedef struct {
     char *result[HY_BUFFER_SETS + 1];
     hy_write writes[HY_BUFFER_SETS + 1];
     hy_text packet;
-} hy_channel;
+} hy_stream_buffer;
 
 typedef struct {
-    hy_engine *engine;
+    hy_runtime *runtime;
     hy_buffer_sets *sets;
-    HY_LIST(hy_channel) channels; // each after those that its init reads
+    HY_LIST(hy_stream_buffer) buffers; // each after those that its init reads
     hy_ready_sweep *sweeps;
     int sweep_count;
     hy_range tasks;
-    hy_counter *counter; // or NULL; the host counts the values of one channel, for their quantiles
+    hy_counter *counter; // or NULL; the host counts the values of one buffer, for their quantiles
     int64_t batch;
     bool overlaps; // a CPU that writes nothing is done with a batch as it starts it, and needs only one set
 } hy_pipeline;
 
-void hy_pipeline_prepare(hy_engine *engine, hy_buffer_sets *sets, hy_pipeline *pipeline,
+void hy_pipeline_prepare(hy_runtime *runtime, hy_buffer_sets *sets, hy_pipeline *pipeline,
                          const hy_action *action, const hy_stage *stage);
 void hy_buffer_sets_reserve(hy_buffer_sets *sets, hy_arrays *arrays); // after all pipelines are prepared
 
 // Finds what must be loaded or generated this time.
-void hy_channels_choose(hy_pipeline *pipeline);
+void hy_stream_buffers_choose(hy_pipeline *pipeline);
 
-static inline bool hy_channel_reads_input(const hy_channel *channel) {
-    return channel->loaded && channel->stream->place.current == HY_STREAM_INITIAL;
+static inline bool hy_stream_buffer_reads_input(const hy_stream_buffer *buffer) {
+    return buffer->loaded && buffer->stream->place.current == HY_STREAM_INITIAL;
 }
 
 static inline int hy_pipeline_memory_of(const hy_pipeline *pipeline, int set) {
     return pipeline->overlaps || set == HY_BUFFER_SETS ? set : 0;
 }
 
-static inline char *hy_channel_host(const hy_pipeline *pipeline, const hy_channel *channel, int set) {
-    return pipeline->sets->host[hy_pipeline_memory_of(pipeline, set)] + channel->offset;
+static inline char *hy_stream_buffer_host(const hy_pipeline *pipeline, const hy_stream_buffer *buffer,
+                                          int set) {
+    return pipeline->sets->host[hy_pipeline_memory_of(pipeline, set)] + buffer->offset;
 }
 
 // A reduction may take several passes over the tasks, each for a window of its outputs.
 int64_t hy_pipeline_passes(const hy_pipeline *pipeline);
 const hy_window *hy_pipeline_window(const hy_pipeline *pipeline); // of the pass under way
 
-// Cells of a batch that lie side by side in its channel.
+// Cells of a batch that lie side by side in its buffer.
 typedef struct {
     hy_range rows; // the stretch of the batch that they belong to
     hy_box box;
-    int64_t offset, bytes; // in the channel
-} hy_channel_piece;
+    int64_t offset, bytes; // in the buffer
+} hy_stream_buffer_piece;
 
 // Steps through what the window under way needs of a batch. Start from a zeroed `piece`.
-bool hy_channel_next_piece(const hy_pipeline *pipeline, const hy_channel *channel, hy_range tasks,
-                           hy_channel_piece *piece);
+bool hy_stream_buffer_next_piece(const hy_pipeline *pipeline, const hy_stream_buffer *buffer, hy_range tasks,
+                                 hy_stream_buffer_piece *piece);

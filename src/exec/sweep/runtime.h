@@ -23,11 +23,11 @@ typedef struct {
     char *tallies; // of the folds along axis 0 that are under way
     int64_t tally_bytes;
     int64_t forced_window; // in bytes; or 0
-} hy_engine;
+} hy_runtime;
 
 // What a rank usually holds of a reduction along axes whose partial results are too many to hold at once.
 enum { HY_WINDOW_BYTES = 256 << 20 };
 
-static inline int64_t hy_window_bytes(const hy_engine *engine, int64_t usual) {
-    return engine->forced_window ? engine->forced_window : usual;
+static inline int64_t hy_window_bytes(const hy_runtime *runtime, int64_t usual) {
+    return runtime->forced_window ? runtime->forced_window : usual;
 }

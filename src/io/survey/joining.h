@@ -48,13 +48,13 @@ typedef struct {
     hy_text linked;              // the paths of further files that hold values
     const char *path_with_units; // the first file whose values have any
     bool warned_of_values;
-} hy_scan;
+} hy_joining;
 
 static inline bool hy_track_is_grid(const hy_track *track) {
     return track->is_joined && track->own.taken.rank > 1;
 }
 bool hy_track_varies(const hy_track *track); // along the joined axis
 
-// Looks into each file in turn, and refuses one that is damaged or does not match. Close the scan either way.
-bool hy_scan_files(hy_scan *scan, const hy_file_list *files);
-void hy_scan_close(hy_scan *scan);
+// Looks into each file in turn, and refuses one that is damaged or does not match. Close it either way.
+bool hy_joining_files(hy_joining *joining, const hy_file_list *files);
+void hy_joining_close(hy_joining *joining);
