@@ -29,6 +29,8 @@ from .stencils import HugeField, Plate, Solver, Stencil
 TYPES = ("float32", "float64")
 PLANE = (16384, 16384)
 CUBE = (640, 640, 640)
+# These repeat a loop only to time it, and fused rounds would share their memory traffic.
+REPEATED_LOOPS = ("add", "sin_exp")
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
@@ -47,6 +49,7 @@ class Sizer:
 
     def exactly(self, config: str, shape: tuple[int, ...], steps: int, dtype: str) -> Run:
         run = Run(HERE / "configs" / f"{config}.ini", self.device, shape, steps, dtype)
+        run = run.unfused() if config in REPEATED_LOOPS else run
         return run.small() if self.small else run
 
 
@@ -171,6 +174,10 @@ def gpu_everyday(sized: Sizer) -> Iterator[Case]:
 def block_cases(sized: Sizer) -> Iterator[Case]:
     alone = sized("acoustic", (1472, 1472, 1472), 48)  # half of an 80 GB card
     yield Stencil("blocks-eight", split(alone, 2, 2, 2), sibling=("one rank", alone, 0.8))
+    shot, silent = (
+        split(replace(alone, config=sized(name).config), 2, 2, 2) for name in ("shot", "acoustic")
+    )
+    yield Stencil("blocks-shot", shot, sibling=("no source or receivers", silent, 0.95))
     shapes = [CUBE, (320, 320, 2560), (320, 640, 1280), (256, 256, 512), (128, 256, 1024), (128, 128, 2048)]
     cube, tiny = sized("acoustic", CUBE, 96), (80, 32, 256)
     yield BlockCost("blocks-cost", cube, [cube.shape, tiny] if sized.small else shapes, tiny, reach=4)
