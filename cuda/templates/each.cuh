@@ -63,7 +63,7 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
 #endif
     Folds folds;
     auto run_cells = [&](const Cell(&cells)[HY_ITEMS]) __attribute__((always_inline)) {
-        if (HY_LEAST_BLOCKS) prefetch_operands(arguments.word, cells[0]);
+        if (HY_LEAST_BLOCKS && HY_ITEMS == 1 && HY_HEAVY) prefetch_operands(arguments.word, cells[0]);
         HY_FORMULA_0
     };
 #ifdef HY_STACK_AXIS

@@ -2,7 +2,7 @@
 
 #include "plan/code_cost.h"
 
-enum { MOST_TRANSPOSED = 4, MOST_STATEMENTS = 400, WARP = 32 };
+enum { MOST_TRANSPOSED = 4, MOST_STATEMENTS = 400, MOST_WORDS = 24, WARP = 32 };
 
 // By operation, a bit for each axis that its value may vary along.
 static unsigned *axes_of_values(const hy_sweep *sweep, hy_arena *arena) {
@@ -20,7 +20,7 @@ static unsigned *axes_of_values(const hy_sweep *sweep, hy_arena *arena) {
 }
 
 // The axis along which the cells of a gather or a scatter lie closest, if it is not the last; else -1.
-static int turning_axis(const hy_sweep *sweep, const unsigned *axes, const hy_op *op) {
+static int transposed_axis(const hy_sweep *sweep, const unsigned *axes, const hy_op *op) {
     if (op->opcode != HY_OP_GATHER && (op->opcode != HY_OP_SCATTER || sweep->scatter >= HY_SCATTER_COUNT))
         return -1;
     const int last = sweep->shape.axes - 1, whole = op->operand[op->opcode == HY_OP_SCATTER];
@@ -38,7 +38,7 @@ static bool choose_transposes(hy_stack *stack, const hy_sweep *sweep, const unsi
     int count = 0, chosen = -1;
     for (int n = 1, depth = 0; n < sweep->code.ops.count; n++) {
         const hy_op *op = hy_code_op(&sweep->code, n);
-        const int axis = turning_axis(sweep, axes, op);
+        const int axis = transposed_axis(sweep, axes, op);
         depth += (op->opcode == HY_OP_LOOP) - (op->opcode == HY_OP_END);
         if (axis < 0 || depth || 2 * block->length[axis] < WARP || (count && axis != chosen)) continue;
         transposed[n] = true;
@@ -55,6 +55,18 @@ static double cost_apart_from(const hy_sweep *sweep, const unsigned *axes, int a
     bool *counted = HY_NEW(arena, bool, sweep->code.ops.count);
     for (int n = 1; n < sweep->code.ops.count; n++) counted[n] = !(axes[n] >> axis & 1);
     return hy_code_cost_of(&sweep->code, counted);
+}
+
+// A thread waits for the loads of all its cells at once. Too many take the registers that other warps need.
+static int items_that_fit(const hy_sweep *sweep, const unsigned *axes, int axis, int items) {
+    int words = 0;
+    for (int n = 1; n < sweep->code.ops.count; n++) {
+        const hy_op *op = hy_code_op(&sweep->code, n);
+        if ((op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER) && axes[n] >> axis & 1)
+            words += hy_type_registers(op->type);
+    }
+    while (items > 1 && items * words > MOST_WORDS) items /= 2;
+    return items;
 }
 
 hy_shape hy_stack_tile(const hy_stack *stack, int axes, int threads) {
@@ -94,7 +106,7 @@ hy_stack hy_stack_of(const hy_sweep *sweep, const hy_shape *block, int threads, 
         const double common = cost_apart_from(sweep, axes, axis, arena);
         const int most_items =
             4 * common > all && !sweep->folds.count && sweep->scatter != HY_SCATTER_SUM ? 8 : items;
-        for (int tried = most_items; tried >= 1; tried--) {
+        for (int tried = items_that_fit(sweep, axes, axis, most_items); tried >= 1; tried--) {
             if (tried > items && (double)hy_shape_cells(block) < tried * cells_to_fill) continue;
             for (int columns = WARP; columns <= threads; columns *= 2) {
                 const hy_stack stack = {tried, axis, columns, last - 1};

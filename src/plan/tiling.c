@@ -220,6 +220,8 @@ hy_tiling hy_tiling_of(const hy_decomposition *decomposition, const hy_sweep *sw
     tiling.items = tiling.walk.width ? tiling.walk.width : choose_items(&tiling);
     if (card->is_gpu && !tiling.walk.width) choose_stack(&tiling, in_pipeline, arena);
     if (card->is_gpu && tiling.items == 1) tiling.least_blocks = choose_least_blocks(sweep, arena);
+    // The kernel also applies the bins, and that rare work must not take registers from a short formula.
+    if (tiling.shared_counts && tiling.cost < 30) tiling.least_blocks = 6;
     if (sweep->kind == HY_SWEEP_AXIS) share_outputs(&tiling);
     return tiling;
 }
