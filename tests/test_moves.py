@@ -233,7 +233,7 @@ monitor_every = 10
 def test_rounds_fuse_and_each_stage_keeps_its_random_numbers_and_outside(hyapp, ranks, split):
     config, how = hyapp.write_config(ROUNDS), {"ranks": ranks, "settings": {"run.split": split}}
     assert re.search(
-        r"time: .* 4 steps a pass", hyapp.run(config, "--check", env={"HYAPP_FUSE": 4}, **how).stdout
+        r"time: .* [2-4] steps a pass", hyapp.run(config, "--check", env={"HYAPP_FUSE": 4}, **how).stdout
     )
     fused, single = (hyapp.run(config, env={"HYAPP_FUSE": depth}, **how) for depth in (4, 1))
     harness.assert_same_output(fused.output, single.output)

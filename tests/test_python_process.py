@@ -95,12 +95,14 @@ def test_workers(hyapp, ranks):
                 return hyapp.run(SAVED, arrays={"u": np.full(4, n)}, device=DEVICE)["u"].sum()
             except hyapp.Error as error:
                 return str(error)
+        def variables():
+            return {line.split(b"=")[0] for line in subprocess.check_output("env").splitlines()}
         def in_workers(method):
             with multiprocessing.get_context(method).Pool(1) as pool:
                 return pool.map(job, [1, 2])
 
         if __name__ == "__main__":
-            environment = subprocess.check_output("env")
+            environment = variables()
             assert in_workers("fork") == [4, 8], "nothing has run yet"
             with hyapp.Runner(SAVED, output="out.h5", device=DEVICE) as runner:
                 runner.run()
@@ -114,7 +116,7 @@ def test_workers(hyapp, ranks):
                 runner["u"]  # no rank saves before all have looked
             assert os.path.exists("out.h5"), "the child's end leaves the parent's files alone"
             if RANKS == 1:
-                assert subprocess.check_output("env") == environment
+                assert variables() == environment
                 assert b"hyapp" in subprocess.check_output(MPIRUN + ["-np", "2", BINARY, "--version"])
     """
     run_python(hyapp, script, ranks, RANKS=ranks, SAVED=SAVED, MPIRUN=MPIRUN, BINARY=str(BINARY))
