@@ -134,7 +134,7 @@ static void follow_stage(flow *f, const hy_stage *stage, bool allowed, uint8_t *
     if (hy_stage_has_stages(stage)) add(f, &f->slots[stage->round_slot], HY_TAINT_CHANGES);
     HY_EACH (id, stage->stages) {
         if (seen[*id] & 1 << allowed) continue;
-        seen[*id] |= 1 << allowed;
+        seen[*id] |= allowed ? 2 : 1;
         follow_stage(f, f->program->stages.at[*id], allowed, seen);
     }
     f->own = allowed ? HY_TAINT_NONFINITE | HY_TAINT_LATE : 0;

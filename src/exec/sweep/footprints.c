@@ -226,7 +226,7 @@ static hy_view plan_move(const hy_footprints *footprints, hy_footprint *footprin
     hy_move_clear(&excerpt->move);
     hy_move_add_boxes(&excerpt->move, &footprint->field->partition, own_rank(footprints),
                       (hy_wanted){excerpt->boxes, ranks}, &process->arena);
-    return hy_footprint_view(footprints, footprint, NULL, &box);
+    return hy_view_dense(excerpt->buffer.memory, &box, hy_type_size(footprint->field->array->type));
 }
 
 void hy_footprints_fetch(const hy_footprints *footprints, hy_mover *mover) {

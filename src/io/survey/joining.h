@@ -56,5 +56,5 @@ static inline bool hy_track_is_grid(const hy_track *track) {
 bool hy_track_varies(const hy_track *track); // along the joined axis
 
 // Looks into each file in turn, and refuses one that is damaged or does not match. Close it either way.
-bool hy_joining_files(hy_joining *joining, const hy_file_list *files);
-void hy_joining_close(hy_joining *joining);
+bool hy_joining_files(hy_joining *s, const hy_file_list *files);
+void hy_joining_close(hy_joining *s);

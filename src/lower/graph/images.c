@@ -13,7 +13,8 @@ int hy_odd_image(hy_code *code, int index, int64_t length) {
 }
 
 static bool turns_back(hy_boundary boundary, int64_t length) {
-    return boundary == HY_BOUNDARY_REFLECT || boundary == HY_BOUNDARY_ODD || (boundary == HY_BOUNDARY_MIRROR && length > 1);
+    return boundary == HY_BOUNDARY_REFLECT || boundary == HY_BOUNDARY_ODD ||
+           (boundary == HY_BOUNDARY_MIRROR && length > 1);
 }
 
 static int image_beyond(hy_code *code, int index, bool near, int64_t length, hy_boundary boundary, int side) {
