@@ -71,7 +71,8 @@ def test_random_stencils(hyapp, seed):
     check_stencils(hyapp, stencils, [(4 - seed % 4, random.randint(2, 5), "root", 2), (4, 1, "parallel", 1)])
 
 
-@pytest.mark.parametrize("seed", seeds(3, quick=[2]))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(3))
 def test_random_indices_regions_and_scans(hyapp, seed):
     random, simulation = Random(f"block simulation {seed}"), Simulation(seed)
     shapes = [(random.randint(2, 23), random.choice([7, 66])), (random.randint(3, 9), 5, 19)]
@@ -97,7 +98,8 @@ def test_scans_along_every_axis_both_ways(hyapp, counts):
         assert_same_bits(run[f"down{axis}"], np.flip(np.cumsum(np.flip(u, axis), axis), axis))
 
 
-@pytest.mark.parametrize("counts", slow_except([(1, 2, 2)], [(1, 2, 2), (2, 2), (1, 1, 3)]))
+@pytest.mark.slow
+@pytest.mark.parametrize("counts", [(1, 2, 2), (2, 2), (1, 1, 3)])
 def test_reductions_along_any_axes(hyapp, counts):
     u = np.random.default_rng(3).integers(-9, 9, (6, 7, 21)).astype("f8")
     hyapp.write_arrays(u=u)

@@ -84,7 +84,7 @@ AFTER_A_COPY = {
 }
 
 
-@pytest.mark.parametrize("case", slow_except(["in place", "into the spare", "u is handed on"], AFTER_A_COPY))
+@pytest.mark.parametrize("case", slow_except(["u is handed on"], AFTER_A_COPY))
 def test_a_copy_before_a_stencil_in_a_repeat(hyapp, case):
     lines, waits = AFTER_A_COPY[case]
     fields = random_fields("u start slope", (9, 70))

@@ -73,7 +73,7 @@ def test_cancellation_ties_overflow_and_infinities(hyapp, ranks):
     assert_same_bits(means, np.array([reductions.mean(values) for values in arrays]))
 
 
-@pytest.mark.parametrize("seed", seeds(4))
+@pytest.mark.parametrize("seed", seeds(4, quick=[0, 1]))
 def test_random_data_of_any_spread(hyapp, seed):
     arrays = awkward_arrays(seed)
     kind = "stream" if seed % 3 == 2 else "field"

@@ -49,6 +49,7 @@ def test_a_shifted_value_is_shifted_as_an_array_of_it_would_be(hyapp, boundary):
         assert_same_bits(run[line.split()[0]], array, line)
 
 
+@pytest.mark.slow
 def test_a_fixed_side_skips_whole_statements_and_broadcast_arrays_in_fused_steps(hyapp):
     s, shape = Simulation(), (11, 67)
     s.add("u v", shape)

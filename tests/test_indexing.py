@@ -55,6 +55,7 @@ def test_interpolating_within_and_beyond_every_boundary(hyapp):
     s.check(hyapp, (1, 4))
 
 
+@pytest.mark.slow
 def test_writing_sources_receivers_and_frames(hyapp):
     s, shape = Simulation(), (23, 65)
     s.add("u before", shape, "f4")

@@ -61,9 +61,10 @@ def test_points_anywhere_give_the_oracles_bits(hyapp, surveyed, cut):
     surveyed.check(hyapp, [cut[0]], settings={"run.split": cut[1]})
 
 
+@pytest.mark.slow
 @pytest.mark.host
 @pytest.mark.skipif(not CHECKING.exists(), reason=f"needs {CHECKING}")
-@pytest.mark.parametrize("transport", slow_except(["auto"], ["auto", "device", "host"]))
+@pytest.mark.parametrize("transport", ["auto", "device", "host"])
 def test_no_wait_is_missing(hyapp, surveyed, monkeypatch, transport):
     monkeypatch.setattr(harness, "BINARY", CHECKING)
     settings = {"run.split": "2, 2", "run.transport": transport}
@@ -178,8 +179,10 @@ def planned_bytes(hyapp, config, ranks):
 @pytest.mark.parametrize(
     "more",
     [
-        "[stencil drift]\nsteps = 9\nboundary = periodic\ndo = x, y = x + interp(u, x, y, z), y + interp(u, y, z, x)",
-        "[stencil listen]\nsteps = 9\nboundary = periodic\ndo =\n  u *= 0.5\n  at(trace, step, i) = interp(u, x, y, z)",
+        "[stencil drift]\nsteps = 9\nboundary = periodic\n"
+        "do = x, y = x + interp(u, x, y, z), y + interp(u, y, z, x)",
+        "[stencil listen]\nsteps = 9\nboundary = periodic\ndo =\n  u *= 0.5\n"
+        "  at(trace, step, i) = interp(u, x, y, z)",
         "[stencil roll]\nboundary = periodic\ndo = v = at(u, (i + 3) % ni, j, (k - 2) % nk)",
         "[stencil ground]\nsteps = 9\nboundary = periodic\ndo = u += surface[1,0]",
     ],

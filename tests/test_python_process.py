@@ -122,7 +122,6 @@ def test_workers(hyapp, ranks):
     run_python(hyapp, script, ranks, RANKS=ranks, SAVED=SAVED, MPIRUN=MPIRUN, BINARY=str(BINARY))
 
 
-@pytest.mark.host
 def test_a_run_without_a_launcher_has_no_session_folder_to_share(hyapp):
     """Any folder that Open MPI tried to make under a file would end the run."""
     blocked = {"OMPI_MCA_orte_tmpdir_base": sys.executable}

@@ -47,7 +47,8 @@ def test_formulas(hyapp, array_kind, stage_kind, seed):
             assert_same_bits(run[statement.target], arrays[statement.target], f"{statement} on {ranks} ranks")
 
 
-@pytest.mark.parametrize("seed", seeds(3, quick=[0]))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(3))
 def test_small_stencils_with_slabs_thinner_than_the_reach(hyapp, seed):
     random = Random(f"small {seed}")
     shapes = [
@@ -61,7 +62,8 @@ def test_small_stencils_with_slabs_thinner_than_the_reach(hyapp, seed):
     check_stencils(hyapp, stencils, variants)
 
 
-@pytest.mark.parametrize("seed", seeds(2, quick=[1]))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(2))
 def test_fused_stencils_across_strips_and_tiles(hyapp, seed):
     random = Random(f"fused {seed}")
 

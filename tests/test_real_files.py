@@ -90,6 +90,7 @@ def run(runs):
     return runs[-1]
 
 
+@pytest.mark.slow
 def test_every_rank_count_gives_the_same_bits(runs):
     assert not runs[0].warnings_about("meet") and not runs[0].warnings_about("decode")
     for other in runs[1:]:

@@ -8,7 +8,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import DEVICE, ROOT, Hyapp, assert_same_bits, block, from_file, slow_except
+from harness import DEVICE, ROOT, Hyapp, assert_same_bits, block, from_file
 
 ACCURACY = ROOT / "tools" / "accuracy"
 TOOL = runpy.run_path(str(ACCURACY))
@@ -100,8 +100,9 @@ OTHER_CPUS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.host
-@pytest.mark.parametrize("kind", slow_except(["no FMA"], OTHER_CPUS))
+@pytest.mark.parametrize("kind", OTHER_CPUS)
 def test_other_cpus_and_compilers_give_the_same_bits(hyapp, found, kind):
     compiler, flag, needed = OTHER_CPUS[kind]
     with open("/proc/cpuinfo") as about:

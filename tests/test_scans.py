@@ -1,6 +1,7 @@
 """[scan]: recurrences along any axis."""
 
 import numpy as np
+import pytest
 from harness import assert_same_bits, from_file
 from simulation_support import Simulation
 
@@ -46,6 +47,7 @@ def test_behind_is_finished_and_ahead_is_old(hyapp):
     s.check(hyapp, (1, 4))
 
 
+@pytest.mark.slow
 def test_long_formulas_run_to_the_end_of_the_line(hyapp):
     """The longer the formula, the fewer cells a GPU's thread takes at a time, down to one."""
     s = Simulation()

@@ -156,6 +156,7 @@ SMOOTHERS = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ranks", "fuse", "dtype"), [(1, 16, "float32"), (3, 4, "float64")])
 def test_the_classic_smoothers_are_fused_and_keep_their_bits(hyapp, ranks, fuse, dtype):
     random = np.random.default_rng(0)

@@ -98,6 +98,7 @@ def test_folds_take_each_chosen_cell_once(hyapp, shape, dtype, ranks):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("dtype", "line", "ranks"), [("float64", 1750, 1), ("float32", 2850, 2)])
 def test_planes_of_more_tiles_than_run_at_once(hyapp, dtype, line, ranks):
     """They go in patches, of which the last stick out both ways. The fields outgrow the cache."""
