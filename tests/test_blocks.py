@@ -60,7 +60,8 @@ def test_every_boundary_with_corners_and_broadcast_arrays(hyapp, case):
     assert run.attributes("hyapp")["split"] == ", ".join(map(str, counts))
 
 
-@pytest.mark.parametrize("seed", seeds(4, quick=[1]))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_stencils(hyapp, seed):
     hyapp.environment = {**hyapp.environment, "HYAPP_SPLIT": "all"}
     random = Random(f"blocks {seed}")

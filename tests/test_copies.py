@@ -31,7 +31,11 @@ STENCIL = Stencil("shuffle", LINES, 5, "fixed:nearest, periodic", OWN_BOUNDARIES
 CONFIG = [from_file("field", START), STENCIL.section()]
 
 
-@pytest.fixture(scope="module", params=[(1, 1), (4, 1), (3, 2)], ids=["one rank", "four ranks", "fused"])
+@pytest.fixture(
+    scope="module",
+    params=slow_except([(1, 1), (4, 1)], [(1, 1), (4, 1), (3, 2)]),
+    ids=["one rank", "four ranks", "fused"],
+)
 def run(request, module_hyapp):
     module_hyapp.write_arrays(**START)
     ranks, fuse = request.param

@@ -72,6 +72,7 @@ def test_life(hyapp):
     assert populations[-1] > 0
 
 
+@pytest.mark.slow
 def test_ising_follows_numpy_and_settles_at_onsagers_values(hyapp):
     n, temperature = 64, 2.0
     spin = np.ones((n, n))

@@ -41,7 +41,7 @@ def by_groups(name, axes, axis, keys, keepdims):
     ("kind", "ranks", "io", "window"),
     [
         pytest.param("field", 4, "auto", "", marks=pytest.mark.slow),
-        ("stream", 3, "root", 9000),
+        pytest.param("stream", 3, "root", 9000, marks=pytest.mark.slow),
         ("stream", 1, "auto", ""),
     ],
 )

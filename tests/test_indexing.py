@@ -34,6 +34,7 @@ def test_reading_elements(hyapp):
     s.check(hyapp, (1, 2, 4))
 
 
+@pytest.mark.slow
 def test_interpolating_within_and_beyond_every_boundary(hyapp):
     s = Simulation()
     s.add("grid", (9, 7), "f4")

@@ -232,7 +232,8 @@ monitor_every = 10
 """
 
 
-@pytest.mark.parametrize(("ranks", "split"), [pytest.param(1, "auto", marks=pytest.mark.slow), (4, "2, 2")])
+@pytest.mark.slow
+@pytest.mark.parametrize(("ranks", "split"), [(1, "auto"), (4, "2, 2")])
 def test_rounds_fuse_and_each_stage_keeps_its_random_numbers_and_outside(hyapp, ranks, split):
     config, how = hyapp.write_config(ROUNDS), {"ranks": ranks, "settings": {"run.split": split}}
     assert re.search(

@@ -93,7 +93,8 @@ def test_tall_slabs_whose_halos_serve_several_passes(hyapp, seed):
     check_stencils(hyapp, stencils, [(2 + seed % 2, 2 + seed % 2, "parallel", 1)])
 
 
-@pytest.mark.parametrize("seed", seeds(2, quick=[1]))
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(2))
 def test_loops_whose_locals_cross_sweeps(hyapp, seed):
     random = Random(f"loops {seed}")
     stencils = [RandomLoops(random, f"s{n}", random.randint(3, 70)) for n in range(5)]

@@ -99,6 +99,7 @@ def test_every_rank_count_gives_the_same_bits(runs):
             assert_same_bits(other[name], runs[0][name], name)
 
 
+@pytest.mark.slow
 def test_smoothed_elevations(run, data):
     with h5py.File(data / "tut_relief.nc", "r") as file:
         assert_same_bits(run["z"], jacobi(file["z"][()].astype(np.float32), 100))

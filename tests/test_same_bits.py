@@ -128,6 +128,7 @@ def test_kernels_keep_the_bounds_against_mpmath(found):
         assert worst <= TOOL["BOUNDS"][function], name
 
 
+@pytest.mark.slow
 @pytest.mark.host
 def test_a_seeded_part_of_the_accuracy_check(hyapp):
     pytest.importorskip("mpmath", reason="tools/accuracy needs mpmath")

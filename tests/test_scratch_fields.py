@@ -80,6 +80,7 @@ def test_the_stencils_own_monitor_sees_the_step_before(hyapp, every, ranks):
     ]
 
 
+@pytest.mark.slow
 def test_a_streams_init_sees_the_initial_values(hyapp):
     hyapp.write_arrays(**START)
     later = "[stream seen]\nlike = u\ninit = unread\nsave = yes\n[repeat again]\nstages = stir\nsteps = 1\n"

@@ -38,6 +38,7 @@ ALL_THAT_IS_DRAWN = """
 """
 
 
+@pytest.mark.slow
 def test_plot_draws_fields_snapshots_monitors_and_tasks(hyapp):
     pytest.importorskip("matplotlib", reason="tools/plot needs Matplotlib")
     from PIL import Image
