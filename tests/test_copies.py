@@ -29,13 +29,10 @@ OWN_BOUNDARIES = {"oldest": "reflect, periodic", "a": "constant, periodic", "b":
 LINES = [line for name in sorted(CASES, key="a cycle of two".__eq__) for line in CASES[name]]
 STENCIL = Stencil("shuffle", LINES, 5, "fixed:nearest, periodic", OWN_BOUNDARIES)
 CONFIG = [from_file("field", START), STENCIL.section()]
+RANKS_AND_DEPTHS = slow_except([(1, 1), (4, 1)], [(1, 1), (4, 1), (3, 2)])
 
 
-@pytest.fixture(
-    scope="module",
-    params=slow_except([(1, 1), (4, 1)], [(1, 1), (4, 1), (3, 2)]),
-    ids=["one rank", "four ranks", "fused"],
-)
+@pytest.fixture(scope="module", params=RANKS_AND_DEPTHS, ids=["one rank", "four ranks", "fused"])
 def run(request, module_hyapp):
     module_hyapp.write_arrays(**START)
     ranks, fuse = request.param

@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-#define HY_COUNT(array) ((int)(sizeof(array) / sizeof(__typeof__(*(array))[1])))
+#define HY_COUNT(array) ((int)(sizeof(array) / sizeof *(array))) // NOLINT(bugprone-sizeof-expression)
 #define HY_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define HY_MAX(a, b) ((a) > (b) ? (a) : (b))
 
