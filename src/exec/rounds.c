@@ -15,7 +15,7 @@ static const char *drawback_of(const hy_stages *stages, const hy_resident_plan *
                  fills_card = 1 << 23, cells = (double)plan->largest;
     if (plan->choice.mode == HY_RESIDENT_ALWAYS) return NULL;
     if (stages->runtime->forced_fusion.depth) return "HYAPP_FUSE is set";
-    if (plan->sweeps_run * (plan->root->repeated ? 100 : 1) < repays_compiling ||
+    if (plan->sweeps_run * hy_expected_runs(plan->root) < repays_compiling ||
         (plan->sweeps.count == 1 && plan->sweeps_run < 4))
         return "so few passes would not repay the compiling";
     if (cells > fills_card) return "its fields fill the GPU";
@@ -36,7 +36,8 @@ static const char *drawback_of(const hy_stages *stages, const hy_resident_plan *
 // A multigrid cycle has many sweeps, and the time to compile them together grows nearly with their square.
 static bool repays_compiling_iteration(const hy_stage *solve, const hy_resident_plan *plan) {
     const int most_sweeps = 64;
-    return plan->choice.mode == HY_RESIDENT_ALWAYS || (solve->repeated && plan->sweeps.count <= most_sweeps);
+    return plan->choice.mode == HY_RESIDENT_ALWAYS ||
+           (solve->runs_often && plan->sweeps.count <= most_sweeps);
 }
 
 static void prepare(hy_stages *stages, hy_ready_stage *ready, const hy_stage *outer, bool *seen) {

@@ -9,7 +9,7 @@ static const char *drawback_of(const hy_resident_plan *plan) {
     const double tasks = (double)plan->tasks;
     if (plan->choice.mode == HY_RESIDENT_ALWAYS) return NULL;
     if (tasks < 2) return "a group has one task";
-    if (tasks * (plan->sweeps_run + sweeps_per_task) * (plan->root->repeated ? 100 : 1) < repays_compiling)
+    if (tasks * (plan->sweeps_run + sweeps_per_task) * hy_expected_runs(plan->root) < repays_compiling)
         return "so few passes would not repay the compiling";
     if ((double)plan->largest > fills_card) return "one task fills the GPU";
     HY_EACH (sweep, plan->sweeps)

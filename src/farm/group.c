@@ -9,35 +9,20 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void add_uses(hy_effect_list *uses, const hy_effects *more, bool *used, hy_arena *arena) {
-    HY_EACH (effect, more->arrays) {
-        if (!used[effect->id]) HY_APPEND(arena, *uses, *effect);
-        used[effect->id] = true;
-    }
-}
-
-// Fused sources and receivers have arrays that single steps lack.
-static void add_uses_of_rounds(hy_effect_list *uses, const hy_program *program, const hy_stage *stage,
-                               bool *used, hy_arena *arena) {
-    HY_EACH (own, stage->round) {
-        const hy_effects effects = hy_effects_of_sweep(own->sweep, arena);
-        add_uses(uses, &effects, used, arena);
-    }
-    HY_EACH (id, stage->stages) add_uses_of_rounds(uses, program, program->stages.at[*id], used, arena);
-}
-
 // With what the inits of its streams read.
 hy_effect_list hy_farm_uses(const hy_program *program, const hy_stage *farm, hy_arena *arena) {
-    hy_effect_list uses = hy_effects_of_stage(program, farm, true, arena).arrays;
+    hy_effect_list uses = hy_effects_with_rounds(program, farm, arena).arrays;
     bool *used = hy_allocate((size_t)program->arrays.count + 1, sizeof *used);
     HY_EACH (use, uses) used[use->id] = true;
     for (int n = 0; n < uses.count; n++) {
         const hy_array *array = program->arrays.at[uses.at[n].id];
         if (!array->is_stream) continue;
         const hy_effects init = hy_effects_of_routine(&array->init, arena);
-        add_uses(&uses, &init, used, arena);
+        HY_EACH (effect, init.arrays) {
+            if (!used[effect->id]) HY_APPEND(arena, uses, *effect);
+            used[effect->id] = true;
+        }
     }
-    add_uses_of_rounds(&uses, program, farm, used, arena);
     free(used);
     return uses;
 }

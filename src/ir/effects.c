@@ -15,6 +15,7 @@ typedef HY_LIST(use) uses;
 typedef struct {
     hy_arena scratch;
     uses arrays, slots;
+    bool with_rounds;
 } trace;
 
 static void note(trace *t, uses *list, int id, bool writes) {
@@ -87,6 +88,7 @@ static void trace_stage(trace *t, const hy_program *program, const hy_stage *sta
         seen[*id] = true;
         trace_stage(t, program, program->stages.at[*id], seen);
     }
+    for (int n = 0; t->with_rounds && n < stage->round.count; n++) trace_sweep(t, stage->round.at[n].sweep);
     trace_routine(t, &stage->stepping.monitor);
     trace_slots(t, &stage->stepping.until, false);
     if (stage->gradient) trace_states(t, stage->gradient);
@@ -136,6 +138,12 @@ hy_effects hy_effects_of_stage(const hy_program *program, const hy_stage *stage,
     trace t = {0};
     trace_stage(&t, program, stage,
                 inner && stage->stages.count ? HY_NEW(&t.scratch, bool, program->stages.count) : NULL);
+    return finish(&t, arena);
+}
+
+hy_effects hy_effects_with_rounds(const hy_program *program, const hy_stage *stage, hy_arena *arena) {
+    trace t = {.with_rounds = true};
+    trace_stage(&t, program, stage, HY_NEW(&t.scratch, bool, program->stages.count));
     return finish(&t, arena);
 }
 

@@ -21,6 +21,9 @@ hy_effects hy_effects_of_routine(const hy_routine *routine, hy_arena *arena);
 // With its monitor, its `until`, and what a farm keeps of its tasks. With `inner`, also the stages that it
 // runs.
 hy_effects hy_effects_of_stage(const hy_program *program, const hy_stage *stage, bool inner, hy_arena *arena);
+// The same with `inner`, and with the rounds that marches take in place of steps. Their sources and receivers
+// have arrays of their own. A use may count twice.
+hy_effects hy_effects_with_rounds(const hy_program *program, const hy_stage *stage, hy_arena *arena);
 
 hy_effect hy_effect_on(const hy_effect_list *list, int id); // zeros if there is none
 

@@ -307,7 +307,7 @@ typedef struct hy_stage {
     hy_stage_kind kind;
     int top;         // the top-level stage that it first runs in
     bool repeated;   // it runs inside a repeat, a farm or a gradient
-    bool runs_often; // a repeat or a farm is among those, at any depth
+    bool runs_often; // a repeat, a farm or a solve runs it, at any depth
     hy_shape shape;  // of what it assigns
     hy_routine body; // in a stencil, one step
     hy_stepping stepping;
@@ -332,10 +332,13 @@ static inline int hy_step_length(const hy_stage *stage) {
     return stage->kind == HY_STAGE_STENCIL ? stage->body.count : stage->round.count;
 }
 
-// Of cells, in all its steps. A repeat is taken to have a hundred rounds.
+// For weighing compile times. A repeat is taken to have a hundred rounds, and a farm as many tasks.
+static inline double hy_expected_runs(const hy_stage *stage) { return stage->runs_often ? 100 : 1; }
+
+// Of cells, in all its steps and runs.
 static inline double hy_stencil_updates(const hy_stage *stencil) {
     return (double)hy_shape_cells(&stencil->shape) * (double)stencil->stepping.steps *
-           (stencil->runs_often ? 100 : 1);
+           hy_expected_runs(stencil);
 }
 
 typedef enum { HY_IO_AUTO, HY_IO_PARALLEL, HY_IO_ROOT } hy_io_mode;

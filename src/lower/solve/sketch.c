@@ -25,6 +25,7 @@ int hy_sketches_add_stage(hy_sketches *sketches, hy_stage stage) {
     stage.key = hy_arena_print(sketches->b->arena, "%s/%d", owner->key, ++sketches->stages);
     stage.top = owner->top;
     stage.hidden = stage.repeated = true;
+    stage.runs_often = stage.kind != HY_STAGE_SOLVE || owner->runs_often;
     stage.in_tasks = owner->in_tasks;
     stage.only_in_tasks = owner->only_in_tasks;
     return hy_stage_add(sketches->b, stage);
