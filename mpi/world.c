@@ -120,8 +120,14 @@ void hy_world_maximum(const hy_world *world, double *values, int count) {
 
 void hy_world_wait(const hy_world *world) { MPI_Barrier(hy_mpi_of(world)); }
 
+void hy_world_add_words(const hy_world *world, void *words, int64_t bytes) {
+    for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
+        MPI_Allreduce(MPI_IN_PLACE, (char *)words + done, hy_piece(bytes, done) / (int)sizeof(uint64_t),
+                      MPI_UINT64_T, MPI_SUM, hy_mpi_of(world));
+}
+
 uint64_t hy_world_sum(const hy_world *world, uint64_t value) {
-    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_UINT64_T, MPI_SUM, hy_mpi_of(world));
+    hy_world_add_words(world, &value, sizeof value);
     return value;
 }
 

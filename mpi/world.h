@@ -32,7 +32,8 @@ void hy_world_wait(const hy_world *world); // for every rank to get here
 void hy_world_broadcast(const hy_world *world, int from, void *data, int64_t bytes);
 void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text);
 void hy_world_maximum(const hy_world *world, double *values, int count);
-uint64_t hy_world_sum(const hy_world *world, uint64_t value); // modulo 2^64
+uint64_t hy_world_sum(const hy_world *world, uint64_t value);               // modulo 2^64
+void hy_world_add_words(const hy_world *world, void *words, int64_t bytes); // the same for each, in place
 // Puts each rank's `own` into `all`: on rank 0, or with `everywhere` on every rank.
 void hy_world_gather(const hy_world *world, const void *own, void *all, int bytes, bool everywhere);
 

@@ -30,6 +30,12 @@ void hy_field_take_own(hy_device *device, const hy_local_array *field, const hy_
     copy_now(device, hy_local_view(field), dense(field, values, box), &own, TO_DEVICE);
 }
 
+void hy_field_zero(hy_device *device, hy_local_array *field) {
+    if (hy_field_block_bytes(field))
+        device->clear(device, HY_QUEUE_MAIN, hy_field_block(field), hy_field_block_bytes(field));
+    hy_local_changed(field, false);
+}
+
 static int64_t bytes_of(const hy_array *array, hy_range run) {
     return hy_range_length(run) * hy_type_size(array->type);
 }

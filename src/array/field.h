@@ -37,5 +37,6 @@ void hy_field_download(hy_device *device, const hy_local_array *field, const hy_
 void hy_field_upload(hy_device *device, const hy_local_array *field, const hy_box *box, const void *values);
 // Uploads what lies in this rank's block, of a box that may reach beyond it.
 void hy_field_take_own(hy_device *device, const hy_local_array *field, const hy_box *box, const void *values);
+void hy_field_zero(hy_device *device, hy_local_array *field); // this rank's block
 
 double hy_field_fetch(hy_arrays *arrays, const hy_local_array *field, int64_t cell); // for every rank

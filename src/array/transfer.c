@@ -71,12 +71,6 @@ void hy_local_get(hy_arrays *arrays, hy_local_array *local, bool whole, void *va
     free(own);
 }
 
-void hy_field_set(hy_device *device, hy_local_array *part, bool whole, const void *values) {
-    const hy_box box = whole ? hy_box_of(&part->array->shape) : part->block;
-    hy_field_take_own(device, part, &box, values);
-    hy_local_changed(part, false);
-}
-
 void hy_local_set(hy_device *device, hy_local_array *field, bool whole, const void *values) {
     const hy_array *array = field->array;
     const hy_box box = whole ? hy_box_of(&array->shape) : field->block;
@@ -86,7 +80,8 @@ void hy_local_set(hy_device *device, hy_local_array *field, bool whole, const vo
     void *own = parts > 1 ? hy_allocate((size_t)(hy_whole_bytes(&joined) / parts) + 1, 1) : NULL;
     for (int n = 0; n < parts; n++) {
         if (own) hy_whole_take(&joined, values, n, own);
-        hy_field_set(device, field + n, whole, own ? own : values);
+        hy_field_take_own(device, field + n, whole ? &box : &field[n].block, own ? own : values);
+        hy_local_changed(field + n, false);
     }
     free(own);
 }
@@ -124,12 +119,4 @@ void hy_field_set_on_device(hy_device *device, hy_local_array *field, bool whole
         hy_local_changed(field + n, false);
     }
     device->finish(device, HY_QUEUE_MAIN);
-}
-
-void hy_field_zero(hy_device *device, hy_local_array *part) {
-    const hy_view view = hy_local_view(part);
-    if (!hy_box_is_empty(&part->block))
-        device->clear(device, HY_QUEUE_MAIN, hy_view_address(&view, &part->block),
-                      hy_layout_span(&view.layout, &part->block) * view.cell_bytes);
-    hy_local_changed(part, false);
 }

@@ -10,7 +10,3 @@ void hy_local_set(hy_device *device, hy_local_array *field, bool whole, const vo
 // The same with values in the device's memory.
 void hy_field_get_on_device(hy_arrays *arrays, const hy_local_array *field, bool whole, void *values);
 void hy_field_set_on_device(hy_device *device, hy_local_array *field, bool whole, const void *values);
-
-// These take one part, and are not collective.
-void hy_field_set(hy_device *device, hy_local_array *part, bool whole, const void *values);
-void hy_field_zero(hy_device *device, hy_local_array *part);

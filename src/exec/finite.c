@@ -81,12 +81,17 @@ static bool has_blown_up(const hy_finite_watch *watch, const hy_watched *value) 
            (allowed->limit && total_of(value->found) >= allowed->limit);
 }
 
+bool hy_agree_on_faults(const hy_faults *faults) {
+    hy_process *process = faults->process;
+    process->device->finish(process->device, HY_QUEUE_MAIN);
+    hy_faults_report(faults);
+    return hy_process_agree(process);
+}
+
 static void fail(hy_finite_watch *watch, const hy_watched *value) {
     hy_process *process = watch->runtime->process;
     const hy_stage *writer = find_writer(watch, top_id(watch), value);
-    // If a rank has failed, that is the cause, so its message comes first.
-    hy_faults_report(&watch->runtime->faults);
-    if (!hy_process_agree(process)) return;
+    if (!hy_agree_on_faults(&watch->runtime->faults)) return;
     hy_fail_keeping_work(process->error, "'%s' blew up by step %" PRId64 ": '%s'", watch->top->name,
                          watch->progress->steps, value->name);
     if (writer != watch->top) hy_error_append(process->error, ", which '%s' assigns,", writer->name);

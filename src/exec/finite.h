@@ -59,3 +59,7 @@ static inline bool hy_watch_tries_steps(const hy_finite_watch *watch, const hy_s
 void hy_watch_try_step(hy_finite_watch *watch); // after each of those
 
 hy_allowance *hy_watch_allowance(const hy_finite_watch *watch, int array, int slot);
+
+// Call it before failing the run for its values. A bad index or a rank's error may be their cause, so that
+// message comes first. True if there is none.
+bool hy_agree_on_faults(const hy_faults *faults);

@@ -34,12 +34,6 @@ static void launch(const hy_nonfinite_counter *counter, const hy_local_array *fi
     if (blocks) device->launch(device, HY_QUEUE_MAIN, kernel, blocks, &arguments);
 }
 
-static void add_words(const void *context, void *into, const void *from, int64_t bytes) {
-    (void)context;
-    for (int64_t n = 0; n < bytes / (int64_t)sizeof(uint64_t); n++)
-        ((uint64_t *)into)[n] += ((const uint64_t *)from)[n];
-}
-
 const hy_nonfinite *hy_nonfinite_count(const hy_nonfinite_counter *counter, const int *fields, int count) {
     const hy_runtime *runtime = counter->runtime;
     hy_device *device = runtime->process->device;
@@ -50,6 +44,6 @@ const hy_nonfinite *hy_nonfinite_count(const hy_nonfinite_counter *counter, cons
         launch(counter, &runtime->arrays->at[fields[n]], (hy_nonfinite *)counter->counts + n);
     hy_device_copy(device, HY_QUEUE_MAIN, counter->host_counts, counter->counts, bytes);
     device->finish(device, HY_QUEUE_MAIN);
-    hy_world_combine(runtime->process->world, counter->host_counts, bytes, add_words, NULL);
+    hy_world_add_words(runtime->process->world, counter->host_counts, bytes);
     return (const hy_nonfinite *)counter->host_counts;
 }

@@ -251,8 +251,8 @@ static hy_ticket work_in_order(flow *f, hy_ticket rest) {
     return rest;
 }
 
-// A lone rank's part, if no tallies are kept: each batch ends with a group, and no pause can come before the
-// window's end.
+// A lone rank's part, if each batch can hold whole groups, so that the kernel writes their results and no
+// tallies are kept. A checkpoint would need those, so no pause comes before the window's end.
 static hy_ticket work_by_groups(flow *f, hy_ticket rest) {
     const hy_window *window = hy_pipeline_window(f->pipeline);
     const hy_range *spans = window->by.groups->spans;

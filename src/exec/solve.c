@@ -168,13 +168,10 @@ static void explain(const solving *s, hy_error *error) {
         explain_shortfall(s, unknown->type, error);
 }
 
-// If a rank has failed, that is the cause, so its message comes first.
 static void fail(const solving *s) {
     const hy_runtime *runtime = s->stages->runtime;
     hy_process *process = runtime->process;
-    process->device->finish(process->device, HY_QUEUE_MAIN);
-    hy_faults_report(&runtime->faults);
-    if (!hy_process_agree(process)) return;
+    if (!hy_agree_on_faults(&runtime->faults)) return;
     hy_fail_keeping_work(process->error, "'%s'", s->ready->stage->name);
     if (s->solve->is_transposed) hy_error_append(process->error, ", transposed for a gradient,");
     explain(s, process->error);

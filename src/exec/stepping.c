@@ -18,13 +18,6 @@ static void set_step(hy_runtime *runtime, const hy_progress *progress, int64_t s
     runtime->slots[HY_SLOT_RUNS].f64 = (double)progress->runs;
 }
 
-// If a rank has failed, that is the cause, so its message comes first.
-static bool is_first_to_fail(const hy_runtime *runtime) {
-    runtime->process->device->finish(runtime->process->device, HY_QUEUE_MAIN);
-    hy_faults_report(&runtime->faults);
-    return hy_process_agree(runtime->process);
-}
-
 // Or NULL, if the operation reads none.
 static const char *result_read_by(const hy_stages *stages, const hy_op *op) {
     return op->opcode == HY_OP_SCALAR ? stages->pauses.watch->result_names[op->id] : NULL;
@@ -36,7 +29,7 @@ static void test_until(hy_stages *stages, const hy_ready_stage *ready) {
     HY_EACH (op, until->ops) {
         const char *name = result_read_by(stages, op);
         if (!name || !isnan(runtime->slots[op->id].f64)) continue;
-        if (is_first_to_fail(runtime))
+        if (hy_agree_on_faults(&runtime->faults))
             hy_fail_keeping_work(runtime->process->error,
                                  "'%s' blew up at step %" PRId64 ": %s = nan, which its 'until' reads",
                                  ready->stage->name, ready->progress->steps, name);
@@ -93,7 +86,7 @@ void hy_steps_end(hy_stages *stages, hy_ready_stage *ready) {
     const hy_stepping *stepping = &ready->stage->stepping;
     hy_process *process = runtime->process;
     if (process->ended || ready->progress->converged || !stepping->until.ops.count ||
-        !is_first_to_fail(runtime))
+        !hy_agree_on_faults(&runtime->faults))
         return;
     hy_watch_look(stages->pauses.watch, false);
     if (process->ended) return;

@@ -11,7 +11,7 @@ typedef struct {
     bool grew;
 } flow;
 
-hy_taint hy_taint_of(double value) {
+static hy_taint taint_of(double value) {
     return isnan(value) ? HY_TAINT_NAN : isinf(value) ? HY_TAINT_NONFINITE : 0;
 }
 
@@ -30,7 +30,7 @@ static hy_taint picked(hy_taint value, hy_taint choice) {
 
 static hy_taint of_constant(const hy_code *code, int value) {
     const hy_op *op = hy_code_op(code, value);
-    return hy_op_is_known(op) ? hy_taint_of(op->value.f64) : 0;
+    return hy_op_is_known(op) ? taint_of(op->value.f64) : 0;
 }
 
 // isnan(), isinf() and isfinite() do not change with the finite values.
@@ -65,9 +65,8 @@ static hy_taint follow_op(const flow *f, const hy_sweep *sweep, const hy_code *c
     case HY_OP_INSIDE: return HY_TAINT_MASK;
     case HY_OP_SELECT: return of_select(code, op, of);
     case HY_OP_LOAD:
-        return *array_of(f, sweep, op) |
-               (hy_access_is_shifted(&op->access) ? hy_taint_of(sweep->outside) : 0);
-    case HY_OP_GATHER: return a | picked(*array_of(f, sweep, op) | hy_taint_of(sweep->outside), a);
+        return *array_of(f, sweep, op) | (hy_access_is_shifted(&op->access) ? taint_of(sweep->outside) : 0);
+    case HY_OP_GATHER: return a | picked(*array_of(f, sweep, op) | taint_of(sweep->outside), a);
     default: return all;
     }
 }
@@ -100,7 +99,7 @@ static void follow_sweep(flow *f, const hy_sweep *sweep) {
         for (int n = 0; n < lookup->places.count; n++) {
             const hy_taint place = f->arrays[lookup->places.at[n]];
             add(f, &f->arrays[lookup->values.at[n]],
-                place | picked(f->arrays[lookup->array] | hy_taint_of(sweep->outside), place));
+                place | picked(f->arrays[lookup->array] | taint_of(sweep->outside), place));
         }
     hy_taint *of = follow_code(f, sweep, &sweep->code, arguments);
     HY_EACH (op, sweep->code.ops) {

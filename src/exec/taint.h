@@ -16,7 +16,5 @@ enum {
 
 typedef uint8_t hy_taint;
 
-hy_taint hy_taint_of(double value);
-
 // Adds to the taints, by array and then by slot, all that the stage can pass on in any number of steps.
 void hy_taints_spread(const hy_program *program, const hy_stage *stage, hy_taint *taints);

@@ -154,10 +154,9 @@ static bool starts_as_zeros(hy_arrays *outer, const hy_local_array *field, bool 
 
 // Zeros do not travel, and a field that only the tasks use mostly starts as those.
 static void copy_in(hy_arrays *outer, const hy_local_array *source, hy_local_array *target, bool zeros) {
-    hy_device *device = outer->process->device;
-    if (hy_field_block_bytes(target))
-        device->clear(device, HY_QUEUE_MAIN, hy_field_block(target), hy_field_block_bytes(target));
-    if (!zeros) hy_field_repartition(outer, source, target, 0);
+    hy_field_zero(outer->process->device, target);
+    if (zeros) return;
+    hy_field_repartition(outer, source, target, 0);
     hy_local_changed(target, false);
 }
 
@@ -201,12 +200,14 @@ static void reset_array(hy_group *group, const hy_effect *use) {
     const hy_task_start *start = &group->starts[use->id];
     if (local->array->is_stream) hy_stream_borrow(local, outer, &outer->at[use->id]);
     if (!use->writes || !has_start_values(group, use)) return;
-    if (hy_field_block_bytes(local) && start->is_zeros)
-        device->clear(device, HY_QUEUE_MAIN, hy_field_block(local), hy_field_block_bytes(local));
-    else if (hy_field_block_bytes(local))
-        hy_device_copy(device, HY_QUEUE_MAIN, hy_field_block(local), start->block,
-                       hy_field_block_bytes(local));
-    hy_local_changed(local, false);
+    if (start->is_zeros) {
+        hy_field_zero(device, local);
+    } else {
+        if (hy_field_block_bytes(local))
+            hy_device_copy(device, HY_QUEUE_MAIN, hy_field_block(local), start->block,
+                           hy_field_block_bytes(local));
+        hy_local_changed(local, false);
+    }
     group->executor.stages.state.finite[use->id] = start->is_zeros ? HY_FINITE_ALL : HY_FINITE_UNKNOWN;
 }
 

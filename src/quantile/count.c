@@ -95,14 +95,8 @@ void hy_counter_take(hy_counter *counter, const hy_box *box, const void *values)
     hy_lines_visit(&counter->selecting, box, values, count_keys, counter);
 }
 
-static void add_counts(const void *context, void *into, const void *from, int64_t bytes) {
-    (void)context;
-    for (int64_t n = 0; n < bytes / (int64_t)sizeof(int64_t); n++)
-        ((int64_t *)into)[n] += ((const int64_t *)from)[n];
-}
-
 static void combine(const hy_counter *counter, void *histogram) {
-    hy_world_combine(counter->selecting.arrays->process->world, histogram, HISTOGRAM_BYTES, add_counts, NULL);
+    hy_world_add_words(counter->selecting.arrays->process->world, histogram, HISTOGRAM_BYTES);
 }
 
 // The first histogram holds the whole line, and only NaN reaches its last bin.

@@ -1,5 +1,6 @@
 #include "reverse/gradient.h"
 
+#include "array/field.h"
 #include "array/memory.h"
 #include "ir/solve.h"
 #include "reverse/forward.h"
@@ -12,8 +13,9 @@ static hy_gradient_run *run_of(const hy_ready_stage *ready) { return ready->grad
 // The way back.
 
 static void hold_derivatives(hy_gradient_run *run, const hy_piece *piece) {
+    hy_arrays *arrays = run->stages->runtime->arrays;
     HY_EACH (array, piece->needs) {
-        if (!run->holds[*array].bits) hy_derivative_clear(run, *array);
+        if (!run->holds[*array].bits) hy_field_zero(arrays->process->device, &arrays->at[*array]);
         run->holds[*array].bits = true;
     }
 }

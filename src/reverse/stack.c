@@ -58,14 +58,6 @@ static void copy_field(const hy_gradient_run *run, int to, int from) {
     hy_local_changed(field_of(run, to), false);
 }
 
-void hy_derivative_clear(hy_gradient_run *run, int array) {
-    hy_local_array *field = field_of(run, array);
-    hy_device *device = process_of(run)->device;
-    if (hy_field_block_bytes(field))
-        device->clear(device, HY_QUEUE_MAIN, hy_field_block(field), hy_field_block_bytes(field));
-    hy_local_changed(field, false);
-}
-
 // On the host, a state has the slots, the runs of each piece, and the cursors.
 int hy_state_words(const hy_gradient_run *run) {
     return run->gradient->slot_count + hy_piece_count(run) +

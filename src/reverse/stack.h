@@ -16,4 +16,3 @@ void hy_state_restore_last(hy_gradient_run *run);
 
 // The tape of a piece's steps in a march gets the frames from `offset` on, each `stride` from the one before.
 void hy_tape_bind(hy_gradient_run *run, const hy_piece *piece, int steps, int64_t offset, int64_t stride);
-void hy_derivative_clear(hy_gradient_run *run, int array);

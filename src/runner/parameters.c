@@ -1,5 +1,6 @@
 #include "runner/parameters.h"
 
+#include "array/saving.h"
 #include "array/transfer.h"
 #include "ir/compare.h"
 #include "pass/passes.h"
@@ -97,7 +98,7 @@ static state keep_state(hy_runner *runner) {
         if (array->is_stream || array->part || (array->hidden && !array->initial_of) ||
             !(runner->started || local->given))
             continue;
-        const hy_whole whole = hy_whole_of(&array->shape, array->type, &array->components);
+        const hy_whole whole = hy_array_whole(array);
         kept.values[id] = hy_arena_allocate(&kept.arena, (size_t)hy_whole_bytes(&whole), 1);
         hy_local_get(&runner->arrays, local, true, kept.values[id]);
     }

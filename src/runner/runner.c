@@ -1,7 +1,7 @@
 #include "runner/runner.h"
 
+#include "array/field.h"
 #include "array/memory.h"
-#include "array/transfer.h"
 #include "base/clock.h"
 #include "io/file/kind.h"
 #include "pass/passes.h"
