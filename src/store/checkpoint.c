@@ -174,7 +174,6 @@ static bool refuse(const checkpoint *c, const char *fault) {
 
 // On rank 0. Leaves records, whatever the format.
 static bool read_sections(checkpoint *c) {
-    static const char foreign[] = "comes from other formulas, parameters or inputs";
     header *head = &c->head;
     if (hy_file_size(&c->file) >= (int64_t)sizeof *head) hy_file_read(&c->file, 0, head, sizeof *head);
     if (memcmp(head->magic, magic, sizeof magic) != 0)
@@ -190,14 +189,16 @@ static bool read_sections(checkpoint *c) {
         if (!hy_hash_equal(head->section_checksum[n], hy_hash_of(section->data, section->length)))
             return refuse(c, "is damaged");
     }
-    // Format 3 has this record since the releases after 0.3.0, whose configs mean what they do today.
+    // 0.3.0 wrote format 3 too, but without this record, and its configs may mean something else today.
     bool is_recent = head->version == FORMAT_VERSION &&
                      !strncmp(c->sections[RECORDS].data, "release ", strlen("release "));
-    const char *fault = hy_fingerprint_fault(c->store, head->version + is_recent, head->fingerprint,
-                                             c->sections[RECORDS].data);
+    const char *fault = is_recent
+                            ? hy_fingerprint_fault(c->store, head->fingerprint, c->sections[RECORDS].data)
+                            : hy_old_fingerprint_fault(c->store, head->version, head->fingerprint);
     if (fault) return refuse(c, fault);
     return head->version == FORMAT_VERSION ||
-           hy_migrate_state(c->store, head->version, &c->sections[RECORDS], &c->arena) || refuse(c, foreign);
+           hy_migrate_state(c->store, head->version, &c->sections[RECORDS], &c->arena) ||
+           refuse(c, HY_FOREIGN_CHECKPOINT);
 }
 
 static void take_records(checkpoint *c) {

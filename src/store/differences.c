@@ -169,9 +169,7 @@ const char *hy_differences_fault(const hy_store *store, const char *then, const 
     HY_EACH (own, c.then.lines)
         if (!hy_names_find(&c.now.by_label, (*own)->label)) compare(&c, *own, NULL);
     if (c.count > MOST_NAMED) hy_text_print(&c.named, "; and %d more", c.count - MOST_NAMED);
-    const char *fault =
-        c.count ? hy_arena_print(arena, "comes from other formulas, parameters or inputs (%s)", c.named.data)
-                : NULL;
+    const char *fault = c.count ? hy_arena_print(arena, HY_FOREIGN_CHECKPOINT " (%s)", c.named.data) : NULL;
     hy_text_free(&c.named);
     return fault;
 }

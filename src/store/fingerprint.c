@@ -75,19 +75,21 @@ hy_hash hy_fingerprint(hy_store *store) {
     return store->fingerprint;
 }
 
-const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found, const char *records) {
-    static const char foreign[] = "comes from other formulas, parameters or inputs";
+const char *hy_fingerprint_fault(hy_store *store, hy_hash found, const char *records) {
     hy_arena *arena = &store->process->arena;
-    if (version > 3) {
-        if (hy_hash_equal(found, hy_fingerprint(store))) return NULL;
-        const hy_records parsed = hy_records_parse(records, arena);
-        const char *earlier = hy_record_read_text(&parsed, "identity", "text", arena);
-        return earlier ? hy_differences_fault(store, earlier, store->identity, &parsed, arena) : foreign;
-    }
+    if (hy_hash_equal(found, hy_fingerprint(store))) return NULL;
+    const hy_records parsed = hy_records_parse(records, arena);
+    const char *earlier = hy_record_read_text(&parsed, "identity", "text", arena);
+    return earlier ? hy_differences_fault(store, earlier, store->identity, &parsed, arena)
+                   : HY_FOREIGN_CHECKPOINT;
+}
+
+const char *hy_old_fingerprint_fault(hy_store *store, int64_t version, hy_hash found) {
+    hy_arena *arena = &store->process->arena;
     hy_ints order = {0};
     const char *text = version < 3 ? hy_migration_text(store->program, &order, arena)
                                    : spell_with_files(store, &order, arena);
-    if (!text || store->from) return foreign;
+    if (!text || store->from) return HY_FOREIGN_CHECKPOINT;
     hy_text marks = {0};
     hy_manifest_mark(store->arrays->inputs, &order, version > 1, &marks); // format 1 knew no linked files
     const char *fault = hy_upgrade_fault(store->program, version, text, &marks, found, arena);

@@ -5,6 +5,7 @@
 
 // Of the inputs as they are at the first call, which also sets the store's `identity`.
 hy_hash hy_fingerprint(hy_store *store);
-// Why a checkpoint with this fingerprint and these records cannot be resumed; NULL if it can. The version is
-// the format's, or 4 for format 3 as the releases after 0.3.0 write it.
-const char *hy_fingerprint_fault(hy_store *store, int64_t version, hy_hash found, const char *records);
+// Why a checkpoint with this fingerprint and these records cannot be resumed; NULL if it can.
+const char *hy_fingerprint_fault(hy_store *store, hy_hash found, const char *records);
+// The same for one of 0.3.0 or earlier, with this version of the format.
+const char *hy_old_fingerprint_fault(hy_store *store, int64_t version, hy_hash found);

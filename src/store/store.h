@@ -29,6 +29,9 @@ typedef struct {
     const char *identity; // what the fingerprint stands for: the meaning, and a line for each input
 } hy_store;
 
+// What is wrong with a checkpoint that is not this run's.
+#define HY_FOREIGN_CHECKPOINT "comes from other formulas, parameters or inputs"
+
 // What it wrote to the output, such as streams and tables, is then in an earlier run's instead.
 static inline bool hy_store_skipped(const hy_store *store, int stage) {
     const hy_progress *progress = &store->stages->state.progress[stage];

@@ -41,6 +41,19 @@ int hy_dataset_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]) {
     return H5Sget_simple_extent_dims(space, extent, NULL);
 }
 
+bool hy_dataset_read_text(hid_t file, const char *path, hy_text *text) {
+    HY_HANDLE dataset = H5Dopen2(file, path, H5P_DEFAULT);
+    HY_HANDLE type = H5Dget_type(dataset);
+    HY_HANDLE scalar = H5Screate(H5S_SCALAR);
+    char *read = NULL;
+    if (H5Tis_variable_str(type) <= 0 ||
+        H5Dread(dataset, type, scalar, H5S_ALL, H5P_DEFAULT, (void *)&read) < 0)
+        return false;
+    hy_text_print(text, "%s", read ? read : "");
+    hy_hdf5_reclaim(type, scalar, (void *)&read);
+    return true;
+}
+
 hid_t hy_hdf5_open_to_read(const char *path) {
     hy_hdf5_flush_callers(path);
     hid_t access = hy_driver_access(NULL), file = H5Fopen(path, H5F_ACC_RDONLY, access);

@@ -30,5 +30,7 @@ void hy_hdf5_reclaim(hid_t type, hid_t space, void *values);
 
 // The lengths of a dataset's axes, and their number; negative on failure.
 int hy_dataset_extent(hid_t dataset, hsize_t extent[H5S_MAX_RANK]);
+// Appends a dataset that is one string of variable length. False if there is no such dataset.
+bool hy_dataset_read_text(hid_t file, const char *path, hy_text *text);
 
 hid_t hy_hdf5_open_to_read(const char *path);

@@ -132,10 +132,9 @@ static hid_t add_with_dimensions(describer *d, const variable *v, bool with_valu
 }
 
 static void add_named_variables(describer *d, hid_t dataset, const char *attribute) {
-    char words[PATH_MAX], *rest;
+    char words[PATH_MAX];
     hy_attribute_read_text(dataset, attribute, words, sizeof words);
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
+    HY_EACH_NAME (word, words) {
         variable v;
         if (nc_inq_varid(d->file, word, &v.id) || !inquire(d, v.id, &v)) continue;
         hy_handle_close(&(hid_t){add_with_dimensions(d, &v, true)});

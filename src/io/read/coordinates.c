@@ -144,11 +144,10 @@ static int rank_as_time(const hy_coordinates *coordinates) {
 static hy_coordinates find_best(const hy_subset *array, int rank_of(const hy_coordinates *, const char *),
                                 const char *wanted) {
     hy_coordinates best = {.values = H5I_INVALID_HID};
-    char words[PATH_MAX], *rest;
+    char words[PATH_MAX];
     hy_attribute_read_text(array->dataset, "coordinates", words, sizeof words);
     int highest = 0;
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
+    HY_EACH_NAME (word, words) {
         hy_coordinates own = hy_coordinates_named(array, word);
         int rank = own.values < 0 ? 0 : rank_of(&own, wanted);
         hy_handle_close(rank > highest ? &best.values : &own.values);

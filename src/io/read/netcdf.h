@@ -3,14 +3,18 @@
 
 #include "io/hdf5/hyperslab.h"
 
+#include <string.h>
+
 // Goes before the name of a variable that is named like a dimension but is not its coordinates.
 #define HY_NON_COORDINATE "_nc4_non_coord_"
 
 // The path of the dataset behind a variable's path.
 hy_text hy_netcdf_dataset_path(hid_t file, const char *path);
 
-// Between the names in a `coordinates` or `grid_mapping` attribute.
-#define HY_NAME_SEPARATORS " \t\n:"
+// Goes through the names in the text of a `coordinates` or `grid_mapping` attribute, and cuts it up for that.
+#define HY_EACH_NAME(name, text)                                                                             \
+    for (char *after_name, *(name) = strtok_r(text, " \t\n:", &after_name); (name);                          \
+         (name) = strtok_r(NULL, " \t\n:", &after_name))
 
 bool hy_netcdf_is_variable(hid_t dataset);
 void hy_netcdf_mark_file(hid_t file); // as one of NetCDF's

@@ -114,10 +114,9 @@ static bool open_nearby(describer *d, const hy_zarr_array *near, const char *nam
 }
 
 static void add_named_arrays(describer *d, const hy_zarr_array *array, hid_t dataset, const char *attribute) {
-    char words[PATH_MAX], *rest;
+    char words[PATH_MAX];
     hy_attribute_read_text(dataset, attribute, words, sizeof words);
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
+    HY_EACH_NAME (word, words) {
         hy_zarr_array named = {0};
         hid_t added =
             open_nearby(d, array, word, &named) ? add_array(d, &named, d->with_values) : H5I_INVALID_HID;

@@ -114,11 +114,10 @@ static void add_auxiliaries(builder *b) {
 
 static void add_grid_mappings(builder *b) {
     const hy_variable *model = &b->joining->model;
-    char words[PATH_MAX], *rest;
+    char words[PATH_MAX];
     if (hy_attribute_read_text(model->dataset, "grid_mapping", words, sizeof words))
         hy_attribute_write_text(b->dataset, "grid_mapping", words);
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
+    HY_EACH_NAME (word, words) {
         hy_coordinates mapping = hy_coordinates_named(&(hy_subset){model->dataset, model->hyperslab}, word);
         if (mapping.values >= 0 && !mapping.taken.rank && !has(b, mapping.name))
             hy_handle_close(&(hid_t){hy_coordinates_copy(&mapping, b->file, mapping.name)});

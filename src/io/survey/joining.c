@@ -66,11 +66,9 @@ static void add_track(hy_joining *s, const char *word, int axis) {
 static void add_tracks(hy_joining *s) {
     const hy_variable *model = &s->model;
     for (int axis = 0; axis < model->hyperslab.rank; axis++) add_track(s, NULL, axis);
-    char *words = HY_NEW(&s->arena, char, PATH_MAX), *rest;
+    char *words = HY_NEW(&s->arena, char, PATH_MAX);
     hy_attribute_read_text(model->dataset, "coordinates", words, PATH_MAX);
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest))
-        add_track(s, word, 0);
+    HY_EACH_NAME (word, words) add_track(s, word, 0);
     if (s->source->stack) return;
     hy_coordinates time = hy_coordinates_along(&(hy_subset){model->dataset, model->hyperslab}, 0, NULL);
     hy_handle_close(&time.values);

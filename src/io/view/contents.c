@@ -21,19 +21,11 @@ bool hy_contents_read_journal(const char *path, const char *dataset, hy_text *te
             error, HY_REFUSED,
             "'%s' is no output of hyapp, or is damaged; to read arrays from any file, give them 'file'",
             path);
-    HY_HANDLE journal = H5Dopen2(file, dataset, H5P_DEFAULT);
-    HY_HANDLE type = H5Dget_type(journal);
-    HY_HANDLE scalar = H5Screate(H5S_SCALAR);
-    char *read = NULL;
-    if (H5Tis_variable_str(type) <= 0 ||
-        H5Dread(journal, type, scalar, H5S_ALL, H5P_DEFAULT, (void *)&read) < 0)
-        return hy_fail(error, HY_REFUSED,
-                       "'%s' does not say how its stages ended, as outputs of 0.3.0 and earlier do not; give "
-                       "its fields 'file' instead",
-                       path);
-    hy_text_print(text, "%s", read ? read : "");
-    hy_hdf5_reclaim(type, scalar, (void *)&read);
-    return true;
+    return hy_dataset_read_text(file, dataset, text) ||
+           hy_fail(error, HY_REFUSED,
+                   "'%s' does not say how its stages ended, as outputs of 0.3.0 and earlier do not; give "
+                   "its fields 'file' instead",
+                   path);
 }
 
 bool hy_contents_has_array(const char *path, const char *name) {

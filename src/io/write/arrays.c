@@ -66,9 +66,7 @@ int64_t hy_arrays_place(hy_writer *writer, hy_places *places, const hy_output_ar
     for (int axis = 0; axis < whole.axes; axis++) extent[first + axis] = (hsize_t)whole.length[axis];
     HY_HANDLE space = H5Screate_simple(first + whole.axes, extent, NULL);
     HY_HANDLE creation = hy_arrays_properties();
-    HY_HANDLE dataset = hy_writer_has(writer, array->path)
-                            ? H5Dopen2(writer->file, array->path, H5P_DEFAULT)
-                            : hy_writer_create_dataset(writer, array->path, type, space, creation);
+    HY_HANDLE dataset = hy_writer_require_dataset(writer, array->path, type, space, creation);
     if (!hy_writer_expect(writer, dataset >= 0)) return 0;
     int64_t bytes = HY_MAX(array->stacked, 1) * hy_whole_cells(&whole) * (int64_t)H5Tget_size(type);
     if (!bytes) return 0;

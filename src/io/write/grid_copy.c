@@ -47,11 +47,10 @@ static bool copy_auxiliary(const job *j, const hy_coordinates *own) {
 }
 
 static bool copy_named(const job *j, const char *attribute, hy_text *list) {
-    char words[PATH_MAX], *rest;
+    char words[PATH_MAX];
     hy_attribute_read_text(j->input.dataset, attribute, words, sizeof words);
     hy_text_print(list, "%s", words);
-    for (char *word = strtok_r(words, HY_NAME_SEPARATORS, &rest); word;
-         word = strtok_r(NULL, HY_NAME_SEPARATORS, &rest)) {
+    HY_EACH_NAME (word, words) {
         hy_coordinates own = hy_coordinates_named(&j->input, word);
         if (!copy_auxiliary(j, &own)) return false;
     }

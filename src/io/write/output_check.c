@@ -100,14 +100,10 @@ const char *hy_output_read_record(const char *path, const char *name, hy_arena *
 
 const char *hy_output_read_config(const char *path, hy_arena *arena) {
     HY_HANDLE file = hy_hdf5_open_to_read(path);
-    HY_HANDLE dataset = H5Dopen2(file, "hyapp/config", H5P_DEFAULT);
-    HY_HANDLE type = H5Dget_type(dataset);
-    HY_HANDLE scalar = H5Screate(H5S_SCALAR);
-    char *text = NULL;
-    if (H5Tis_variable_str(type) <= 0 || H5Dread(dataset, type, scalar, H5S_ALL, H5P_DEFAULT, &text) < 0 ||
-        !text)
-        return NULL;
-    const char *config = hy_arena_string(arena, text, strlen(text));
-    hy_hdf5_reclaim(type, scalar, &text);
+    hy_text text = {0};
+    const char *config = hy_dataset_read_text(file, "hyapp/config", &text)
+                             ? hy_arena_string(arena, text.data, text.length)
+                             : NULL;
+    hy_text_free(&text);
     return config;
 }

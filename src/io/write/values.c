@@ -4,14 +4,12 @@
 #include "io/hdf5/datatype.h"
 #include "io/write/arrays.h"
 
-void hy_values_write(hy_writer *writer, const char *path, hid_t type, const void *value) {
+static void write_scalar(hy_writer *writer, const char *path, hid_t type, const void *value) {
     if (!hy_ok(writer->error)) return;
     HY_HANDLE scalar = H5Screate(H5S_SCALAR);
     HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_layout(creation, H5D_COMPACT);
-    HY_HANDLE dataset = hy_writer_has(writer, path)
-                            ? H5Dopen2(writer->file, path, H5P_DEFAULT)
-                            : hy_writer_create_dataset(writer, path, type, scalar, creation);
+    HY_HANDLE dataset = hy_writer_require_dataset(writer, path, type, scalar, creation);
     hy_writer_expect(writer, H5Dwrite(dataset, type, scalar, H5S_ALL, H5P_DEFAULT, value) >= 0);
 }
 
@@ -19,22 +17,20 @@ void hy_values_write_parts(hy_writer *writer, const char *path, const hy_compone
                            const double *values) {
     const hy_whole whole = hy_whole_of(&(hy_shape){0}, HY_F64, components);
     HY_HANDLE type = hy_datatype_create(HY_F64, components->is_complex);
-    if (!whole.axes) hy_values_write(writer, path, type, values);
+    if (!whole.axes) write_scalar(writer, path, type, values);
     if (!whole.axes || !hy_ok(writer->error)) return;
     hsize_t extent[HY_MAX_AXES];
     for (int axis = 0; axis < whole.axes; axis++) extent[axis] = (hsize_t)whole.length[axis];
     HY_HANDLE space = H5Screate_simple(whole.axes, extent, NULL);
     HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
-    HY_HANDLE dataset = hy_writer_has(writer, path)
-                            ? H5Dopen2(writer->file, path, H5P_DEFAULT)
-                            : hy_writer_create_dataset(writer, path, type, space, creation);
+    HY_HANDLE dataset = hy_writer_require_dataset(writer, path, type, space, creation);
     hy_writer_expect(writer, H5Dwrite(dataset, type, space, H5S_ALL, H5P_DEFAULT, values) >= 0);
     hy_arrays_note_components(writer, dataset, &whole, 0);
 }
 
 void hy_values_write_text(hy_writer *writer, const char *path, const char *text) {
     HY_HANDLE type = hy_datatype_text();
-    hy_values_write(writer, path, type, (const void *)&text);
+    write_scalar(writer, path, type, (const void *)&text);
 }
 
 void hy_values_set_attribute(hy_writer *writer, const char *path, const char *name, hid_t type,

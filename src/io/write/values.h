@@ -4,7 +4,6 @@
 #include "grid/components.h"
 #include "io/write/writer.h"
 
-void hy_values_write(hy_writer *writer, const char *path, hid_t type, const void *value);
 void hy_values_write_parts(hy_writer *writer, const char *path, const hy_components *components,
                            const double *values);
 void hy_values_write_text(hy_writer *writer, const char *path, const char *text);

@@ -94,6 +94,12 @@ hid_t hy_writer_create_dataset(hy_writer *writer, const char *path, hid_t type, 
     return dataset;
 }
 
+hid_t hy_writer_require_dataset(hy_writer *writer, const char *path, hid_t type, hid_t space,
+                                hid_t creation) {
+    return hy_writer_has(writer, path) ? H5Dopen2(writer->file, path, H5P_DEFAULT)
+                                       : hy_writer_create_dataset(writer, path, type, space, creation);
+}
+
 hid_t hy_writer_require_group(hy_writer *writer, const char *path) {
     HY_HANDLE link = link_properties();
     hid_t group = hy_writer_has(writer, path)

@@ -23,9 +23,10 @@ bool hy_writer_flush(hy_writer *writer);
 bool hy_writer_expect(hy_writer *writer, bool done);
 
 bool hy_writer_has(hy_writer *writer, const char *path);
-// These two also create the groups on the way. The caller closes the handle.
+// These also create the groups on the way, and the last two open what is there. The caller closes the handle.
 hid_t hy_writer_create_dataset(hy_writer *writer, const char *path, hid_t type, hid_t space, hid_t creation);
-hid_t hy_writer_require_group(hy_writer *writer, const char *path); // opens it if it is there
+hid_t hy_writer_require_dataset(hy_writer *writer, const char *path, hid_t type, hid_t space, hid_t creation);
+hid_t hy_writer_require_group(hy_writer *writer, const char *path);
 
 // These give strings in the writer's arena.
 const char *hy_writer_keep(hy_writer *writer, const char *text);
