@@ -16,6 +16,6 @@ enum { HY_LONGEST_MESSAGE = 1 << 30 }; // bytes; MPI counts in int
 
 static inline MPI_Comm hy_mpi_of(const hy_world *world) { return world->communicator->handle; }
 
-static inline int hy_piece(int64_t bytes, int64_t done) {
+static inline int hy_next_message_bytes(int64_t bytes, int64_t done) {
     return (int)(bytes - done < HY_LONGEST_MESSAGE ? bytes - done : HY_LONGEST_MESSAGE);
 }

@@ -4,12 +4,12 @@
 
 #include <stdlib.h>
 
-struct hy_requests {
+struct hy_pending {
     HY_LIST(MPI_Request) list;
 };
 
 hy_exchange hy_exchange_empty(const hy_world *world, hy_arena *arena) {
-    return (hy_exchange){world, arena, .requests = HY_NEW(arena, struct hy_requests, 1)};
+    return (hy_exchange){world, arena, .requests = HY_NEW(arena, struct hy_pending, 1)};
 }
 
 void hy_exchange_send(hy_exchange *exchange, int peer, const void *data, int64_t bytes) {
@@ -29,16 +29,16 @@ void hy_exchange_begin(hy_exchange *exchange) {
     MPI_Comm ranks = hy_mpi_of(exchange->world);
     HY_EACH (message, exchange->in)
         for (int64_t done = 0; done < message->bytes; done += HY_LONGEST_MESSAGE)
-            MPI_Irecv(message->data + done, hy_piece(message->bytes, done), MPI_BYTE, message->peer,
-                      HY_TAG_HALO, ranks, next_request(exchange));
+            MPI_Irecv(message->data + done, hy_next_message_bytes(message->bytes, done), MPI_BYTE,
+                      message->peer, HY_TAG_HALO, ranks, next_request(exchange));
     HY_EACH (message, exchange->out)
         for (int64_t done = 0; done < message->bytes; done += HY_LONGEST_MESSAGE)
-            MPI_Isend(message->data + done, hy_piece(message->bytes, done), MPI_BYTE, message->peer,
-                      HY_TAG_HALO, ranks, next_request(exchange));
+            MPI_Isend(message->data + done, hy_next_message_bytes(message->bytes, done), MPI_BYTE,
+                      message->peer, HY_TAG_HALO, ranks, next_request(exchange));
 }
 
 void hy_exchange_end(hy_exchange *exchange) {
-    struct hy_requests *requests = exchange->requests;
+    struct hy_pending *requests = exchange->requests;
     if (requests->list.count) MPI_Waitall(requests->list.count, requests->list.at, MPI_STATUSES_IGNORE);
     requests->list.count = 0;
 }

@@ -16,7 +16,7 @@ typedef struct {
     const hy_world *world;
     hy_arena *arena;
     hy_messages out, in; // both ends list the messages between them in the same order
-    struct hy_requests *requests;
+    struct hy_pending *requests;
 } hy_exchange;
 
 // Only the ranks that these name take part.

@@ -101,7 +101,7 @@ bool hy_world_agree(const hy_world *world, hy_error *error) {
 
 void hy_world_broadcast(const hy_world *world, int from, void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Bcast((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, hy_mpi_of(world));
+        MPI_Bcast((char *)data + done, hy_next_message_bytes(bytes, done), MPI_BYTE, from, hy_mpi_of(world));
 }
 
 void hy_world_broadcast_text(const hy_world *world, int from, hy_text *text) {
@@ -122,8 +122,9 @@ void hy_world_wait(const hy_world *world) { MPI_Barrier(hy_mpi_of(world)); }
 
 void hy_world_add_words(const hy_world *world, void *words, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Allreduce(MPI_IN_PLACE, (char *)words + done, hy_piece(bytes, done) / (int)sizeof(uint64_t),
-                      MPI_UINT64_T, MPI_SUM, hy_mpi_of(world));
+        MPI_Allreduce(MPI_IN_PLACE, (char *)words + done,
+                      hy_next_message_bytes(bytes, done) / (int)sizeof(uint64_t), MPI_UINT64_T, MPI_SUM,
+                      hy_mpi_of(world));
 }
 
 uint64_t hy_world_sum(const hy_world *world, uint64_t value) {
@@ -157,12 +158,12 @@ void hy_world_combine(const hy_world *world, void *data, int64_t bytes, hy_merge
 
 void hy_world_send(const hy_world *world, int to, const void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Send((const char *)data + done, hy_piece(bytes, done), MPI_BYTE, to, HY_TAG_DATA,
+        MPI_Send((const char *)data + done, hy_next_message_bytes(bytes, done), MPI_BYTE, to, HY_TAG_DATA,
                  hy_mpi_of(world));
 }
 
 void hy_world_receive(const hy_world *world, int from, void *data, int64_t bytes) {
     for (int64_t done = 0; done < bytes; done += HY_LONGEST_MESSAGE)
-        MPI_Recv((char *)data + done, hy_piece(bytes, done), MPI_BYTE, from, HY_TAG_DATA, hy_mpi_of(world),
-                 MPI_STATUS_IGNORE);
+        MPI_Recv((char *)data + done, hy_next_message_bytes(bytes, done), MPI_BYTE, from, HY_TAG_DATA,
+                 hy_mpi_of(world), MPI_STATUS_IGNORE);
 }

@@ -39,8 +39,9 @@ typedef struct hy_local_array {
     hy_halo_size fresh; // the ghost cells that are up to date
     bool given;         // a caller has set it, so it needs no initial values
     HY_LIST(struct hy_replica *) replicas;
-    struct hy_local_array
-        *partner; // leads towards one field of all that take over each other's buffers; or NULL
+    // Fields that take over each other's buffers form a tree. This leads towards its root; or it is NULL.
+    struct hy_local_array *partner;
+
     // A stream:
     hy_stream_place place;
     const hy_file *borrowed; // in a farm's task, the file that stands for the output
@@ -74,8 +75,8 @@ hy_local_array hy_local_of(const hy_array *array, hy_partition partition, int ra
 void hy_arrays_open(hy_arrays *arrays, const hy_decomposition *decomposition, hy_kernels *kernels);
 void hy_arrays_close(hy_arrays *arrays);
 
-void hy_field_defer_copy(hy_local_array *from,
-                         hy_local_array *to); // the next write must replace all of `from`
+// `to` takes the buffer of `from`, so the next write must replace all of `from`.
+void hy_field_defer_copy(hy_local_array *from, hy_local_array *to);
 void hy_fields_share_buffers(hy_local_array *one, hy_local_array *other);
 void hy_arrays_even_halos(hy_arrays *arrays); // of fields that share buffers, once all are planned
 
@@ -99,16 +100,16 @@ static inline bool hy_field_is_whole(const hy_local_array *field) {
     return field->partition.blocks[0] == 1 && hy_partition_is_slabs(&field->partition);
 }
 
-int64_t hy_field_place(const hy_local_array *field,
-                       int64_t cell);              // from its origin, of a cell that is counted flat
+// Counted from its origin, of a cell that is counted flat.
+int64_t hy_field_place(const hy_local_array *field, int64_t cell);
 hy_box hy_field_held(const hy_local_array *field); // its block with the ghost cells
 
 // Memory for a block of the partition with its ghost cells, so many of them along axis 0. Gives where cell 0
 // would be.
 uintptr_t hy_block_allocate(const hy_process *process, const hy_partition *partition, const hy_box *block,
                             int halo, int64_t cell_bytes, hy_memory_kind kind);
-int64_t hy_block_lead(const hy_partition *partition, int halo,
-                      int64_t cell_bytes); // its bytes before the block
+// The bytes of that memory before the block.
+int64_t hy_block_lead(const hy_partition *partition, int halo, int64_t cell_bytes);
 
 // The memory from a block's first cell to its last.
 static inline char *hy_field_block(const hy_local_array *field) {

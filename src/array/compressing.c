@@ -12,8 +12,8 @@ static void write_plainly(const hy_compressed_target *target, const hy_text *pac
                       piece.data, piece.bytes);
 }
 
-void hy_batch_pack(hy_arrays *arrays, const hy_local_array *stream, hy_range tasks, char *const *parts,
-                   hy_text *packet) {
+void hy_stream_pack(hy_arrays *arrays, const hy_local_array *stream, hy_range tasks, char *const *parts,
+                    hy_text *packet) {
     const hy_array *array = stream->array;
     const hy_chunking chunking = hy_array_chunking(array, 0);
     const hy_range cells = {tasks.first * chunking.row_cells, tasks.end * chunking.row_cells};

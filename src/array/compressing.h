@@ -21,8 +21,8 @@ void hy_packet_receive(const hy_process *process, const hy_compressed_target *ta
 
 // Not collective. Joins a batch of a stream's parts, of which `stream` is the first, and adds it to the
 // packet. One that is not compressed goes straight into the output, if this rank writes there.
-void hy_batch_pack(hy_arrays *arrays, const hy_local_array *stream, hy_range tasks, char *const *parts,
-                   hy_text *packet);
+void hy_stream_pack(hy_arrays *arrays, const hy_local_array *stream, hy_range tasks, char *const *parts,
+                    hy_text *packet);
 
 // The field, with all its parts, goes to the cells from `target->settled` on.
 void hy_field_compress(hy_arrays *arrays, const hy_local_array *field, const hy_compressed_target *target);

@@ -9,10 +9,10 @@ typedef void hy_piece_call(void *context, const hy_array *array, const hy_box *p
 typedef struct {
     hy_piece_call *call;
     void *context;
-    bool through_root; // rank 0 makes every call, in order; otherwise each rank those for a slab, whatever
-                       // its block
-    int width; // to drain: if over 1, so many fields from the given one on take turns in `values`, cell by
-               // cell
+    // Rank 0 makes every call, in order. Otherwise each rank makes those for a slab, whatever its block.
+    bool through_root;
+    // To drain: if over 1, so many fields from the given one on take turns in `values`, cell by cell.
+    int width;
 } hy_pieces;
 
 // Two such calls, for an array that lies densely in a file. Their context is its place.
@@ -28,8 +28,8 @@ bool hy_field_next_piece(const hy_local_array *field, const hy_box *box, hy_box 
 // The same for a box of each rank. One that has had all its cells gets an empty piece. False once all have.
 bool hy_field_next_pieces(const hy_local_array *field, hy_box *boxes, hy_box *pieces, int ranks);
 
-void hy_field_drain(hy_arrays *arrays, const hy_local_array *field, const hy_box *box,
-                    hy_pieces pieces); // NULL for all
+// A `box` of NULL stands for all cells.
+void hy_field_drain(hy_arrays *arrays, const hy_local_array *field, const hy_box *box, hy_pieces pieces);
 void hy_field_fill(hy_arrays *arrays, hy_local_array *field, hy_pieces pieces);
 
 // Not collective. Any cells that this rank holds, ghost cells too.

@@ -110,7 +110,7 @@ static void compress_batch(const flow *f, int set) {
         HY_EACH (other, f->pipeline->buffers)
             if (other->stream - other->stream->array->part == buffer->stream)
                 parts[other->stream->array->part] = other->result[set];
-        hy_batch_pack(f->arrays, buffer->stream, f->tickets[set].tasks, parts, &buffer->packet);
+        hy_stream_pack(f->arrays, buffer->stream, f->tickets[set].tasks, parts, &buffer->packet);
         free(parts);
     }
     f->process->io_seconds += hy_clock() - start;

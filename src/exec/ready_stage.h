@@ -22,6 +22,7 @@ typedef struct {
     void (*run)(void *context);
     void *context;
 } hy_gradient_link;
+
 typedef struct {
     hy_resident resident;             // with a kernel, if that takes the stage's steps
     char *histories, *host_histories; // the rows of one launch

@@ -25,8 +25,9 @@ typedef struct {
     char *kept;                   // from batch to batch: the rows behind a scan, or a window's ring
     bool counted;
     bool stored, into_output;
-    bool
-        compressed; // or joined with its other parts: it goes into the output by hy_batch_pack, stored or not
+    // It is compressed, or joined with its other parts. So hy_stream_pack takes it into the output, stored or
+    // not.
+    bool compressed;
     HY_LIST(hy_ready_sweep *) init; // if it is read
     // These depend on where the stream is when the pipeline starts:
     bool wanted, loaded;

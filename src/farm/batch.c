@@ -18,7 +18,7 @@ static const char *drawback_of(const hy_resident_plan *plan) {
     return NULL;
 }
 
-bool hy_batch_consider(hy_task_batch *batch, hy_group *group, const hy_stage *farm) {
+bool hy_task_batch_consider(hy_task_batch *batch, hy_group *group, const hy_stage *farm) {
     hy_resident_plan *plan = &batch->resident.plan;
     *batch = (hy_task_batch){group};
     if (!hy_resident_consider(&batch->resident, &group->executor.runtime, farm,
@@ -36,7 +36,7 @@ static int64_t bytes_of(const hy_task_batch *batch, const hy_farm_item *item) {
 
 static int64_t report_bytes(int64_t tasks) { return (1 + tasks) * (int64_t)sizeof(hy_task_report); }
 
-void hy_batch_prepare(hy_task_batch *batch) {
+void hy_task_batch_prepare(hy_task_batch *batch) {
     const int64_t most_bytes = 256 << 20, most_tasks = 1 << 20;
     const hy_resident_plan *plan = &batch->resident.plan;
     const hy_farm *farm = &plan->root->farm;
@@ -60,7 +60,7 @@ void hy_batch_prepare(hy_task_batch *batch) {
 }
 
 // Several groups get a few tickets each, so that they end together, but enough tasks to fill their cards.
-int64_t hy_batch_ticket_size(const hy_task_batch *batch) {
+int64_t hy_task_batch_ticket_size(const hy_task_batch *batch) {
     const hy_resident_plan *plan = &batch->resident.plan;
     const int64_t tickets = batch->group->count > 1 ? 4 : 1;
     if (!batch->resident.kernel) return 1;
@@ -68,12 +68,12 @@ int64_t hy_batch_ticket_size(const hy_task_batch *batch) {
 }
 
 // In a repeat, the tasks start from other values than the last time.
-void hy_batch_begin_farm(hy_task_batch *batch) {
+void hy_task_batch_begin_farm(hy_task_batch *batch) {
     batch->harmless.count = 0;
     batch->allows_unsettled = false;
 }
 
-void hy_batch_begin_tasks(hy_task_batch *batch, hy_range tasks) {
+void hy_task_batch_begin_tasks(hy_task_batch *batch, hy_range tasks) {
     const hy_resident *resident = &batch->resident;
     const hy_resident_plan *plan = &resident->plan;
     hy_device *device = batch->group->process.device;
@@ -91,7 +91,7 @@ void hy_batch_begin_tasks(hy_task_batch *batch, hy_range tasks) {
                              (uintptr_t)(batch->results + batch->offsets[n]));
 }
 
-void hy_batch_advance(hy_task_batch *batch, double seconds) {
+void hy_task_batch_advance(hy_task_batch *batch, double seconds) {
     hy_resident *resident = &batch->resident;
     const hy_runtime *runtime = resident->runtime;
     hy_device *device = runtime->process->device;
@@ -112,7 +112,7 @@ static const hy_task_report *report_of(const hy_task_batch *batch, int64_t task)
 
 // All tasks start alike. So if one has left NaN in the same cells after each stage as one that has passed, as
 // a mask makes them do, it passes too.
-hy_task_verdict hy_batch_verdict(const hy_task_batch *batch, int64_t task) {
+hy_task_verdict hy_task_batch_verdict(const hy_task_batch *batch, int64_t task) {
     const hy_task_report *report = report_of(batch, task);
     const bool is_watched = !batch->group->executor.watch.is_off;
     if (!hy_ok(batch->group->process.error)) return HY_TASK_IS_UNDER_WAY;
@@ -126,7 +126,7 @@ hy_task_verdict hy_batch_verdict(const hy_task_batch *batch, int64_t task) {
     return is_watched && report->flags & HY_TASK_DOUBTFUL ? HY_TASK_IS_SUSPECT : HY_TASK_IS_DONE;
 }
 
-void hy_batch_acquit(hy_task_batch *batch, int64_t task) {
+void hy_task_batch_acquit(hy_task_batch *batch, int64_t task) {
     const int most_signatures = 256;
     const hy_task_report *report = report_of(batch, task);
     batch->has_stale_start = true;
@@ -148,7 +148,7 @@ static hy_type type_of(const hy_task_batch *batch, const hy_farm_item *item) {
 }
 
 // A piece is some whole tasks, or some cells of one.
-void hy_batch_add_to_sums(const hy_task_batch *batch, const hy_farm_sums *sums, hy_range tasks) {
+void hy_task_batch_add_to_sums(const hy_task_batch *batch, const hy_farm_sums *sums, hy_range tasks) {
     HY_EACH (sum, sums->list) {
         const int item = (int)(sum->item - batch->group->stage->farm.items.at);
         const hy_type type = type_of(batch, sum->item);
@@ -164,7 +164,7 @@ void hy_batch_add_to_sums(const hy_task_batch *batch, const hy_farm_sums *sums, 
     }
 }
 
-void hy_batch_collect(const hy_task_batch *batch, const int64_t *offsets, hy_range tasks) {
+void hy_task_batch_collect(const hy_task_batch *batch, const int64_t *offsets, hy_range tasks) {
     const hy_farm *farm = &batch->group->stage->farm;
     for (int n = 0; n < farm->items.count; n++) {
         const hy_farm_item *item = &farm->items.at[n];

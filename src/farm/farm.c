@@ -197,17 +197,18 @@ static void run_task(farm *f, int64_t task, bool ends_ticket) {
 static int64_t harvest(farm *f, hy_range tasks, double *since) {
     hy_task_batch *batch = &f->batch;
     for (int64_t end; !f->over; tasks.first = end + 1) {
-        for (end = tasks.first; end < tasks.end && hy_batch_verdict(batch, end) == HY_TASK_IS_DONE;) end++;
+        for (end = tasks.first; end < tasks.end && hy_task_batch_verdict(batch, end) == HY_TASK_IS_DONE;)
+            end++;
         const hy_range done = {tasks.first, end};
         if (hy_range_length(done)) {
-            hy_batch_add_to_sums(batch, &f->sums, done);
+            hy_task_batch_add_to_sums(batch, &f->sums, done);
             report(f, done, end == tasks.end, hy_clock() - *since);
-            hy_batch_collect(batch, f->ready->farm.offsets, done);
+            hy_task_batch_collect(batch, f->ready->farm.offsets, done);
             *since = hy_clock();
         }
-        if (end == tasks.end || hy_batch_verdict(batch, end) != HY_TASK_IS_SUSPECT) return end;
+        if (end == tasks.end || hy_task_batch_verdict(batch, end) != HY_TASK_IS_SUSPECT) return end;
         run_task(f, end, end + 1 == tasks.end);
-        hy_batch_acquit(batch, end);
+        hy_task_batch_acquit(batch, end);
     }
     return tasks.first;
 }
@@ -216,9 +217,9 @@ static void run_together(farm *f, hy_range tasks) {
     const hy_pauses *own = &f->group->executor.stages.pauses, *outer = &f->group->outer->stages.pauses;
     const double seconds = fmin(hy_pauses_seconds_apart(own), hy_pauses_seconds_apart(outer));
     double since = hy_clock();
-    hy_batch_begin_tasks(&f->batch, tasks);
+    hy_task_batch_begin_tasks(&f->batch, tasks);
     while (!f->over && hy_range_length(tasks)) {
-        hy_batch_advance(&f->batch, seconds);
+        hy_task_batch_advance(&f->batch, seconds);
         tasks.first = harvest(f, tasks, &since);
         if (f->over || !hy_range_length(tasks)) return;
         look_up(f);
@@ -254,7 +255,7 @@ static void begin(farm *f) {
     }
     hy_partials_free(saved);
     hy_group_copy_in(f->group);
-    hy_batch_begin_farm(&f->batch);
+    hy_task_batch_begin_farm(&f->batch);
     f->next_tasks = (hy_range){0};
     f->over = !hy_process_agree(f->outer);
 }
@@ -267,7 +268,7 @@ static void run(void *context) {
     begin(f);
     if (!f->over && hy_process_leads(inner))
         f->dealer = hy_dealer_open_singly(&f->group->peers, f->group->stage->farm.tasks,
-                                          hy_batch_ticket_size(&f->batch), f->done);
+                                          hy_task_batch_ticket_size(&f->batch), f->done);
     while (!f->over) {
         const hy_range tasks = wait_for_tasks(f);
         if (!hy_range_length(tasks))
@@ -328,8 +329,8 @@ void hy_farms_prepare(hy_farms *farms, hy_executor *outer) {
     HY_EACH (group, farms->groups) hy_executor_open(&(*group)->executor);
     HY_EACH (f, all) {
         const hy_stage *stage = (*f)->ready->stage;
-        (*f)->group->batched[stage->id] = hy_batch_consider(&(*f)->batch, (*f)->group, stage);
-        if ((*f)->group->batched[stage->id]) hy_batch_prepare(&(*f)->batch);
+        (*f)->group->batched[stage->id] = hy_task_batch_consider(&(*f)->batch, (*f)->group, stage);
+        if ((*f)->group->batched[stage->id]) hy_task_batch_prepare(&(*f)->batch);
         (*f)->ready->farm.together = &(*f)->batch.resident;
     }
     HY_EACH (group, farms->groups) hy_group_prepare(*group);

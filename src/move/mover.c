@@ -23,7 +23,7 @@ typedef struct {
     int64_t offset; // -1 if the sender has failed
 } notice;
 
-struct hy_link {
+struct hy_peer_link {
     int peer;
     int64_t room[2];  // that planning has asked for
     hy_buffer outbox; // for IPC; its two halves take turns
@@ -56,12 +56,12 @@ bool hy_route_travels_alone(const hy_move *move, const hy_route *route) {
     return bytes_of(move, route) >= LARGE_BYTES;
 }
 
-static hy_link *activate(hy_mover *mover, int peer) {
+static hy_peer_link *activate(hy_mover *mover, int peer) {
     hy_arena *arena = &mover->process->arena;
-    if (!mover->link_to) mover->link_to = HY_NEW(arena, hy_link *, mover->process->world->size);
-    hy_link **link = &mover->link_to[peer];
+    if (!mover->link_to) mover->link_to = HY_NEW(arena, hy_peer_link *, mover->process->world->size);
+    hy_peer_link **link = &mover->link_to[peer];
     if (!*link) {
-        *link = HY_NEW(arena, hy_link, 1);
+        *link = HY_NEW(arena, hy_peer_link, 1);
         (*link)->peer = peer;
         HY_APPEND(arena, mover->links, *link);
     }
@@ -71,7 +71,7 @@ static hy_link *activate(hy_mover *mover, int peer) {
 
 static void add_ends(hy_mover *mover, const hy_move *move, int way, hy_view view) {
     HY_EACH (route, way == OUT ? move->out : move->in) {
-        hy_link *link = activate(mover, route->peer);
+        hy_peer_link *link = activate(mover, route->peer);
         const route_end end = {view, way == OUT ? route->from : route->to, bytes_of(move, route),
                                hy_route_travels_alone(move, route)};
         HY_APPEND(&mover->process->arena, link->ends[way], end);
@@ -83,7 +83,7 @@ static void add_ends(hy_mover *mover, const hy_move *move, int way, hy_view view
 
 static void forget_moves(hy_mover *mover) {
     HY_EACH (each, mover->active) {
-        hy_link *link = *each;
+        hy_peer_link *link = *each;
         link->ends[OUT].count = link->ends[IN].count = 0;
         link->bytes[OUT] = link->bytes[IN] = link->has_boxes = link->needs_packing = 0;
     }
@@ -121,7 +121,7 @@ double hy_mover_bytes(const hy_mover *mover) {
     return bytes;
 }
 
-static void fit_own_outbox(hy_process *process, hy_link *link, int64_t bytes) {
+static void fit_own_outbox(hy_process *process, hy_peer_link *link, int64_t bytes) {
     if (hy_buffer_fit(&link->outbox, process, 2 * hy_round_up(bytes, ALIGNMENT), HY_MEMORY_PLAIN))
         link->told.outbox = process->device->export_memory(process->device, link->outbox.memory);
 }
@@ -169,7 +169,7 @@ void hy_mover_add(hy_mover *mover, const hy_move *move, hy_view to, hy_view from
 
 // Both ends come to the same choice. Short lists are fastest through the host, which kernels write to
 // directly. IPC takes two copies, where an MPI that has passed its trial takes one for what needs no packing.
-static hy_transport choose_transport(const hy_mover *mover, const hy_link *link) {
+static hy_transport choose_transport(const hy_mover *mover, const hy_peer_link *link) {
     const bool is_short = !link->has_boxes && HY_MAX(link->bytes[OUT], link->bytes[IN]) < LARGE_BYTES;
     if (mover->uses_host_memory || is_short) return HY_BY_HOST;
     const hy_transport by = hy_process_transport(mover->process, link->peer);
@@ -178,7 +178,7 @@ static hy_transport choose_transport(const hy_mover *mover, const hy_link *link)
                : by;
 }
 
-static bool travels_in_place(const hy_mover *mover, const hy_link *link, const route_end *end, int way) {
+static bool travels_in_place(const hy_mover *mover, const hy_peer_link *link, const route_end *end, int way) {
     const bool within_reach =
         link->by == HY_BY_DEVICE_MPI ||
         (link->by == HY_BY_HOST && (end->view.on_host || !mover->process->device->info.is_separate));
@@ -187,7 +187,7 @@ static bool travels_in_place(const hy_mover *mover, const hy_link *link, const r
 }
 
 // The small ones come first, and make one message. Gives the offset after the last.
-static int64_t place_ends(const hy_mover *mover, hy_link *link, int way, int64_t offset) {
+static int64_t place_ends(const hy_mover *mover, hy_peer_link *link, int way, int64_t offset) {
     for (int alone = 0; alone < 2; alone++)
         HY_EACH (end, link->ends[way]) {
             if (end->alone != alone) continue;
@@ -199,7 +199,7 @@ static int64_t place_ends(const hy_mover *mover, hy_link *link, int way, int64_t
 
 // A peer may still be fetching one message while the next is packed. Its notice, which always comes, says
 // that it has all of the message before that.
-static void place_for_ipc(hy_mover *mover, hy_link *link) {
+static void place_for_ipc(hy_mover *mover, hy_peer_link *link) {
     fit_own_outbox(mover->process, link, link->bytes[OUT]);
     link->second_half = !link->second_half;
     link->told.offset = link->second_half * link->outbox.capacity / 2;
@@ -210,7 +210,7 @@ static void place_for_ipc(hy_mover *mover, hy_link *link) {
 static void place_messages(hy_mover *mover) {
     int64_t bytes[2][2] = {0};
     HY_EACH (each, mover->active) {
-        hy_link *link = *each;
+        hy_peer_link *link = *each;
         link->by = choose_transport(mover, link);
         if (link->by == HY_BY_IPC) place_for_ipc(mover, link);
         int64_t *used = bytes[link->by == HY_BY_DEVICE_MPI];
@@ -221,7 +221,7 @@ static void place_messages(hy_mover *mover) {
 }
 
 // NULL if a device has failed.
-static char *box_of(const hy_mover *mover, const hy_link *link, int way) {
+static char *box_of(const hy_mover *mover, const hy_peer_link *link, int way) {
     hy_device *device = mover->process->device;
     if (link->by != HY_BY_IPC)
         return (way == OUT ? mover->outbox : mover->inbox)[link->by == HY_BY_DEVICE_MPI].memory;
@@ -264,14 +264,14 @@ void hy_mover_pack(hy_mover *mover, hy_queue queue) {
     device->record(device, queue, mover->packed);
 }
 
-static void post(hy_mover *mover, const hy_link *link, int way, char *data, int64_t bytes) {
+static void post(hy_mover *mover, const hy_peer_link *link, int way, char *data, int64_t bytes) {
     if (way == OUT)
         hy_exchange_send(&mover->exchange, link->peer, data, bytes);
     else
         hy_exchange_receive(&mover->exchange, link->peer, data, bytes);
 }
 
-static void post_ends(hy_mover *mover, const hy_link *link, int way) {
+static void post_ends(hy_mover *mover, const hy_peer_link *link, int way) {
     char *box = box_of(mover, link, way), *small = NULL;
     int64_t small_bytes = 0;
     HY_EACH (end, link->ends[way]) {
@@ -290,7 +290,7 @@ void hy_mover_begin(hy_mover *mover) {
     if (!mover->trails) device->finish(device, mover->queue);
     while (mover->trails && mover->active.count && !device->reached(device, mover->packed)) sched_yield();
     HY_EACH (each, mover->active) {
-        hy_link *link = *each;
+        hy_peer_link *link = *each;
         if (!hy_ok(device->error)) link->told.offset = -1;
         for (int way = OUT; way <= IN; way++)
             if (link->by == HY_BY_IPC)

@@ -10,7 +10,7 @@
 #include "move/view.h"
 #include "mpi/exchange.h"
 
-typedef struct hy_link hy_link;
+typedef struct hy_peer_link hy_peer_link;
 
 typedef struct {
     hy_view to, from;
@@ -22,13 +22,13 @@ typedef struct {
     hy_kernels *kernels;
     const hy_kernel *packing; // if a move needs it
     bool trails;              // what it sends may be overwritten as soon as it is packed
-    hy_link **link_to;        // by rank, once there is one
-    HY_LIST(hy_link *) links;
+    hy_peer_link **link_to;   // by rank, once there is one
+    HY_LIST(hy_peer_link *) links;
     hy_buffer outbox[2], inbox[2]; // the host's, and the device's
     hy_buffer work;                // on the device, for cells that stay only for a few exchanges
     int64_t work_bytes;
     // Of the exchange under way:
-    HY_LIST(hy_link *) active;
+    HY_LIST(hy_peer_link *) active;
     HY_LIST(hy_local_copy) copies;
     bool uses_host_memory, uses_kernel;
     hy_queue queue;

@@ -290,7 +290,7 @@ static bool walk_stages(const walk *w) {
 }
 
 bool hy_go_forward(hy_gradient_run *run, int64_t bytes) { return walk_stages(&(walk){run, false, bytes}); }
-bool hy_record(hy_gradient_run *run) { return walk_stages(&(walk){run, true}); }
+bool hy_record_stretch(hy_gradient_run *run) { return walk_stages(&(walk){run, true}); }
 
 typedef struct {
     double pieces, bytes;

@@ -6,7 +6,7 @@
 
 // Each stops at the end, and is true if that is the end of the stages.
 bool hy_go_forward(hy_gradient_run *run, int64_t bytes); // until now has so many
-bool hy_record(hy_gradient_run *run);                    // until the stack is full
+bool hy_record_stretch(hy_gradient_run *run);            // until the stack is full
 
 hy_instant hy_longest_run(const hy_gradient_run *run, bool *may_end_early);
 

@@ -117,7 +117,7 @@ static void reverse_last_stretch(hy_gradient_run *run) {
     if (at->is_reversing || !run->may_end_early) advance_until_rest_fits(run);
     hy_instant start = at->now;
     run->recorded.count = 0;
-    if (!hy_record(run) && !at->is_reversing && !hy_has_ended(run)) {
+    if (!hy_record_stretch(run) && !at->is_reversing && !hy_has_ended(run)) {
         hy_go_forward(run, INT64_MAX);
         run->recorded.count = 0;
         start = at->now;

@@ -11,7 +11,8 @@ int64_t hy_chunks_touched(hy_stride along, int64_t chunk) {
     return HY_MIN(along.count, llabs(hy_stride_last(along) / chunk - along.start / chunk) + 1);
 }
 
-hy_chunk_cache hy_chunk_cache_for(const hy_chunking *chunking, const hy_hyperslab *hyperslab, int readers) {
+hy_chunk_cache hy_chunk_cache_for(const hy_stored_chunks *chunking, const hy_hyperslab *hyperslab,
+                                  int readers) {
     const hsize_t *chunk = chunking->lengths;
     hy_chunk_cache cache = {.chunk_rows = 1};
 
@@ -58,7 +59,8 @@ hy_chunk_cache hy_chunk_cache_of(hid_t dataset, const hy_hyperslab *hyperslab, i
     hsize_t chunk[H5S_MAX_RANK];
     if (H5Pget_layout(creation) != H5D_CHUNKED || H5Pget_chunk(creation, H5S_MAX_RANK, chunk) < 0)
         return (hy_chunk_cache){.chunk_rows = 1};
-    const hy_chunking chunking = {chunk, H5Tget_size(type), H5Pget_nfilters(creation) > 0, MOST_CACHE_BYTES};
+    const hy_stored_chunks chunking = {chunk, H5Tget_size(type), H5Pget_nfilters(creation) > 0,
+                                       MOST_CACHE_BYTES};
     return hy_chunk_cache_for(&chunking, hyperslab, readers);
 }
 

@@ -22,9 +22,10 @@ typedef struct {
     size_t size; // of a cell
     bool is_read_whole;
     double most_bytes; // of the cache
-} hy_chunking;
+} hy_stored_chunks;
 
-hy_chunk_cache hy_chunk_cache_for(const hy_chunking *chunking, const hy_hyperslab *hyperslab, int readers);
+hy_chunk_cache hy_chunk_cache_for(const hy_stored_chunks *chunking, const hy_hyperslab *hyperslab,
+                                  int readers);
 
 // Dataset access properties with that cache. The caller closes them.
 hid_t hy_chunk_cache_properties(const hy_chunk_cache *cache);

@@ -8,8 +8,8 @@ enum {
     LEAST_BYTES = 1 << 20,     // that repay waking the threads
     LEAST_RUN_BYTES = 8 << 10, // that repay a system call
     PIECE_BYTES = 256 << 10,
-    BYTES_FOR_EACH_CHUNK =
-        2048, // HDF5 may pass all chunks to find one, so a chunk must have so many for each
+    // HDF5 may pass all chunks to find one, so a chunk must have so many bytes for each of them.
+    BYTES_FOR_EACH_CHUNK = 2048,
 };
 
 typedef struct {

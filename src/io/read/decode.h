@@ -7,8 +7,8 @@
 
 enum {
     HY_MOST_MARKERS = 64,
-    HY_DECODED_CELLS =
-        2048, // the decoder passes several times over its cells, so they must stay in the nearest cache
+    // The decoder passes several times over its cells, so they must stay in the nearest cache.
+    HY_DECODED_CELLS = 2048,
 };
 
 // Values that a reader refuses, unless a key says what they mean. A bit each.

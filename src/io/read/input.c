@@ -26,7 +26,7 @@ typedef struct {
 
 struct hy_input {
     side sides[2];
-    hy_reading reading;
+    hy_read_context reading;
     hy_source_info info;
     hy_text files;
 };
@@ -136,7 +136,7 @@ bool hy_input_has_misfit(const hy_input *input) { return input->reading.has_misf
 const hy_text *hy_input_files(const hy_input *input) { return &input->files; }
 
 // Only axes of length 1 come before the joined one, so the files' parts of a box follow each other.
-static bool read_archive(side *input, hy_reading *reading, const hy_box *box, hy_type type, char *values,
+static bool read_archive(side *input, hy_read_context *reading, const hy_box *box, hy_type type, char *values,
                          hy_error *error) {
     hy_range left = hy_hyperslab_range(&input->joined, box, 0);
     while (left.first < left.end) {
@@ -163,7 +163,7 @@ static hy_box within(hy_box box, const hy_box *outer) {
     return box;
 }
 
-static bool read_side(side *own, hy_reading *reading, const hy_box *box, hy_type type, void *values,
+static bool read_side(side *own, hy_read_context *reading, const hy_box *box, hy_type type, void *values,
                       hy_error *error) {
     hy_box part = within(*box, &own->cells);
     return own->source->archive ? read_archive(own, reading, &part, type, values, error)
@@ -171,7 +171,7 @@ static bool read_side(side *own, hy_reading *reading, const hy_box *box, hy_type
 }
 
 // Reads what a side has of the box, and puts it between the cells of the other side.
-static bool interleave(side *own, hy_reading *reading, const hy_box *box, hy_type type, char *values,
+static bool interleave(side *own, hy_read_context *reading, const hy_box *box, hy_type type, char *values,
                        hy_error *error) {
     hy_box common = hy_box_meet(box, &own->cells);
     hy_shape shape = hy_box_shape(box);

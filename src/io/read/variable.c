@@ -52,7 +52,7 @@ bool hy_variable_prepare(hy_variable *v, int readers, hy_text *files, hy_source_
     if (!is_foreign(v) && !hy_storage_check(v->source, v->file, &v->hyperslab, &v->decoder, files, error))
         return false;
     if (zarr->is_open) {
-        const hy_chunking chunking = {zarr->array.chunk, zarr->array.size, true, MOST_ZARR_CACHE_BYTES};
+        const hy_stored_chunks chunking = {zarr->array.chunk, zarr->array.size, true, MOST_ZARR_CACHE_BYTES};
         v->cache = hy_chunk_cache_for(&chunking, &v->hyperslab, 1);
         hy_text_append(files, zarr->folders.data, zarr->folders.length);
     } else {
@@ -105,7 +105,7 @@ static bool read_stored(hy_variable *v, const hy_box *box, void *stored, hy_erro
                             reason.text);
 }
 
-static unsigned decode(const hy_decoder *decoder, const hy_reading *reading, int64_t cells, hy_type type,
+static unsigned decode(const hy_decoder *decoder, const hy_read_context *reading, int64_t cells, hy_type type,
                        char *values) {
     int64_t size = (int64_t)H5Tget_size(decoder->stored_type);
     unsigned doubts = 0;
@@ -129,7 +129,7 @@ static bool refuse_doubts(const hy_variable *v, unsigned doubts, hy_error *error
         "has integers beyond 2^53, which float64 would round; 'type = float64' allows that");
 }
 
-bool hy_variable_read(hy_variable *v, hy_reading *reading, const hy_box *box, hy_type type, void *values,
+bool hy_variable_read(hy_variable *v, hy_read_context *reading, const hy_box *box, hy_type type, void *values,
                       hy_error *error) {
     if (!v->has_begun) v->inflater = open_inflater(v, reading->threads);
     v->has_begun = true;

@@ -32,8 +32,8 @@ typedef struct {
     int threads;
     void *staging;   // stored values on their way to the decoder; allocated when first needed, for free()
     bool has_misfit; // as hy_input_has_misfit says
-} hy_reading;
+} hy_read_context;
 
-bool hy_variable_read(hy_variable *variable, hy_reading *reading, const hy_box *box, hy_type type,
+bool hy_variable_read(hy_variable *variable, hy_read_context *reading, const hy_box *box, hy_type type,
                       void *values, hy_error *error);
 void hy_variable_close(hy_variable *variable); // takes a zeroed one

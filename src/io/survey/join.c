@@ -27,7 +27,7 @@ static const hy_archive *archive_of(hy_joining *s, hy_arena *arena) {
     }
     int64_t row = 0;
     for (int n = 0; n < s->members.count; n++) {
-        const hy_member *member = &s->members.at[n];
+        const hy_joined_file *member = &s->members.at[n];
         archive->files[n] = (struct hy_archive_file){(int64_t)archive->paths.length,
                                                      {row, row + hy_range_length(member->rows)}};
         row = archive->files[n].rows.end;

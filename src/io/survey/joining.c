@@ -263,7 +263,7 @@ static bool add_file(hy_joining *s, hy_variable *v, const hy_source *source, int
         if (!check_track(s, track, v, arena)) return false;
     }
     pass_on_warnings(s, &own);
-    HY_APPEND(&s->arena, s->members, (hy_member){source->path, listed, {first, end}});
+    HY_APPEND(&s->arena, s->members, (hy_joined_file){source->path, listed, {first, end}});
     if (hy_type_size(own.type) > hy_type_size(s->type)) s->type = own.type;
     s->identity = hy_mix(s->identity, own.identity);
     return true;

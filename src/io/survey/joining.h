@@ -28,7 +28,7 @@ typedef struct {
     const char *path;
     int listed;    // its place in the list
     hy_range rows; // if the files are joined in the order of their names
-} hy_member;
+} hy_joined_file;
 
 typedef struct {
     const hy_source *source;
@@ -40,7 +40,7 @@ typedef struct {
     hy_source model_source;
     hy_variable model;
     HY_LIST(hy_track) tracks; // one for each axis of the model, then the auxiliary ones
-    HY_LIST(hy_member) members;
+    HY_LIST(hy_joined_file) members;
     hy_track *time;   // an auxiliary time along the joined axis, or NULL
     hy_track *leader; // the coordinates of the joined axis, or NULL
     hy_type type;

@@ -6,7 +6,7 @@
 #include <string.h>
 
 typedef struct {
-    hy_member member;
+    hy_joined_file member;
     double least, most;
 } span;
 
@@ -36,7 +36,7 @@ static bool sort_by(hy_joining *s, hy_track *track, bool may_overlap, hy_error *
     span *spans = HY_NEW(&s->arena, span, count);
     const char *rising = NULL, *falling = NULL;
     for (int n = 0; n < count; n++) {
-        hy_member member = s->members.at[n];
+        hy_joined_file member = s->members.at[n];
         spans[n] = (span){member, INFINITY, -INFINITY};
         if (!measure(track, &spans[n], error)) return false;
         double change = track->joined.at[member.rows.end - 1] - track->joined.at[member.rows.first];
@@ -73,7 +73,7 @@ static bool rises_in_each_file(const hy_joining *s, const hy_track *track) {
 }
 
 static int by_listing(const void *a, const void *b) {
-    return ((const hy_member *)a)->listed - ((const hy_member *)b)->listed;
+    return ((const hy_joined_file *)a)->listed - ((const hy_joined_file *)b)->listed;
 }
 
 static bool keep_listed_order(hy_joining *s) {

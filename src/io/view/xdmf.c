@@ -85,7 +85,7 @@ static void find_array(description *all, const char *stage, const char *name) {
     HY_HANDLE type = H5Dget_type(dataset);
     if (dataset < 0 || H5Tget_class(type) == H5T_COMPOUND) return;
     array found = {name, stage, .number = spell_number_type(type),
-                   .component_axes = hy_arrays_component_axes(dataset)};
+                   .component_axes = hy_dataset_component_axes(dataset)};
     found.rank = hy_dataset_extent(dataset, found.extent);
     const int first = stage ? 1 : 0, axes = found.rank - first - (int)hy_range_length(found.component_axes);
     if (axes < 2 || axes > 3 || !found.extent[0]) return;

@@ -43,7 +43,7 @@ static bool holds_already(hy_writer *writer, const char *path, const auxiliary *
     bool fits = theirs.taken.rank == wanted->coordinates.taken.shape.axes;
     for (int axis = 0; fits && axis < theirs.taken.rank; axis++)
         fits = hy_scale_is_shared(saved, axis, wanted->array,
-                                  hy_arrays_axis(wanted->array, wanted->coordinates.array_axes[axis]));
+                                  hy_dataset_axis(wanted->array, wanted->coordinates.array_axes[axis]));
     if (wanted->is_mapping && !hy_coordinates_share_attributes(saved, wanted->coordinates.values))
         return false;
     return fits && mask_alike(saved, wanted->coordinates.values, "_FillValue") &&
@@ -57,7 +57,7 @@ static void create(hy_writer *writer, const char *path, const auxiliary *wanted)
     hy_writer_expect(writer, copy >= 0);
     for (int axis = 0; axis < coordinates->taken.shape.axes; axis++) {
         HY_HANDLE scale =
-            hy_scale_open(wanted->array, hy_arrays_axis(wanted->array, coordinates->array_axes[axis]));
+            hy_scale_open(wanted->array, hy_dataset_axis(wanted->array, coordinates->array_axes[axis]));
         hy_writer_expect(writer, H5DSattach_scale(copy, scale, (unsigned)axis) >= 0);
     }
 }
@@ -134,7 +134,7 @@ static const char *coordinates_called(const job *j, const char *word) {
         hy_coordinates dimension = hy_coordinates_of_axis(&j->input, axis);
         hy_handle_close(&dimension.values);
         if (strcmp(dimension.name, hy_path_name(word)) != 0) continue;
-        HY_HANDLE scale = hy_scale_open(j->array, hy_arrays_axis(j->array, axis));
+        HY_HANDLE scale = hy_scale_open(j->array, hy_dataset_axis(j->array, axis));
         char path[PATH_MAX] = "";
         H5Iget_name(scale, path, sizeof path);
         return hy_writer_keep(j->writer, hy_path_name(path));
@@ -168,7 +168,8 @@ void hy_auxiliaries_attach(const hy_origins *origins, const hy_origin *origin) {
     if (!hy_ok(writer->error)) return;
     HY_HANDLE array = H5Dopen2(writer->file, origin->path, H5P_DEFAULT);
     hsize_t extent[H5S_MAX_RANK];
-    const int axes = hy_dataset_extent(array, extent) - (int)hy_range_length(hy_arrays_component_axes(array));
+    const int axes =
+        hy_dataset_extent(array, extent) - (int)hy_range_length(hy_dataset_component_axes(array));
     job j = {writer, array, hy_origin_open(origins, origin, axes)};
     HY_HANDLE input = j.input.dataset;
     if (input < 0) return;

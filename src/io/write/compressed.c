@@ -28,7 +28,7 @@ void hy_compressed_create(hy_compressed *set, const hy_output_array *array, cons
     H5Pset_deflate(creation, (unsigned)chunking->level);
     HY_HANDLE type = hy_datatype_create(array->type, array->components.is_complex);
     HY_HANDLE dataset = hy_writer_create_dataset(writer, array->path, type, space, creation);
-    if (dataset >= 0) hy_arrays_label(writer, dataset, array);
+    if (dataset >= 0) hy_dataset_label(writer, dataset, array);
 }
 
 static void find_corner(const hy_chunking *chunking, int64_t cell, hsize_t *corner) {

@@ -153,7 +153,7 @@ static hy_coordinates dimension_of(const catalogue *known, const hy_origin *orig
 
 // The dimensions of arrays live in the root, so that snapshots share them with the final values.
 static void attach_array_axes(catalogue *known, variable *to, int first_axis, const hy_origin *origin) {
-    const hy_range components = hy_arrays_component_axes(to->dataset);
+    const hy_range components = hy_dataset_component_axes(to->dataset);
     for (int axis = first_axis, own = 0; axis < to->rank; axis++) {
         hy_coordinates dimension = axis >= components.first && axis < components.end
                                        ? (hy_coordinates){.name = "component", .values = H5I_INVALID_HID}
@@ -219,7 +219,7 @@ static void choose_records(catalogue *known) {
         HY_HANDLE dataset =
             strchr(*path, '/') ? H5I_INVALID_HID : H5Dopen2(known->writer->file, *path, H5P_DEFAULT);
         hsize_t extent[H5S_MAX_RANK];
-        if (dataset < 0 || hy_dataset_extent(dataset, extent) != 4 || hy_arrays_axis(dataset, 0)) continue;
+        if (dataset < 0 || hy_dataset_extent(dataset, extent) != 4 || hy_dataset_axis(dataset, 0)) continue;
         const hy_origin *origin = find_origin(known, *path);
         const hy_dimension first = hy_dimension_at(origin ? origin->axes[0] : (hy_axis_origin){0});
         if (first.is_time) {
@@ -239,7 +239,7 @@ static void attach_bounds(const catalogue *known, const hy_origin *origin) {
     HY_HANDLE array = H5Dopen2(known->writer->file, origin->path, H5P_DEFAULT);
     hsize_t extent[H5S_MAX_RANK];
     int rank = hy_dataset_extent(array, extent), first = strchr(origin->path, '/') != NULL;
-    for (int own = first, axis; hy_ok(known->writer->error) && (axis = hy_arrays_axis(array, own)) < rank;
+    for (int own = first, axis; hy_ok(known->writer->error) && (axis = hy_dataset_axis(array, own)) < rank;
          own++) {
         hy_axis_origin from = origin->axes[own - first];
         if (!from.source && !from.made) continue;

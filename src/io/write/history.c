@@ -24,7 +24,7 @@ static hy_series *create_history(hy_series_set *set, const hy_output_array *arra
         split = split || pieces > 1;
     }
     chunk[0] = (hsize_t)HY_MAX(HY_MIN(SHARED_CHUNK_BYTES / bytes, most_frames), 1);
-    HY_HANDLE creation = hy_arrays_properties();
+    HY_HANDLE creation = hy_place_properties();
     H5Pset_chunk(creation, whole.axes + 1, chunk);
     HY_HANDLE type = hy_datatype_create(array->type, array->components.is_complex);
     return hy_series_create(set, array->path, type, whole.axes + 1, extent, creation);
@@ -80,7 +80,7 @@ bool hy_history_place_frame(hy_series_set *set, hy_places *places, const hy_outp
     hy_series *history = hy_series_find(set, array->path);
     if (!history) history = create_history(set, array, most_frames);
     if (!history) return false;
-    if (!history->located_at) hy_arrays_label(writer, history->dataset, array);
+    if (!history->located_at) hy_dataset_label(writer, history->dataset, array);
     const hy_whole whole = hy_output_whole(array);
     return hy_series_grow(writer, history, frame + 1) &&
            locate_frame(writer, places, history, hy_whole_cell_bytes(&whole), frame, ranges);

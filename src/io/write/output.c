@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 struct hy_output {
-    hy_part part;
+    hy_part_file part;
     hy_writer writer;
     hy_places places;
     hy_series_set series;
@@ -32,15 +32,15 @@ hy_output *hy_output_claim(const hy_paths *paths, hy_error *error) {
     output->series = (hy_series_set){&output->writer};
     output->origins = (hy_origins){&output->writer};
     output->compressed = (hy_compressed){&output->series, &output->places};
-    if (hy_part_claim(&output->part, paths, error)) return output;
+    if (hy_part_file_claim(&output->part, paths, error)) return output;
     hy_output_close(output, true);
     return NULL;
 }
 
-bool hy_output_confirm(hy_output *output) { return hy_part_confirm(&output->part); }
-bool hy_output_is_ours(const hy_output *output) { return hy_part_is_ours(&output->part); }
+bool hy_output_confirm(hy_output *output) { return hy_part_file_confirm(&output->part); }
+bool hy_output_is_ours(const hy_output *output) { return hy_part_file_is_ours(&output->part); }
 bool hy_output_is_contested(const hy_output *output) { return output->part.contested; }
-void hy_output_detach(hy_output *output, hy_file *file) { hy_part_detach(&output->part, file); }
+void hy_output_detach(hy_output *output, hy_file *file) { hy_part_file_detach(&output->part, file); }
 void hy_output_start(hy_output *output) { hy_writer_start(&output->writer); }
 hy_output_id hy_output_id_of(const hy_output *output) { return output->part.id; }
 
@@ -64,12 +64,12 @@ static void note_origin(hy_output *output, const hy_output_array *array) {
 int64_t hy_output_place_array(hy_output *output, const hy_output_array *array) {
     note_origin(output, array);
     HY_HANDLE type = hy_datatype_create(array->type, array->components.is_complex);
-    return hy_arrays_place(&output->writer, &output->places, array, type);
+    return hy_dataset_place(&output->writer, &output->places, array, type);
 }
 
 int64_t hy_output_place_integers(hy_output *output, const char *path, int64_t rows, int64_t columns) {
     hy_output_array matrix = {.path = path, .shape = {2, {rows, columns}}};
-    return hy_arrays_place(&output->writer, &output->places, &matrix, H5T_NATIVE_INT32);
+    return hy_dataset_place(&output->writer, &output->places, &matrix, H5T_NATIVE_INT32);
 }
 
 int hy_output_place_frame(hy_output *output, const hy_output_array *array, int64_t frame, int64_t most_frames,
@@ -139,21 +139,21 @@ static bool close_file(hy_output *output) {
 
 void hy_output_finish(hy_output *output) {
     hy_writer *writer = &output->writer;
-    if (hy_part_confirm(&output->part)) hy_compressed_flush(&output->compressed);
+    if (hy_part_file_confirm(&output->part)) hy_compressed_flush(&output->compressed);
     hy_series_apply_trims(&output->series);
     if (hy_ok(writer->error)) hy_dimensions_attach(&output->origins);
     if (hy_ok(writer->error) && hy_writer_has(writer, "hyapp"))
         hy_output_set_text(output, "hyapp", HY_INVENTORY, hy_inventory_of(writer->file).text);
     if (hy_ok(writer->error) && hy_writer_expect(writer, close_file(output)) && output->part.paths.output)
-        hy_part_expect(&output->part, fsync(output->part.file.descriptor) == 0);
+        hy_part_file_expect(&output->part, fsync(output->part.file.descriptor) == 0);
 }
 
-void hy_output_publish(hy_output *output) { hy_part_publish(&output->part); }
+void hy_output_publish(hy_output *output) { hy_part_file_publish(&output->part); }
 
 void hy_output_publish_as(hy_output *output, const char *path, bool keep_part) {
     if (!keep_part)
-        hy_part_move(&output->part, path);
-    else if (hy_part_confirm(&output->part))
+        hy_part_file_move(&output->part, path);
+    else if (hy_part_file_confirm(&output->part))
         hy_draft_copy(&output->part.file, path);
 }
 
@@ -162,7 +162,7 @@ void hy_output_close(hy_output *output, bool keep_part) {
     if (output->writer.file >= 0) close_file(output);
     hy_origins_close(&output->origins);
     hy_compressed_free(&output->compressed);
-    hy_part_release(&output->part, keep_part);
+    hy_part_file_release(&output->part, keep_part);
     hy_arena_free(&output->writer.arena);
     free(output);
 }

@@ -16,7 +16,7 @@
 
 enum { MOST_NONCE_BYTES = 64 };
 
-bool hy_part_expect(hy_part *part, bool done) {
+bool hy_part_file_expect(hy_part_file *part, bool done) {
     return done || hy_fail(part->error, HY_FAILED, "cannot write '%s': %s", part->file.path, strerror(errno));
 }
 
@@ -28,7 +28,7 @@ static bool try_lock(int descriptor) {
 }
 
 // The run that holds the lock may rename or remove the file between any two of our calls; then we try again.
-static bool lock_part(hy_part *part) {
+static bool lock_part(hy_part_file *part) {
     for (int attempt = 0; attempt < 8; attempt++) {
         const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW;
         part->file.descriptor = open(part->file.path, flags | O_CREAT | O_EXCL, 0666);
@@ -52,7 +52,7 @@ static bool lock_part(hy_part *part) {
 }
 
 // Whether holding the lock proves that the last owner has ended.
-static bool lock_holds(const hy_part *part) {
+static bool lock_holds(const hy_part_file *part) {
     hy_file second = hy_file_open(part->file.path, HY_FILE_UPDATE, &(hy_error){0});
     bool refused = second.is_open && !try_lock(second.descriptor);
     hy_file_close(&second);
@@ -60,14 +60,14 @@ static bool lock_holds(const hy_part *part) {
 }
 
 // Closing the file, and opening it for each read, keeps NFS from serving a stale nonce from its cache.
-static void write_nonce(const hy_part *part, const char *nonce, hy_error *error) {
+static void write_nonce(const hy_part_file *part, const char *nonce, hy_error *error) {
     hy_file file = hy_file_open(part->paths.owner, HY_FILE_CREATE, error);
     hy_file_write(&file, 0, nonce, (int64_t)strlen(nonce));
     hy_file_sync(&file);
     hy_file_close(&file);
 }
 
-static bool has_nonce(const hy_part *part) {
+static bool has_nonce(const hy_part_file *part) {
     hy_text found = {0};
     bool same = part->nonce && hy_text_load(&found, part->paths.owner, MOST_NONCE_BYTES) &&
                 !strcmp(found.data, part->nonce);
@@ -75,14 +75,14 @@ static bool has_nonce(const hy_part *part) {
     return same;
 }
 
-static bool take_ownership(hy_part *part) {
+static bool take_ownership(hy_part_file *part) {
     hy_text found = {0};
     if (hy_text_load(&found, part->paths.owner, MOST_NONCE_BYTES))
         part->last_nonce = hy_arena_print(&part->arena, "%s", found.data);
     hy_text_free(&found);
     part->contested = part->last_nonce && !lock_holds(part);
     uint64_t random[2];
-    if (!hy_part_expect(part, getentropy(random, sizeof random) == 0)) return false;
+    if (!hy_part_file_expect(part, getentropy(random, sizeof random) == 0)) return false;
     part->nonce =
         hy_arena_print(&part->arena, "hyapp run %016" PRIx64 "%016" PRIx64 "\n", random[0], random[1]);
     unlink(part->paths.owner); // it may be a link
@@ -94,8 +94,8 @@ static bool take_ownership(hy_part *part) {
     return false;
 }
 
-bool hy_part_claim(hy_part *part, const hy_paths *paths, hy_error *error) {
-    *part = (hy_part){.error = error, .paths = *paths, .file = {paths->part, error}};
+bool hy_part_file_claim(hy_part_file *part, const hy_paths *paths, hy_error *error) {
+    *part = (hy_part_file){.error = error, .paths = *paths, .file = {paths->part, error}};
     if (!paths->output) {
         part->file = hy_file_open(paths->part, HY_FILE_UPDATE, error);
         return part->created = part->file.is_open;
@@ -105,24 +105,26 @@ bool hy_part_claim(hy_part *part, const hy_paths *paths, hy_error *error) {
     return take_ownership(part);
 }
 
-bool hy_part_is_ours(const hy_part *part) { return has_nonce(part) && hy_file_is_named(&part->file); }
+bool hy_part_file_is_ours(const hy_part_file *part) {
+    return has_nonce(part) && hy_file_is_named(&part->file);
+}
 
-void hy_part_write_id(hy_part *part, int64_t offset) {
+void hy_part_file_write_id(hy_part_file *part, int64_t offset) {
     hy_output_id *id = &part->id;
     id->offset = offset;
-    if (hy_part_expect(part, getentropy(id->bytes, sizeof id->bytes) == 0))
+    if (hy_part_file_expect(part, getentropy(id->bytes, sizeof id->bytes) == 0))
         hy_file_write(&part->file, offset, id->bytes, sizeof id->bytes);
 }
 
 // A run that started at the same moment may have emptied the file.
-static bool has_id(const hy_part *part) {
+static bool has_id(const hy_part_file *part) {
     unsigned char found[sizeof part->id.bytes];
     return !part->begun ||
            (pread(part->file.descriptor, found, sizeof found, part->id.offset) == sizeof found &&
             !memcmp(found, part->id.bytes, sizeof found));
 }
 
-bool hy_part_confirm(hy_part *part) {
+bool hy_part_file_confirm(hy_part_file *part) {
     if (!hy_ok(part->error) || !part->paths.output) return hy_ok(part->error);
     if (!has_nonce(part))
         return hy_fail(part->error, HY_FAILED,
@@ -133,14 +135,14 @@ bool hy_part_confirm(hy_part *part) {
 }
 
 // Creates and locks a new file, renames it over `file`, and points `file` at it.
-static void renew(hy_part *part, hy_file *file, bool with_contents) {
-    if (!hy_part_confirm(part)) return;
+static void renew(hy_part_file *part, hy_file *file, bool with_contents) {
+    if (!hy_part_file_confirm(part)) return;
     hy_file fresh = hy_file_open(part->paths.replacement, HY_FILE_CREATE, file->error);
     if (fresh.is_open) try_lock(fresh.descriptor);
     if (fresh.is_open && !hy_take_permissions(fresh.descriptor, part->paths.output, S_IRUSR | S_IWUSR))
         hy_take_permissions(fresh.descriptor, file->path, 0);
     if (with_contents) hy_file_copy(file, &fresh);
-    if (hy_part_confirm(part)) hy_file_replace(fresh.path, file->path, file->error);
+    if (hy_part_file_confirm(part)) hy_file_replace(fresh.path, file->path, file->error);
     if (hy_ok(part->error) && hy_ok(file->error)) {
         close(file->descriptor);
         file->descriptor = fresh.descriptor;
@@ -150,19 +152,19 @@ static void renew(hy_part *part, hy_file *file, bool with_contents) {
     hy_file_close(&fresh);
 }
 
-void hy_part_detach(hy_part *part, hy_file *file) {
+void hy_part_file_detach(hy_part_file *part, hy_file *file) {
     if (part->contested && file->is_open) renew(part, file, true);
 }
 
-bool hy_part_renew(hy_part *part, bool with_contents) {
+bool hy_part_file_renew(hy_part_file *part, bool with_contents) {
     renew(part, &part->file, with_contents);
     return hy_ok(part->error);
 }
 
-// Here and in hy_part_release, OUTPUT.owner is dealt with before OUTPUT.part goes, since from then on the
-// next run may write its own nonce there.
-void hy_part_move(hy_part *part, const char *path) {
-    if (!hy_part_confirm(part)) return;
+// Here and in hy_part_file_release, OUTPUT.owner is dealt with before OUTPUT.part goes, since from then on
+// the next run may write its own nonce there.
+void hy_part_file_move(hy_part_file *part, const char *path) {
+    if (!hy_part_file_confirm(part)) return;
     part->begun = true;
     unlink(part->paths.owner);
     hy_take_permissions(part->file.descriptor, path, 0);
@@ -172,9 +174,9 @@ void hy_part_move(hy_part *part, const char *path) {
         hy_file_replace(part->file.path, path, part->error);
 }
 
-void hy_part_publish(hy_part *part) { hy_part_move(part, part->paths.output); }
+void hy_part_file_publish(hy_part_file *part) { hy_part_file_move(part, part->paths.output); }
 
-void hy_part_release(hy_part *part, bool keep) {
+void hy_part_file_release(hy_part_file *part, bool keep) {
     if (part->file.is_open && has_nonce(part)) {
         if (!part->begun && part->last_nonce)
             write_nonce(part, part->last_nonce, &(hy_error){0});

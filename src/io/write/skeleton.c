@@ -42,11 +42,11 @@ static void put_file_bytes(const hy_file *file, hy_text *skeleton, hy_range byte
 
 void hy_skeleton_save(hy_writer *writer, const hy_places *places, const hy_series_set *series,
                       hy_text *skeleton) {
-    hy_part *part = writer->part;
+    hy_part_file *part = writer->part;
     struct stat status = {0};
     if (!hy_ok(writer->error) || !pin_length(writer) || !hy_writer_flush(writer) ||
-        !hy_part_expect(part,
-                        fsync(part->file.descriptor) == 0 && fstat(part->file.descriptor, &status) == 0))
+        !hy_part_file_expect(part,
+                             fsync(part->file.descriptor) == 0 && fstat(part->file.descriptor, &status) == 0))
         return;
     put_number(skeleton, status.st_size);
     put_number(skeleton, part->id.offset);
@@ -96,7 +96,7 @@ static int64_t take_number(reader *from, int64_t least) {
 
 // Reads all but the file's bytes, and checks that just those are left. Returns the file's length.
 static int64_t take_lists(hy_writer *writer, hy_places *places, hy_series_set *series, reader *from) {
-    hy_part *part = writer->part;
+    hy_part_file *part = writer->part;
     int64_t length = take_number(from, 0), end = 0;
     part->id.offset = take_number(from, 0);
     take_copy(from, part->id.bytes, sizeof part->id.bytes);
@@ -119,7 +119,7 @@ static int64_t take_lists(hy_writer *writer, hy_places *places, hy_series_set *s
     return length;
 }
 
-static const char *find_mismatch(const hy_part *part, int64_t length) {
+static const char *find_mismatch(const hy_part_file *part, int64_t length) {
     unsigned char id[sizeof part->id.bytes];
     if (part->created) return "is missing";
     bool has_id = pread(part->file.descriptor, id, sizeof id, part->id.offset) == sizeof id;
@@ -130,7 +130,7 @@ static const char *find_mismatch(const hy_part *part, int64_t length) {
 void hy_skeleton_restore(hy_writer *writer, hy_places *places, hy_series_set *series, const void *skeleton,
                          size_t bytes) {
     if (!hy_ok(writer->error)) return;
-    hy_part *part = writer->part;
+    hy_part_file *part = writer->part;
     reader from = {.next = skeleton, .left = bytes};
     int64_t length = take_lists(writer, places, series, &from);
     const char *mismatch = from.damaged ? "has a damaged checkpoint" : find_mismatch(part, length);
@@ -138,9 +138,9 @@ void hy_skeleton_restore(hy_writer *writer, hy_places *places, hy_series_set *se
         hy_refuse_to_resume(writer->error, part->file.path, mismatch);
         return;
     }
-    if (part->contested && !hy_part_renew(part, true)) return;
+    if (part->contested && !hy_part_file_renew(part, true)) return;
     part->begun = true;
-    if (!hy_part_expect(part, ftruncate(part->file.descriptor, length) == 0)) return;
+    if (!hy_part_file_expect(part, ftruncate(part->file.descriptor, length) == 0)) return;
     for (int i = 0; i <= places->count; i++) {
         hy_range gap = gap_before(places, i, length);
         int64_t count = hy_range_length(gap);

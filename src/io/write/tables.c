@@ -39,7 +39,7 @@ static hy_series *create_table(hy_series_set *set, const hy_output_table *table)
     HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_chunk(creation, 1 + row.axes, chunk);
     hy_series *series = hy_series_create(set, table->path, type, 1 + row.axes, chunk, creation);
-    if (series) hy_arrays_note_components(set->writer, series->dataset, &row, 1);
+    if (series) hy_dataset_note_components(set->writer, series->dataset, &row, 1);
     return series;
 }
 

@@ -25,7 +25,7 @@ void hy_values_write_parts(hy_writer *writer, const char *path, const hy_compone
     HY_HANDLE creation = H5Pcreate(H5P_DATASET_CREATE);
     HY_HANDLE dataset = hy_writer_require_dataset(writer, path, type, space, creation);
     hy_writer_expect(writer, H5Dwrite(dataset, type, space, H5S_ALL, H5P_DEFAULT, values) >= 0);
-    hy_arrays_note_components(writer, dataset, &whole, 0);
+    hy_dataset_note_components(writer, dataset, &whole, 0);
 }
 
 void hy_values_write_text(hy_writer *writer, const char *path, const char *text) {

@@ -46,12 +46,12 @@ static void write_id(hy_writer *writer) {
     haddr_t end;
     if (hy_writer_expect(writer, H5Fget_eoa(writer->file, &end) >= 0 &&
                                      H5Fincrement_filesize(writer->file, sizeof writer->part->id.bytes) >= 0))
-        hy_part_write_id(writer->part, (int64_t)end);
+        hy_part_file_write_id(writer->part, (int64_t)end);
 }
 
 void hy_writer_start(hy_writer *writer) {
-    hy_part *part = writer->part;
-    if (!hy_part_confirm(part) || (!part->created && !hy_part_renew(part, false))) return;
+    hy_part_file *part = writer->part;
+    if (!hy_part_file_confirm(part) || (!part->created && !hy_part_file_renew(part, false))) return;
     HY_HANDLE access = access_properties(writer);
     part->begun = true;
     writer->file = H5Fcreate(part->file.path, H5F_ACC_TRUNC, H5P_DEFAULT, access);

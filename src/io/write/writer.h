@@ -9,7 +9,7 @@ enum { HY_FILE_ALIGNMENT = 4096 };
 
 typedef struct {
     hy_error *error;
-    hy_part *part;
+    hy_part_file *part;
     hid_t file;     // invalid unless it is open
     hy_arena arena; // for whatever must live as long as the output
 } hy_writer;
