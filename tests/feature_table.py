@@ -6,7 +6,7 @@ farmed out or differentiated. A cell of the table is one feature on one kind, an
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import h5py
 import numpy as np
@@ -85,6 +85,23 @@ class Feature:
     step: Callable  # of the values and a Moment; `fit` is applied to what it returns
 
 
+class Choices:
+    """What a run's rounding has added, and where its extremes lay. A gradient takes these as constants."""
+
+    def __init__(self):
+        self.made, self.earlier = [], None
+
+    def take(self, choice):
+        if self.earlier:
+            return next(self.earlier)
+        self.made.append(choice)
+        return choice
+
+    def again(self):
+        self.earlier = iter(self.made)
+        return self
+
+
 @dataclass
 class Moment:
     """What the oracle knows of a feature beside the values, and keeps from round to round."""
@@ -93,15 +110,22 @@ class Moment:
     prefix: str = ""  # of the feature's names
     p: float = P
     task: int | None = None
-    rounds_off: bool = True
+    choices: Choices = field(default_factory=Choices)
     round: int = 0
     kept: object = 0
 
     def fit(self, x):
         kind = self.kind
         x = np.clip(np.round(x + 0.123), 0, 100) if kind.is_whole else x
-        x = x if kind.is_complex else x.real
-        return x.astype(kind.type).astype(x.dtype) if self.rounds_off else x
+        return self.rounded(x if kind.is_complex else x.real)
+
+    def rounded(self, x):
+        return x + self.choices.take(x.astype(self.kind.type) - x)
+
+    def greatest(self, x):
+        """At a tie, the first cell, and in it the first entry."""
+        x = x.reshape(-1, I.size).T
+        return x.flat[self.choices.take(x.argmax())]
 
     def rand(self):
         counters = () if self.task is None else (self.task + 1,)
@@ -163,7 +187,7 @@ def along_x(u, places):
 def deposited(u, m):
     sums = np.zeros_like(u)
     sums[..., :3, :, :] = u[..., ::2, :, :] + u[..., 1::2, :, :]
-    return m.fit(u / 2 + m.p * sums.astype(m.kind.type if m.rounds_off else u.dtype))
+    return m.fit(u / 2 + m.p * m.rounded(sums))
 
 
 def stepped(u, m):
@@ -304,7 +328,7 @@ FEATURES = {
     ),
     "extremes": Feature(
         reduce("", "max(@u + (i + j) / 7) - min(@u + k / 7)"),
-        mixed(lambda u: np.max(u + (I + J) / 7) - np.min(u + K / 7)),
+        lambda u, m: m.fit(u / 2 + m.p * (m.greatest(u + (I + J) / 7) + m.greatest(-u - K / 7))),
     ),
     "reducer": Feature(reduce("", "top(@u)"), mixed(np.max)),
     "where": Feature(

@@ -13,7 +13,7 @@ from itertools import product
 import numpy as np
 import pytest
 from cluster_support import AT_ONCE, STOPPED, Job, stopped_job, with_enough_work
-from feature_table import FEATURES, KINDS, TASKS, Cell, P, Setting, config_of, loss_of, write_inputs
+from feature_table import FEATURES, KINDS, TASKS, Cell, Choices, P, Setting, config_of, loss_of, write_inputs
 from harness import DEVICE, assert_same_output
 
 SETTINGS = {
@@ -75,8 +75,13 @@ def assert_derivatives(cell, first, task, by_u, by_p):
         1 - 2j * draw.random(first.shape) if cell.kind.is_complex else 1
     )
 
+    choices = Choices()
+    cell.final(first, task=task, choices=choices)
+
     def slope(du, dp):
-        ends = [cell.final(first + by * du, p=P + by * dp, task=task, rounds_off=False) for by in (h, -h)]
+        ends = [
+            cell.final(first + by * du, p=P + by * dp, task=task, choices=choices.again()) for by in (h, -h)
+        ]
         return (loss_of(ends[0]) - loss_of(ends[1])) / (2 * h)
 
     terms, tolerance = (by_u.conj() * direction).real, max(cell.kind.tolerance, 1e-6)
@@ -187,6 +192,10 @@ def test_a_sample_of_them(hyapp, setting, feature, kind, way):
     way(hyapp, [Cell(kind, feature)], SETTINGS[setting])
 
 
+def test_a_gradient_takes_the_first_of_extremes_that_rounding_has_tied(hyapp):
+    numpy(hyapp, [Cell("halves", "weight", "extremes")], SETTINGS["farmed_gradient"])
+
+
 @pytest.mark.host
 @pytest.mark.parametrize("all_cells", [False, pytest.param(True, marks=pytest.mark.thorough)])
 def test_cells_that_are_refused(hyapp, all_cells):
@@ -203,8 +212,6 @@ def draw_cell(draw, count):
     kind = draw.choice(CHOSEN)
     setting = SETTINGS[draw.choice(list(SETTINGS))]
     features = [feature for feature in FEATURES if not refusal(feature, kind, setting)]
-    if setting.gradient and KINDS[kind].type == "float16":
-        features.remove("extremes")  # its values may tie, and then differences give no derivative
     return Cell(kind, *draw.choices(features, k=count)), setting
 
 
