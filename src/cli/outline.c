@@ -15,7 +15,9 @@ static void print_selection(const hy_program *program, const hy_selection *selec
     if (values->is_stream) printf(" from %s of scratch file", hy_spell_bytes(bytes).text);
 }
 
-static const char *label_of(const hy_array *array) { return array->hidden ? "a work array" : array->name; }
+static const char *label_of(const hy_array *array) {
+    return array->hidden ? "a temporary array" : array->name;
+}
 
 static void print_footprints(const hy_footprints *footprints) {
     HY_EACH (footprint, *footprints) {
