@@ -269,6 +269,70 @@ init = irfftn(s, axes={x, 0}) + idct(dct(u, axis=y) * freq(dct(u, axis=y), axis=
     np.testing.assert_allclose(run["v"], v, atol=1e-13)
 
 
+def test_functions_take_the_names_of_dimensions(hyapp):
+    """Also where a field, an index or an argument has the same name."""
+    config = """
+[functions]
+along(w, x)    = dct(w, axis=x) * freq(dct(w, axis=x), x)
+twice(w, k, a) = along(w, k) + along(w, a)
+both(w, axes)  = dctn(w, axes=axes)
+times(w, x)    = w * coord(w, x) + position(w, x, 3)
+[dimension k]
+values = 1, 2, 4
+[dimension y]
+values = 0 to 6 by 2
+[dimension x]
+length = 5
+[field x]
+shape = x
+[field u]
+shape = k, y, x
+init = rand()
+save = yes
+[field a, b, c, d]
+like = u
+[loop l]
+do =
+    a = twice(u, y, x) + along(u, k) + along(u, 1)
+    b = both(u, {y, 0})
+    c = times(u, y)
+    s = dct(u, axis=x)
+    t = 0
+    for m = 2 to 2
+        for n = 1 to 2
+            t += freq(s, m)
+        end
+    end
+    d = t
+"""
+    fft = pytest.importorskip("scipy.fft")
+    run = hyapp.run(config)
+    u, indices = run["u"], np.indices((3, 4, 5))
+    a = sum(fft.dct(u, axis=axis) * indices[axis] for axis in (1, 2, 0, 1))
+    np.testing.assert_allclose(run["a"], a, atol=1e-12)
+    np.testing.assert_allclose(run["b"], fft.dctn(u, axes=(1, 0)), atol=1e-12)
+    np.testing.assert_allclose(run["c"], u * 2 * indices[1] + 1.5)
+    np.testing.assert_array_equal(run["d"], 2 * indices[2])
+
+
+def test_an_init_knows_the_dimensions_of_a_stream_that_changes(hyapp):
+    config = """
+[dimension x]
+length = 4
+[stream a]
+shape = 2, x
+init = i + j
+[stream b]
+like = a
+init = dct(a, axis=x)
+save = yes
+[map m]
+do = a = 0
+"""
+    fft = pytest.importorskip("scipy.fft")
+    np.testing.assert_allclose(hyapp.run(config)["b"], fft.dct(sum(np.indices((2, 4)))), atol=1e-13)
+
+
 X = "[dimension x]\nvalues = 1, 2, 4\nunits = m\n[field a]\nshape = x\n"
 Y = "[dimension y]\nvalues = 1, 2, 3\nunits = km\n[field b]\nshape = y\n"
 T = "[dimension t]\nvalues = 1, 2\nunits = days since 2001-01-01\n[field a]\nshape = t\n"
@@ -292,6 +356,9 @@ REFUSED = {
     X + "[reduce r]\nby = months(a)\ndo = m = sum(a)": "time coordinate",
     X + "[scan s]\naxis = y\ndo = a = a[-1]": "neither a parameter nor a dimension",
     X + "[loop l]\ndo = a = dct(a, axis=y)": "there are x",
+    X + "[functions]\nf(u, d) = dct(u, axis=d)\n[loop l]\ndo = a = f(a, y)": "'y' is not declared",
+    X + "[functions]\nf(u, d) = u * d\n[loop l]\ndo = a = f(a, x)": "'x' is not declared",
+    X + "[field b]\nshape = x, x\n[scan s]\naxis = x\ndo = b += 1": "both axis 0 and axis 1",
 }
 
 

@@ -3,13 +3,10 @@
 #include "lower/formula/statements.h"
 #include "lower/graph/parameters.h"
 #include "lower/graph/schedule.h"
+#include "lower/keys/axes.h"
 #include "lower/keys/boundaries.h"
-#include "lower/keys/dimensions.h"
 #include "lower/keys/keys.h"
 #include "lower/stepping.h"
-
-#include <inttypes.h>
-#include <string.h>
 
 // Blames the last statement, which is most likely the one meant to assign an array.
 static _Noreturn void refuse_idle_stage(hy_scope *s, const hy_statement *last) {
@@ -63,22 +60,16 @@ static void take_shape(void *context, const hy_statement *statement, hy_span at,
     if (array->shape.axes >= s->graph->shape.axes) s->graph->shape = array->shape;
 }
 
-static void broadcast_with_reads(hy_scope *s, const hy_formula *first) {
-    for (const hy_formula *formula = first; formula; formula = formula->next) {
-        const hy_symbol *symbol = formula->kind == HY_FORMULA_NAME ? hy_target_array(s->b, formula) : NULL;
-        const hy_array *array = symbol ? hy_array_of(s->b, symbol) : NULL;
-        if (array && array->is_stream == s->graph->over_streams)
-            hy_shape_broadcast(&s->graph->shape, &array->shape);
-        bool indexes = formula->kind == HY_FORMULA_CALL && formula->child &&
-                       (!strcmp(formula->name, "at") || !strcmp(formula->name, "interp"));
-        broadcast_with_reads(s, indexes ? formula->child->next : formula->child);
-    }
+static void broadcast_with(void *graph, const hy_array *array) {
+    hy_graph *g = graph;
+    if (array->is_stream == g->over_streams) hy_shape_broadcast(&g->shape, &array->shape);
 }
 
 static void broadcast_with_statements(hy_scope *s, const hy_statement *first) {
     for (const hy_statement *statement = first; statement; statement = statement->next) {
-        if (statement->kind == HY_STATEMENT_WRITE) broadcast_with_reads(s, statement->targets);
-        broadcast_with_reads(s, statement->value);
+        if (statement->kind == HY_STATEMENT_WRITE)
+            hy_visit_aligned_arrays(s->b, statement->targets, broadcast_with, s->graph);
+        hy_visit_aligned_arrays(s->b, statement->value, broadcast_with, s->graph);
         broadcast_with_statements(s, statement->body);
     }
 }
@@ -99,7 +90,7 @@ static void read_scan(hy_graph *g, const hy_section *section, const hy_statement
     const hy_entry *key =
         g->shape.axes > 1 ? hy_key_required(g->b, section, "axis") : hy_ini_entry(section, "axis");
     g->scan = (hy_scan){true, hy_key_flag(g->b, hy_ini_entry(section, "reverse"), false),
-                        key ? hy_read_axis_key(g->b, key, &g->shape, first) : 0};
+                        key ? hy_read_scan_axis(g->b, key, &g->shape, first) : 0};
     g->boundary = (hy_boundaries){1, {{HY_BOUNDARY_CONSTANT, HY_BOUNDARY_CONSTANT}}, .fits_stage = true};
 }
 

@@ -46,8 +46,8 @@ static void collect(collection *c, const hy_formula *item) {
     if (hy_is_failed_try(s->loop)) last = HY_MAX(first, last); // a bound may be a 0 in place of the real one
     check_count(c, (double)(last - first + 1));
     const int random_counter = s->random_counter, random_calls = s->random_calls;
-    hy_argument counter = {item->name, .next = s->counters};
-    s->counters = &counter;
+    hy_argument counter = {item->name, .next = s->frame.counters};
+    s->frame.counters = &counter;
     s->comprehensions++;
     for (int64_t count = first; count <= last; count++) {
         hy_count_work(s->b, c->at, 1);
@@ -58,7 +58,7 @@ static void collect(collection *c, const hy_formula *item) {
         s->random_calls = random_calls;
         collect(c, to->next);
     }
-    s->counters = counter.next;
+    s->frame.counters = counter.next;
     s->comprehensions--;
     s->random_counter = random_counter;
 }

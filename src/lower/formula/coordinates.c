@@ -5,6 +5,7 @@
 #include "lower/axes/host.h"
 #include "lower/axes/positions.h"
 #include "lower/formula/dimensions.h"
+#include "lower/formula/names.h"
 #include "lower/graph/indexing.h"
 #include "lower/graph/versions.h"
 
@@ -24,9 +25,9 @@ static int function_named(const char *name) {
 }
 
 bool hy_is_coordinate_function(const char *name) { return function_named(name) >= 0; }
-bool hy_is_calendar_function(const char *name) { return function_named(name) > COORD; }
+static bool is_calendar_function(const char *name) { return function_named(name) > COORD; }
 bool hy_is_part_of_date(const char *name) {
-    return hy_is_calendar_function(name) && function_named(name) < FIRST_PERIOD;
+    return is_calendar_function(name) && function_named(name) < FIRST_PERIOD;
 }
 
 void hy_offer_coordinate_functions(hy_guess *guess) {
@@ -36,11 +37,10 @@ void hy_offer_coordinate_functions(hy_guess *guess) {
 
 static const hy_dimension *dimension_of(const hy_array *array, int axis) {
     static const hy_dimension unknown;
-    const hy_source *origin = array->origin ? array->origin : array->source;
-    return origin ? &origin->dimensions[axis] : &unknown;
+    return array->origin ? &array->origin->dimensions[axis] : &unknown;
 }
 
-int hy_axis_named(const hy_array *array, const char *name) {
+static int axis_named(const hy_array *array, const char *name) {
     for (int axis = 0; axis < array->shape.axes; axis++)
         if (!strcmp(dimension_of(array, axis)->name, name)) return axis;
     return -1;
@@ -62,14 +62,20 @@ static const char *list_dimensions(hy_builder *b, const hy_array *array, const c
 }
 
 int hy_require_axis(hy_builder *b, hy_span at, const hy_array *array, const char *name) {
-    int axis = hy_axis_named(array, name);
+    int axis = axis_named(array, name);
     if (axis < 0)
         hy_reject(&b->reader, at, "'%s' has no dimension '%.100s'; %s", array->name, name,
                   list_dimensions(b, array, name));
     return axis;
 }
 
-static int named_axis(hy_scope *s, const hy_formula *dimension, const hy_array *array) {
+// A function's argument may pass the name in. But one that has a value does not hide a dimension of the
+// array.
+static int axis_with_coordinates(hy_scope *s, const hy_formula *dimension, const hy_array *array) {
+    const hy_argument *argument = hy_passed_argument(s, dimension);
+    if (argument && argument->written->kind == HY_FORMULA_NAME &&
+        (hy_holds_dimensions(argument) || axis_named(array, dimension->name) < 0))
+        dimension = argument->written;
     int axis = hy_require_axis(s->b, dimension->at, array, dimension->name);
     if (!dimension_of(array, axis)->has_coordinates)
         hy_reject_in(s, dimension->at, "the dimension '%s' of '%s' has no numbers as its coordinates",
@@ -108,10 +114,6 @@ static void note_change(const hy_source *source) {
     hy_source *own = (hy_source *)source; // it is the builder's
     if (!own->reads_otherwise)
         own->reads_otherwise = "has times that count within their bounds, or are rounded to their precision";
-}
-
-static hy_axis_origin origin_of(const hy_array *array, int axis) {
-    return hy_axis_origin_of(array->origin ? array->origin : array->source, axis);
 }
 
 // For the caller to keep and to change.
@@ -161,7 +163,7 @@ static int add_field(hy_scope *s, const hy_formula *call, const hy_array *array,
     hy_builder *b = s->b;
     const hy_dimension *dimension = dimension_of(array, axis);
     const int function = function_named(call->name);
-    const hy_axis_origin from = origin_of(array, axis);
+    const hy_axis_origin from = hy_axis_origin_of(array->origin, axis);
     const hy_axis_values read = read_coordinates(s, call->at, from, function > COORD && !dimension->is_time);
     const hy_time_units clock =
         function > COORD ? require_dates(s, call->at, array, &read) : (hy_time_units){0};
@@ -177,20 +179,20 @@ static int add_field(hy_scope *s, const hy_formula *call, const hy_array *array,
     origin->is_derived = true;
     origin->derived[axis] = from;
     origin->dimensions[axis] = *dimension;
-    origin->aligns_by_position = (array->origin ? array->origin : array->source)->aligns_by_position;
+    origin->aligns_by_position = array->origin->aligns_by_position;
     return hy_array_add(b, (hy_array){array->name, key, HY_F64, shape, .hidden = true, .origin = origin,
                                       .values = read.values, .values_axis = axis});
 }
 
 int hy_coordinate_field(hy_scope *s, const hy_formula *call, const hy_array *array) {
-    bool of_time = hy_is_calendar_function(call->name);
+    bool of_time = is_calendar_function(call->name);
     const hy_formula *dimension = array ? call->child->next : NULL;
     if (of_time && (!array || dimension))
         hy_reject_in(s, call->at, "%s() takes the name of an array, and reads its time coordinate",
                      call->name);
     if (!of_time && (!dimension || dimension->next || dimension->kind != HY_FORMULA_NAME))
         hy_reject_in(s, call->at, "coord() takes the name of an array, then that of one of its dimensions");
-    int axis = of_time ? time_axis(s, call, array) : named_axis(s, dimension, array);
+    int axis = of_time ? time_axis(s, call, array) : axis_with_coordinates(s, dimension, array);
     const char *key = hy_arena_print(s->b->arena, "%s/%s/%d", array->name, call->name, axis);
     int *field = hy_names_find(&s->b->coordinate_fields, key);
     if (field) return *field;
@@ -203,7 +205,7 @@ int hy_coordinate_field(hy_scope *s, const hy_formula *call, const hy_array *arr
 hy_value hy_coordinate_typed(hy_scope *s, const hy_formula *call, int field, hy_value load) {
     const hy_array *own = s->b->program->arrays.at[field];
     const hy_made_dimension *made = own->origin->derived[own->values_axis].made;
-    load.weak = hy_is_calendar_function(call->name) || (made && made->holds_keys);
+    load.weak = is_calendar_function(call->name) || (made && made->holds_keys);
     return load.weak ? load : hy_value_cast(s->graph, load, dimension_of(own, own->values_axis)->type);
 }
 
@@ -217,7 +219,8 @@ static const hy_array *plain_coordinates(hy_scope *s, hy_value value) {
 
 // Times are brought to the units of those that are looked for. Other units must agree.
 static void meet_units(hy_scope *s, hy_span at, const hy_axis_values *marks, const hy_array *sought) {
-    const hy_axis_values other = read_coordinates(s, at, origin_of(sought, sought->values_axis), false);
+    const hy_axis_values other =
+        read_coordinates(s, at, hy_axis_origin_of(sought->origin, sought->values_axis), false);
     hy_time_units own_clock, other_clock;
     if (!hy_axis_clock(marks, &own_clock) && !hy_axis_clock(&other, &other_clock)) {
         if (!hy_calendars_agree(own_clock.calendar, other_clock.calendar))
@@ -269,8 +272,8 @@ hy_value hy_position(hy_scope *s, const hy_formula *call, const hy_array *array,
         hy_reject_in(
             s, call->at,
             "position() takes the name of an array, that of one of its dimensions, and a coordinate");
-    const int axis = named_axis(s, dimension, array);
-    const hy_axis_values marks = read_coordinates(s, call->at, origin_of(array, axis), false);
+    const int axis = axis_with_coordinates(s, dimension, array);
+    const hy_axis_values marks = read_coordinates(s, call->at, hy_axis_origin_of(array->origin, axis), false);
     hy_count_work(s->b, call->at, (double)marks.count * 0x1p-10);
     double time;
     if (hy_read_date(s->b, leading_numbers(dimension->next), &marks, &time)) {
@@ -284,7 +287,7 @@ hy_value hy_position(hy_scope *s, const hy_formula *call, const hy_array *array,
         hy_reject_in(
             s, dimension->at,
             "position() needs coordinates that only rise or only fall, but those of '%s' along '%s' do not",
-            array->name, dimension->name);
+            array->name, dimension_of(array, axis)->name);
     s->finds_longitudes |= ruler.is_circle;
     return hy_position_on(s->graph, array->name, &ruler, x, hy_origin_of_value(s, x));
 }
@@ -300,7 +303,7 @@ void hy_wrap_longitudes(hy_scope *s, hy_span at, int array_id) {
             array->shape.length[axis] > most_longitudes)
             continue;
         state->axes_examined |= 1U << axis;
-        const hy_axis_values marks = read_coordinates(s, at, origin_of(array, axis), false);
+        const hy_axis_values marks = read_coordinates(s, at, hy_axis_origin_of(array->origin, axis), false);
         hy_ruler ruler;
         if (!marks.is_longitude || !hy_ruler_make(&marks, s->graph->arena, &ruler) || !ruler.is_circle)
             continue;

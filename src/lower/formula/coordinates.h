@@ -7,8 +7,7 @@
 #include "lower/formula/scope.h"
 
 bool hy_is_coordinate_function(const char *name);
-bool hy_is_calendar_function(const char *name); // all of those but coord()
-bool hy_is_part_of_date(const char *name);      // month(), unlike months(), which numbers periods
+bool hy_is_part_of_date(const char *name); // month(), unlike months(), which numbers periods
 void hy_offer_coordinate_functions(hy_guess *guess);
 
 // The hidden field of a call. `array` is the call's first argument, or NULL if that is no array.
@@ -17,10 +16,8 @@ int hy_coordinate_field(hy_scope *s, const hy_formula *call, const hy_array *arr
 // Gives the load of that field its type: coord() has that of its variable, and a part of a date is weak.
 hy_value hy_coordinate_typed(hy_scope *s, const hy_formula *call, int field, hy_value load);
 
-// The axis of an array that has the dimension of this name, or -1.
-int hy_axis_named(const hy_array *array, const char *name);
-int hy_require_axis(hy_builder *b, hy_span at, const hy_array *array,
-                    const char *name); // or rejects the name
+// The axis of an array that has the dimension of this name, or rejects the name.
+int hy_require_axis(hy_builder *b, hy_span at, const hy_array *array, const char *name);
 
 // If the text starts as 2001-03 does, it is a date and no difference. This then gives its start in the axis's
 // units, or rejects it.

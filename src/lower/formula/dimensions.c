@@ -4,6 +4,7 @@
 #include "lower/graph/extract.h"
 #include "lower/graph/versions.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,7 +19,7 @@ typedef HY_LIST(read_axis) read_axes;
 static void add_axes_of(hy_scope *s, const hy_op *load, const hy_shape *shape, read_axes *found) {
     const hy_array *array = hy_version_array(s->graph, load->id);
     const hy_source *origin = s->graph->versions.at[load->id].origin;
-    if (!origin) origin = array->origin ? array->origin : array->source;
+    if (!origin) origin = array->origin;
     for (int own = 0; origin && own < array->shape.axes; own++) {
         int axis = shape->axes + load->access.index[own].axis;
         if (axis >= 0 && axis < shape->axes && array->shape.length[own] == shape->length[axis] &&
@@ -28,7 +29,7 @@ static void add_axes_of(hy_scope *s, const hy_op *load, const hy_shape *shape, r
 }
 
 // In the order of the nodes, and within each in the order of its formula.
-static read_axes named_axes_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes) {
+static read_axes read_axes_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes) {
     read_axes found = {0};
     HY_EACH (node, *nodes) {
         int *needed = hy_mark_needed(s->graph, *node);
@@ -43,7 +44,7 @@ static read_axes named_axes_in(hy_scope *s, const hy_shape *shape, const hy_ints
 hy_source hy_dimensions_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes) {
     hy_source all = {.is_derived = true};
     int weights[HY_MAX_AXES] = {0};
-    read_axes found = named_axes_in(s, shape, nodes);
+    read_axes found = read_axes_in(s, shape, nodes);
     HY_EACH (read, found) {
         hy_dimension *known = &all.dimensions[read->axis];
         const hy_dimension *other = &read->origin->dimensions[read->own];
@@ -56,43 +57,51 @@ hy_source hy_dimensions_in(hy_scope *s, const hy_shape *shape, const hy_ints *no
     return all;
 }
 
-_Noreturn void hy_refuse_dimension(hy_scope *s, const hy_formula *name, const char *const *others, int count,
-                                   const char *what) {
-    hy_guess guess = {.word = name->name};
+hy_named_axes hy_named_axes_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes) {
+    hy_named_axes names = {0};
+    const read_axes found = read_axes_in(s, shape, nodes);
+    HY_EACH (read, found)
+        HY_APPEND(s->graph->arena, names,
+                  (hy_named_axis){read->origin->dimensions[read->own].name, read->axis});
+    return names;
+}
+
+static _Noreturn void refuse_name(hy_builder *b, hy_given_axis given, const hy_named_axes *names,
+                                  const char *user) {
+    hy_guess guess = {.word = given.name};
     const char *list = NULL;
     hy_names listed = {0};
-    for (int n = 0; n < count; n++) {
-        char *other = hy_arena_print(s->graph->arena, "%s", others[n]);
-        if (!*other || hy_names_find(&listed, other)) continue;
-        hy_names_put(s->graph->arena, &listed, other, other);
-        hy_guess_offer(&guess, other);
-        list = hy_arena_print(s->graph->arena, "%s%s%s", list ? list : "there are ", list ? ", " : "", other);
+    HY_EACH (other, *names) {
+        if (!*other->name || hy_names_find(&listed, other->name)) continue;
+        hy_names_put(b->arena, &listed, other->name, other);
+        hy_guess_offer(&guess, other->name);
+        list = hy_arena_print(b->arena, "%s%s%s", list ? list : "there are ", list ? ", " : "", other->name);
     }
-    hy_reject_in(s, name->at, "'%.100s' is neither a parameter nor a dimension of what %s() runs over; %s%s",
-                 name->name, what, list ? list : HY_WHENCE_DIMENSIONS, hy_guess_hint(&guess).text);
+    hy_reject(&b->reader, given.at,
+              "'%.100s' is neither a parameter nor a dimension of what %s runs over; %s%s", given.name, user,
+              list ? list : HY_WHENCE_DIMENSIONS, hy_guess_hint(&guess).text);
 }
 
-_Noreturn void hy_refuse_parameter_or_dimension(hy_builder *b, const hy_formula *name, int axis) {
-    hy_reject(&b->reader, name->at,
-              "'%s' could be your parameter or the dimension; write %d for the dimension, or +%s for the "
-              "parameter",
-              name->name, axis, name->name);
-}
-
-int hy_find_dimension(hy_scope *s, const hy_formula *name, const hy_shape *shape, const hy_ints *nodes,
-                      const char *what) {
-    read_axes found = named_axes_in(s, shape, nodes);
-    HY_LIST(const char *) names = {0};
-    int axis = -1;
-    HY_EACH (read, found) {
-        HY_APPEND(s->graph->arena, names, read->origin->dimensions[read->own].name);
-        if (strcmp(read->origin->dimensions[read->own].name, name->name) != 0) continue;
-        if (axis >= 0 && axis != read->axis)
-            hy_reject_in(s, name->at, "in what %s() runs over, '%s' is both axis %d and axis %d", what,
-                         name->name, axis, read->axis);
-        axis = read->axis;
+int hy_find_axis(hy_builder *b, hy_given_axis given, const hy_shape *shape, const hy_named_axes *names,
+                 const char *user) {
+    if (given.has_number && (given.number < -shape->axes || given.number >= shape->axes))
+        hy_reject(&b->reader, given.at, "there is no axis %" PRId64 " in the shape %s that %s runs over",
+                  given.number, hy_shape_spell(shape).text, user);
+    int axis = given.has_number ? (int)hy_wrap(given.number, shape->axes) : -1;
+    HY_EACH (named, *names) {
+        if (!given.name || strcmp(named->name, given.name) != 0 || named->axis == axis) continue;
+        if (given.has_number)
+            hy_reject(
+                &b->reader, given.at,
+                "'%s' could be your parameter or the dimension; write %d for the dimension, or +%s for the "
+                "parameter",
+                given.name, named->axis, given.name);
+        if (axis >= 0)
+            hy_reject(&b->reader, given.at, "in what %s runs over, '%s' is both axis %d and axis %d", user,
+                      given.name, axis, named->axis);
+        axis = named->axis;
     }
-    if (axis < 0) hy_refuse_dimension(s, name, names.at, names.count, what);
+    if (axis < 0) refuse_name(b, given, names, user);
     return axis;
 }
 

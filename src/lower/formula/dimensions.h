@@ -9,13 +9,18 @@
 // For each axis of the shape, the first array that says most about it. Some may have no origin.
 hy_source hy_dimensions_in(hy_scope *s, const hy_shape *shape, const hy_ints *nodes);
 
-// The axis of the shape that has the dimension `name` in any of those arrays. `what` is for the message.
-int hy_find_dimension(hy_scope *s, const hy_formula *name, const hy_shape *shape, const hy_ints *nodes,
-                      const char *what);
-_Noreturn void hy_refuse_dimension(hy_scope *s, const hy_formula *name, const char *const *others, int count,
-                                   const char *what);
-// For a parameter whose value is another axis than this one, which has its name.
-_Noreturn void hy_refuse_parameter_or_dimension(hy_builder *b, const hy_formula *name, int axis);
+// The names that the axes of a shape answer to. An axis may have several.
+typedef struct {
+    const char *name;
+    int axis;
+} hy_named_axis;
+typedef HY_LIST(hy_named_axis) hy_named_axes;
+
+hy_named_axes hy_named_axes_in(hy_scope *s, const hy_shape *shape,
+                               const hy_ints *nodes); // in any of those arrays
+// Counts it from 0, or rejects it. `user` runs over the shape, and is "sum()" or "this [scan]".
+int hy_find_axis(hy_builder *b, hy_given_axis given, const hy_shape *shape, const hy_named_axes *names,
+                 const char *user);
 
 // Whether the formula is a name without a sign. `+n` says that a parameter is meant.
 static inline bool hy_is_bare_name(const hy_formula *formula) {

@@ -2,6 +2,7 @@
 
 #include "lower/formula/braces.h"
 #include "lower/formula/coordinates.h"
+#include "lower/formula/dimensions.h"
 #include "lower/formula/functions.h"
 #include "lower/formula/loads.h"
 #include "lower/formula/names.h"
@@ -93,7 +94,7 @@ static hy_value lower_offsets(hy_scope *s, const hy_formula *formula) {
     const hy_array_ref ref = hy_lower_array(s, base);
     hy_value value = ref.name ? (hy_value){0} : hy_lower_any(s, base);
     bool is_declared =
-        base->kind == HY_FORMULA_NAME && !s->in_function && hy_names_find(&s->b->symbols, base->name);
+        base->kind == HY_FORMULA_NAME && !s->frame.calls && hy_names_find(&s->b->symbols, base->name);
     if (is_declared && hy_is_list(value))
         hy_reject_in(s, formula->at,
                      "[ ] holds offsets; to pick from '%s', write %s{0}, or at(%s, i) for a computed index",
@@ -279,58 +280,56 @@ static hy_value call_position(hy_scope *s, const hy_formula *call) {
     return hy_position(s, call, array, hy_lower(s, call->child->next->next));
 }
 
-// What a function's body sees in place of its caller's names.
-typedef struct {
-    const hy_argument *arguments;
-    hy_locals *locals;
-    const hy_argument *counters;
-} frame;
+static hy_values lower_values(hy_scope *s, const hy_formula *first);
 
-static frame enter(hy_scope *s, hy_span at, frame inner) {
-    frame outer = {s->arguments, s->function_locals, s->counters};
-    s->counters = NULL;
-    s->arguments = inner.arguments;
-    s->function_locals = inner.locals;
-    if (++s->in_function > HY_NESTING_LIMIT)
+static void enter(hy_scope *s, hy_span at, const hy_argument *arguments, hy_locals *locals) {
+    s->frame = (hy_frame){arguments, locals, .calls = s->frame.calls + 1};
+    if (s->frame.calls > HY_NESTING_LIMIT)
         hy_reject_in(s, at, "functions call each other deeper than the limit of %d", HY_NESTING_LIMIT);
-    return outer;
-}
-
-static void leave(hy_scope *s, frame outer) {
-    s->in_function--;
-    s->arguments = outer.arguments;
-    s->counters = outer.counters;
-    s->function_locals = outer.locals;
 }
 
 hy_value hy_inline(hy_scope *s, const hy_formula *body, const hy_argument *arguments) {
-    frame outer = enter(s, body->at, (frame){arguments});
+    const hy_frame caller = s->frame;
+    enter(s, body->at, arguments, NULL);
     hy_value value = hy_lower(s, body);
-    leave(s, outer);
+    s->frame = caller;
     return value;
+}
+
+static hy_argument lower_argument(hy_scope *s, const hy_formula *item, const hy_frame *caller) {
+    hy_count_work(s->b, s->graph->at, 1);
+    hy_argument argument = {.array = hy_lower_array(s, item), .caller = caller};
+    const bool may_be_axes = hy_is_bare_name(item) || item->kind == HY_FORMULA_LIST;
+    if (!argument.array.name && !(may_be_axes && hy_names_dimensions(s, item)))
+        argument.value = hy_lower_any(s, item);
+    if (!may_be_axes) return argument;
+    const hy_argument *passed = hy_passed_argument(s, item);
+    argument.written = passed ? passed->written : item;
+    if (passed) argument.caller = passed->caller;
+    return argument;
 }
 
 static hy_values call_function(hy_scope *s, const hy_formula *call, hy_function *function) {
     hy_count_operations(s->graph, call->at, 1);
     require_arguments(s, call, function->arguments.count, function->arguments.count);
+    const hy_frame caller = s->frame;
     const hy_argument *arguments = NULL;
     int n = 0;
     for (const hy_formula *item = call->child; item; item = item->next) {
-        hy_count_work(s->b, s->graph->at, 1);
         hy_argument *argument = HY_NEW(s->graph->arena, hy_argument, 1);
-        *argument =
-            (hy_argument){function->arguments.at[n++], .array = hy_lower_array(s, item), .next = arguments};
-        if (!argument->array.name) argument->value = hy_lower_any(s, item);
+        *argument = lower_argument(s, item, &caller);
+        argument->name = function->arguments.at[n++];
+        argument->next = arguments;
         arguments = argument;
     }
     if (function->inlining)
         hy_reject_in(s, call->at, "%s() calls itself, and recursion is not allowed", call->name);
     function->inlining = true;
     hy_locals locals = {0};
-    frame outer = enter(s, function->body->at, (frame){arguments, &locals});
-    hy_values values = hy_lower_values(s, function->lower_statements(s, function->body)->value);
+    enter(s, function->body->at, arguments, &locals);
+    hy_values values = lower_values(s, function->lower_statements(s, function->body)->value);
     hy_refuse_unread_locals(s, &locals);
-    leave(s, outer);
+    s->frame = caller;
     function->inlining = false;
     return values;
 }
@@ -350,7 +349,8 @@ static void descend(hy_scope *s, hy_span at) {
     hy_count_work(s->b, s->graph->at, 0.5);
 }
 
-hy_values hy_lower_values(hy_scope *s, const hy_formula *first) {
+// Several formulas, or one call of a function that returns several values.
+static hy_values lower_values(hy_scope *s, const hy_formula *first) {
     hy_values values = {0};
     if (!first->next && called_function(s, first)) {
         descend(s, first->at);
@@ -368,7 +368,7 @@ hy_values hy_lower_values(hy_scope *s, const hy_formula *first) {
 hy_values hy_lower_right_side(hy_scope *s, const hy_statement *assignment) {
     bool outermost = !s->in_right_side;
     s->in_right_side = true;
-    hy_values values = hy_lower_values(s, assignment->value);
+    hy_values values = lower_values(s, assignment->value);
     s->in_right_side = !outermost;
     for (int n = 0; outermost && n < values.count; n++)
         hy_place_all_results(s->graph, assignment->at, &values.at[n], &(hy_shape){0});
@@ -495,6 +495,17 @@ static hy_value lower_operator(hy_scope *s, const hy_formula *formula) {
     return hy_apply(s->graph, formula->at, formula->opcode, operands, count);
 }
 
+// Dimensions have no value, so the caller's formula says which name is at fault.
+static hy_value lower_name(hy_scope *s, const hy_formula *name) {
+    const hy_argument *argument = hy_passed_argument(s, name);
+    if (!hy_holds_dimensions(argument)) return hy_read_name(s, name);
+    const hy_frame own = s->frame;
+    s->frame = *argument->caller;
+    const hy_value value = hy_lower_any(s, argument->written);
+    s->frame = own;
+    return value;
+}
+
 static hy_value lower_by_kind(hy_scope *s, const hy_formula *formula) {
     hy_graph *g = s->graph;
     const hy_array_ref ref = hy_lower_array(s, formula);
@@ -502,7 +513,7 @@ static hy_value lower_by_kind(hy_scope *s, const hy_formula *formula) {
     switch (formula->kind) {
     case HY_FORMULA_NUMBER: return hy_value_number(g, formula->number);
     case HY_FORMULA_IMAGINARY: return hy_imaginary_number(g, formula->at, formula->number);
-    case HY_FORMULA_NAME: return hy_read_name(s, formula);
+    case HY_FORMULA_NAME: return lower_name(s, formula);
     case HY_FORMULA_CALL: return lower_call(s, formula);
     case HY_FORMULA_OFFSET: return lower_offsets(s, formula);
     case HY_FORMULA_CHAIN: return lower_chain(s, formula);
@@ -527,6 +538,37 @@ hy_value hy_lower(hy_scope *s, const hy_formula *formula) {
     return hy_require_real(s, formula->at, hy_lower_any(s, formula));
 }
 
+static void list_axes(hy_scope *s, const hy_formula *formula, hy_given_axes *axes) {
+    descend(s, formula->at);
+    const bool is_name = hy_is_bare_name(formula);
+    const hy_argument *argument = is_name ? hy_passed_argument(s, formula) : NULL;
+    if (argument) {
+        const hy_frame own = s->frame;
+        s->frame = *argument->caller;
+        list_axes(s, argument->written, axes);
+        s->frame = own;
+    } else if (formula->kind == HY_FORMULA_LIST && !hy_has_for(formula)) {
+        for (const hy_formula *item = formula->child; item; item = item->next) list_axes(s, item, axes);
+    } else if (is_name && !hy_names_a_number(s, formula->name)) {
+        HY_APPEND(s->graph->arena, *axes, (hy_given_axis){formula->at, formula->name});
+    } else {
+        const char *name = is_name && !hy_find_argument(s, formula->name) ? formula->name : NULL;
+        const hy_value list = hy_lower_any(s, formula);
+        hy_count_work(s->b, formula->at, hy_entry_count(list));
+        for (int n = 0; n < hy_entry_count(list); n++) {
+            const int64_t number = hy_whole_number(s, formula->at, hy_entry_at(list, n), "axis");
+            HY_APPEND(s->graph->arena, *axes, (hy_given_axis){formula->at, name, true, number});
+        }
+    }
+    s->depth--;
+}
+
+hy_given_axes hy_lower_axes(hy_scope *s, const hy_formula *formula) {
+    hy_given_axes axes = {0};
+    list_axes(s, formula, &axes);
+    return axes;
+}
+
 hy_numbers hy_evaluate_any(hy_builder *b, const hy_formula *formula) {
     hy_scope s = hy_scope_start(b, &b->scratch, HY_IN_CONSTANT, NULL, formula->at);
     hy_numbers numbers = hy_numbers_of(s.graph, hy_lower_any(&s, formula));
@@ -534,16 +576,11 @@ hy_numbers hy_evaluate_any(hy_builder *b, const hy_formula *formula) {
     return numbers;
 }
 
-hy_op hy_evaluate(hy_builder *b, const hy_formula *formula) {
-    hy_scope s = hy_scope_start(b, &b->scratch, HY_IN_CONSTANT, NULL, formula->at);
-    int node = hy_value_as(s.graph, hy_lower(&s, formula), HY_F64);
-    hy_op known = *hy_code_op(&s.graph->code, node);
-    hy_arena_free(&b->scratch);
-    return known;
-}
-
 double hy_evaluate_number(hy_builder *b, const hy_formula *formula) {
-    return hy_evaluate(b, formula).value.f64;
+    hy_scope s = hy_scope_start(b, &b->scratch, HY_IN_CONSTANT, NULL, formula->at);
+    const double number = hy_numbers_of(s.graph, hy_lower(&s, formula)).value;
+    hy_arena_free(&b->scratch);
+    return number;
 }
 
 static bool is_none(const hy_formula *formula) {

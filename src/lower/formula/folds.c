@@ -48,29 +48,14 @@ static void select_strided(hy_reduction *r) {
     if (!keys->axis_key) r->rows = (hy_range){first / row, HY_MAX(first / row + 1, hy_divide_up(end, row))};
 }
 
-static void refuse_other_dimension(const hy_reduction *r, const hy_formula *parameter, int64_t axis,
-                                   const hy_ints *nodes) {
-    const hy_source cells = hy_dimensions_in(r->s, &r->selected.shape, nodes);
-    for (int other = 0; other < r->selected.shape.axes; other++)
-        if (other != axis && !strcmp(cells.dimensions[other].name, parameter->name))
-            hy_refuse_parameter_or_dimension(r->s->b, parameter, other);
-}
-
 static void select_axes(hy_reduction *r, const hy_ints *nodes) {
     hy_scope *s = r->s;
     const hy_shape *shape = &r->selected.shape;
-    const int64_t *axes = s->keys.axes;
-    for (int n = 0; n < s->keys.axis_count; n++) {
-        int64_t axis = axes[n] < 0 ? axes[n] + shape->axes : axes[n];
-        if (s->keys.dimensions[n])
-            axis = hy_find_dimension(s, s->keys.dimensions[n], shape, nodes, r->call->name);
-        if (s->keys.parameters[n]) refuse_other_dimension(r, s->keys.parameters[n], axis, nodes);
-        if (axis < 0 || axis >= shape->axes)
-            hy_reject_in(s, s->keys.axis_key->value,
-                         "there is no axis %" PRId64 " in the shape %s that %s() runs over", axes[n],
-                         hy_shape_spell(shape).text, r->call->name);
-        if (r->reduced_axes >> axis & 1)
-            hy_reject_in(s, s->keys.axis_key->value, "axis %" PRId64 " is repeated", axis);
+    HY_EACH (given, s->keys.axes) {
+        const hy_named_axes names = given->name ? hy_named_axes_in(s, shape, nodes) : (hy_named_axes){0};
+        const int axis =
+            hy_find_axis(s->b, *given, shape, &names, hy_arena_print(s->graph->arena, "%s()", r->call->name));
+        if (r->reduced_axes >> axis & 1) hy_reject_in(s, given->at, "axis %d is repeated", axis);
         r->reduced_axes |= 1U << axis;
     }
 }
@@ -80,7 +65,7 @@ static void select_groups(hy_reduction *r) {
     if (s->keys.groups && !r->reduced_axes)
         r->reduced_axes = hy_axes_of_labels(s->graph, s->keys.by, &r->selected.shape);
     r->by = hy_grouping_for(s, r->call, &(hy_lines){r->selected.shape, r->reduced_axes});
-    if (s->keys.axis_count && !(r->reduced_axes >> r->by.axis & 1))
+    if (s->keys.axes.count && !(r->reduced_axes >> r->by.axis & 1))
         hy_reject_in(s, s->keys.axis_key->value, "'by' varies along axis %d, so 'axis' must include that one",
                      r->by.axis);
     r->reduced_axes |= 1U << r->by.axis;

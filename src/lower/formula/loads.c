@@ -22,10 +22,10 @@ static int initial_array(hy_builder *b, hy_symbol *symbol) {
     symbol->initial_copy = b->program->arrays.count;
     for (int part = 0; part < hy_part_count(&hy_array_of(b, symbol)->components); part++) {
         const hy_array *array = b->program->arrays.at[symbol->id + part];
-        hy_array_add(b,
-                     (hy_array){array->name, hy_arena_print(b->arena, "%s/initial", array->key), array->type,
-                                array->shape, array->is_stream, .hidden = true, .source = array->source,
-                                .chunk_rows = array->chunk_rows, .initial_of = array});
+        hy_array_add(b, (hy_array){array->name, hy_arena_print(b->arena, "%s/initial", array->key),
+                                   array->type, array->shape, array->is_stream, .hidden = true,
+                                   .source = array->source, .origin = array->origin,
+                                   .chunk_rows = array->chunk_rows, .initial_of = array});
     }
     return symbol->initial_copy;
 }
@@ -96,15 +96,18 @@ hy_array_use hy_use_part(hy_scope *s, hy_span at, const hy_array_ref *ref, int p
     return use;
 }
 
-hy_value hy_map_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref, hy_array_reader *read,
-                       void *context) {
+typedef hy_value array_reader(void *context, hy_array_use use);
+
+// Calls `read` for each real array, and joins what it gives into lists and complex numbers.
+static hy_value map_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref, array_reader *read,
+                           void *context) {
     if (!ref->items && !hy_has_parts(&ref->components)) return read(context, hy_use_part(s, at, ref, 0));
     const int count = ref->items ? ref->count : hy_part_count(&ref->components);
     hy_value *made = HY_NEW(s->graph->arena, hy_value, count);
     for (int n = 0; n < count; n++) {
         const hy_array_ref item = ref->items ? hy_ref_item(ref, n) : *ref;
-        made[n] = ref->items ? hy_map_arrays(s, at, &item, read, context)
-                             : read(context, hy_use_part(s, at, ref, n));
+        made[n] =
+            ref->items ? map_arrays(s, at, &item, read, context) : read(context, hy_use_part(s, at, ref, n));
     }
     return ref->items ? hy_list_of(s->graph, at, made, count)
                       : hy_join_parts(s->graph, at, &ref->components, made);
@@ -137,7 +140,7 @@ static hy_value read_part(void *context, hy_array_use use) {
 }
 
 hy_value hy_read_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref) {
-    return hy_map_arrays(s, at, ref, read_part, &(reading){s, at});
+    return map_arrays(s, at, ref, read_part, &(reading){s, at});
 }
 
 void hy_check_place_of_offsets(hy_scope *s, const hy_formula *formula) {
@@ -220,7 +223,7 @@ static hy_value read_part_at_offsets(void *context, hy_array_use use) {
 
 hy_value hy_read_at_offsets(hy_scope *s, const hy_formula *formula, const hy_array_ref *ref,
                             const hy_subscripts *offsets) {
-    return hy_map_arrays(s, formula->at, ref, read_part_at_offsets, &(shifting){s, formula, offsets});
+    return map_arrays(s, formula->at, ref, read_part_at_offsets, &(shifting){s, formula, offsets});
 }
 
 static hy_value shift_part(void *context, hy_value *value) {
@@ -355,7 +358,7 @@ static hy_value read_element_of_part(void *context, hy_array_use use) {
 
 hy_value hy_read_elements(hy_scope *s, const hy_formula *call, const hy_array_ref *ref,
                           const hy_subscripts *indices) {
-    return hy_map_arrays(s, call->at, ref, read_element_of_part, &(gathering){s, call, indices});
+    return map_arrays(s, call->at, ref, read_element_of_part, &(gathering){s, call, indices});
 }
 
 // The entry at known whole indices, which count from the end if they are negative. Not set for any others.

@@ -11,11 +11,6 @@ hy_array_ref hy_ref_item(const hy_array_ref *ref, int index);
 hy_array_use hy_use_part(hy_scope *s, hy_span at, const hy_array_ref *ref,
                          int part); // not of a list in braces
 
-// Calls `read` for each real array, and joins what it gives into lists and complex numbers.
-typedef hy_value hy_array_reader(void *context, hy_array_use use);
-hy_value hy_map_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref, hy_array_reader *read,
-                       void *context);
-
 hy_value hy_read_array(hy_scope *s, hy_span at, hy_array_use use);
 hy_value hy_read_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref);
 

@@ -17,7 +17,7 @@ static bool shape_comes_later(const hy_scope *s) {
     return !s->graph->shape.axes && (s->context == HY_IN_REDUCTIONS || s->context == HY_IN_WHERE);
 }
 
-bool hy_is_builtin_variable(const hy_scope *s, const char *name) {
+static bool is_builtin_variable(const hy_scope *s, const char *name) {
     int axes = axes_needed_for(name);
     return axes ? axes <= s->graph->shape.axes && !s->in_write : s->step && !strcmp(name, "step");
 }
@@ -45,17 +45,23 @@ static const hy_argument *find_among(const hy_scope *s, const hy_argument *argum
 }
 
 hy_local *hy_find_function_local(const hy_scope *s, const char *name) {
-    if (!s->function_locals || find_among(s, s->counters, name)) return NULL;
-    return hy_names_find(&s->function_locals->by_name, name);
+    if (!s->frame.locals || find_among(s, s->frame.counters, name)) return NULL;
+    return hy_names_find(&s->frame.locals->by_name, name);
 }
 
 const hy_argument *hy_find_argument(const hy_scope *s, const char *name) {
-    const hy_argument *counter = find_among(s, s->counters, name);
-    return counter ? counter : find_among(s, s->arguments, name);
+    const hy_argument *counter = find_among(s, s->frame.counters, name);
+    return counter ? counter : find_among(s, s->frame.arguments, name);
+}
+
+const hy_argument *hy_passed_argument(const hy_scope *s, const hy_formula *formula) {
+    if (formula->kind != HY_FORMULA_NAME || hy_find_function_local(s, formula->name)) return NULL;
+    const hy_argument *argument = hy_find_argument(s, formula->name);
+    return argument && argument->written ? argument : NULL;
 }
 
 static hy_local *local_of(const hy_scope *s, const char *name) {
-    return s->in_function && s->context == HY_IN_STATEMENTS ? NULL : hy_names_find(&s->locals.by_name, name);
+    return s->frame.calls && s->context == HY_IN_STATEMENTS ? NULL : hy_names_find(&s->locals.by_name, name);
 }
 
 bool hy_names_a_number(const hy_scope *s, const char *name) {
@@ -64,8 +70,29 @@ bool hy_names_a_number(const hy_scope *s, const char *name) {
            hy_find_function_local(s, name) || local_of(s, name);
 }
 
+// A transform makes the dimension freq_x out of x.
+static bool is_dimension(hy_builder *b, hy_span at, const char *name) {
+    hy_count_work(b, at, HY_WORK_PER_ITEM * b->program->arrays.count);
+    HY_EACH (array, b->program->arrays)
+        for (int axis = 0; (*array)->origin && axis < (*array)->shape.axes; axis++)
+            if (!strcmp((*array)->origin->dimensions[axis].name, name)) return true;
+    return hy_names_find(&b->dimensions, name) ||
+           (!strncmp(name, "freq_", strlen("freq_")) && is_dimension(b, at, name + strlen("freq_")));
+}
+
+bool hy_names_dimensions(const hy_scope *s, const hy_formula *formula) {
+    if (formula->kind == HY_FORMULA_LIST)
+        for (const hy_formula *item = formula->child; item; item = item->next)
+            if (hy_names_dimensions(s, item)) return true;
+    if (formula->kind != HY_FORMULA_NAME) return false;
+    const char *name = formula->name;
+    if (hy_names_a_number(s, name)) return hy_holds_dimensions(hy_passed_argument(s, formula));
+    return !hy_names_find(&s->b->symbols, name) && !is_builtin_variable(s, name) &&
+           is_dimension(s->b, formula->at, name);
+}
+
 void hy_refuse_double_meaning(hy_scope *s, const hy_formula *formula, const char *meaning) {
-    if (!hy_is_builtin_variable(s, formula->name)) return;
+    if (!is_builtin_variable(s, formula->name)) return;
     hy_reject_in(s, formula->at, "'%s' could be %s or the built-in %s here; rename yours", formula->name,
                  meaning,
                  formula->name[0] == 's'   ? "step count"
@@ -86,11 +113,11 @@ static _Noreturn void refuse_unknown(hy_scope *s, const hy_formula *formula) {
         hy_reject_in(s, formula->at, "'%s' is not declared; the constant is written %s", name,
                      *name == 'e' ? "exp(1)" : "pi");
     HY_EACH (local, s->locals.all)
-        if ((*local)->in_region && !s->in_function && !strcmp((*local)->name, name))
+        if ((*local)->in_region && !s->frame.calls && !strcmp((*local)->name, name))
             hy_reject_in(s, formula->at,
                          "'%s' was made in a region, and ended with it; assign it before the 'on'", name);
     hy_guess guess = {.word = name};
-    for (const hy_argument *argument = s->arguments; argument; argument = argument->next)
+    for (const hy_argument *argument = s->frame.arguments; argument; argument = argument->next)
         hy_guess_offer(&guess, argument->name);
     hy_names_offer(&hy_own_locals(s)->by_name, &guess);
     hy_names_offer(&s->b->symbols, &guess);
@@ -164,7 +191,7 @@ hy_value hy_read_name(hy_scope *s, const hy_formula *formula) {
         if (shape_comes_later(s)) value.not_index = (hy_axis_name){axes_needed_for(name), formula->at};
         return value;
     }
-    if (hy_is_builtin_variable(s, name) || (shape_comes_later(s) && axes_needed_for(name)))
+    if (is_builtin_variable(s, name) || (shape_comes_later(s) && axes_needed_for(name)))
         return builtin_variable(s, formula);
     for (int n = 0; n < HY_COUNT(constants); n++)
         if (!strcasecmp(name, constants[n].name)) return hy_value_number(s->graph, constants[n].value);
@@ -173,10 +200,10 @@ hy_value hy_read_name(hy_scope *s, const hy_formula *formula) {
 
 hy_local *hy_declare_local(hy_scope *s, const char *name, hy_span at) {
     const hy_symbol *symbol = hy_names_find(&s->b->symbols, name);
-    if (symbol && !s->function_locals)
+    if (symbol && !s->frame.locals)
         hy_reject_in(s, at, "'%s' is %s, which %s cannot assign", name, hy_symbol_describe(s->b, symbol),
                      symbol->kind == HY_SYMBOL_ARRAY ? "a 'for' loop" : "this stage");
-    if (hy_is_builtin_variable(s, name) && !s->function_locals)
+    if (is_builtin_variable(s, name) && !s->frame.locals)
         hy_reject_in(s, at, "'%s' is built in here, so it cannot be assigned", name);
     hy_names *locals = &hy_own_locals(s)->by_name;
     hy_local *local = hy_names_find(locals, name);
@@ -184,7 +211,7 @@ hy_local *hy_declare_local(hy_scope *s, const char *name, hy_span at) {
         hy_reject_in(s, at, "'%s' is the counter of a loop, so it cannot be assigned", name);
     if (local) return local;
     local = HY_NEW(s->graph->arena, hy_local, 1);
-    *local = (hy_local){name, at, .in_region = s->graph->within && !s->function_locals};
+    *local = (hy_local){name, at, .in_region = s->graph->within && !s->frame.locals};
     hy_names_put(s->graph->arena, locals, name, local);
     return local;
 }
@@ -194,7 +221,7 @@ void hy_assign_local(hy_scope *s, const hy_formula *name, hy_value value) {
     hy_local *local = hy_declare_local(s, name->name, name->at);
     if (!hy_is_set(local->value)) HY_APPEND(g->arena, hy_own_locals(s)->all, local);
     // One from before a region keeps its value in the other cells.
-    if (g->within && !s->function_locals && !local->in_region && hy_is_set(local->value)) {
+    if (g->within && !s->frame.locals && !local->in_region && hy_is_set(local->value)) {
         hy_value within = {g->within, .weak = true, .positional = true, .has_index = true,
                            .varying = name->at};
         value = hy_apply(g, name->at, HY_OP_SELECT, (hy_value[]){within, value, local->value}, 3);

@@ -29,12 +29,15 @@ typedef struct hy_array_ref {
     int count;
 } hy_array_ref;
 
-// What an argument's name stands for while a function is inlined: an array, or else a value.
+// What an argument's name stands for while a function is inlined: an array, or else a value. It has neither
+// if it names dimensions.
 typedef struct hy_argument {
     const char *name;
     hy_value value;
     hy_array_ref array;
     const struct hy_argument *next;
+    const hy_formula *written; // in the call, if that is a name or a list; else NULL
+    const struct hy_frame *caller;
 } hy_argument;
 
 typedef struct {
@@ -52,20 +55,35 @@ typedef struct {
     HY_LIST(hy_local *) all;
 } hy_locals;
 
+// The names that only the innermost function sees.
+typedef struct hy_frame {
+    const hy_argument *arguments;
+    hy_locals *locals;           // NULL outside the entries of [functions]
+    const hy_argument *counters; // of the `for`s within the formula
+    int calls;                   // how many deep it is
+} hy_frame;
+
 typedef struct hy_loop {
     struct hy_loop *outer;
     int depth;
     bool has_while, must_unroll, unrolling;
 } hy_loop;
 
+// One item of an `axis`. A parameter's name has both a name and a number.
+typedef struct {
+    hy_span at;
+    const char *name; // or NULL
+    bool has_number;
+    int64_t number;
+} hy_given_axis;
+typedef HY_LIST(hy_given_axis) hy_given_axes;
+
 // The keys of a [reduce].
 typedef struct {
     hy_value where;
     const hy_entry *offset_key, *stride_key, *count_key, *axis_key;
-    int64_t offset, stride, count, axes[HY_MAX_AXES];
-    const hy_formula *dimensions[HY_MAX_AXES]; // in place of those axes that are given by name
-    const hy_formula *parameters[HY_MAX_AXES]; // of those that are given by a parameter's bare name
-    int axis_count;
+    int64_t offset, stride, count;
+    hy_given_axes axes;
     bool keepdims;
     const hy_entry *by_key; // it is also the `axis_key` if there is no other
     hy_value by;
@@ -91,21 +109,18 @@ typedef struct hy_scope {
     HY_LIST(hy_lines) groupings;       // of `by`, for each shape met so far
     HY_LIST(hy_node_units) kept_units; // of reductions
 
-    hy_locals locals;             // among reductions, the results assigned so far
-    hy_locals *function_locals;   // of the innermost function, if it has statements
-    const hy_argument *arguments; // of the innermost function
-    const hy_argument *counters;  // of the `for`s within its formula
-    int comprehensions;           // such `for`s around it, also in its callers
-    hy_names tables;              // the values of those that have been read
-    int untaken;                  // branches around the formula that are known not to be taken
-    int in_function;              // how many calls deep
-    int depth;                    // in the syntax tree, with functions inlined
-    hy_loop *loop;                // the innermost
-    int loops;                    // begun so far
-    bool has_writes;              // to at() or interp(), whose statements have shapes of their own
+    hy_locals locals; // among reductions, the results assigned so far
+    hy_frame frame;
+    int comprehensions;    // the `for`s around the formula, also in its callers
+    hy_names tables;       // the values of those that have been read
+    int untaken;           // branches around the formula that are known not to be taken
+    int depth;             // in the syntax tree, with functions inlined
+    hy_loop *loop;         // the innermost
+    int loops;             // begun so far
+    bool has_writes;       // to at() or interp(), whose statements have shapes of their own
+    bool in_write;         // the shape of such a statement is being found
     bool in_right_side;    // of a line: results along axes are placed when a reduction or the line ends
     bool finds_longitudes; // position() has been called along some
-    bool in_write;         // the shape of such a statement is being found
 
     // Of a [reduce], whose graph has a shape only where there are offsets:
     bool finds_shape;       // offsets are left out for now
@@ -133,9 +148,7 @@ typedef struct hy_variation {
 
 #define hy_reject_in(scope, ...) hy_reject(&(scope)->b->reader, __VA_ARGS__)
 
-static inline hy_locals *hy_own_locals(hy_scope *s) {
-    return s->function_locals ? s->function_locals : &s->locals;
-}
+static inline hy_locals *hy_own_locals(hy_scope *s) { return s->frame.locals ? s->frame.locals : &s->locals; }
 void hy_refuse_unread_locals(hy_scope *s, const hy_locals *locals);
 
 // The node of a whole number that is known before the run. If it depends on the counter of a loop that is not

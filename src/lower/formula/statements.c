@@ -21,7 +21,7 @@ static hy_array_ref target_arrays(hy_scope *s, const hy_formula *target) {
         const hy_array_ref whole = target_arrays(s, target->child);
         return whole.name ? hy_pick_arrays(s, target, whole, hy_lower_any) : whole;
     }
-    const hy_symbol *symbol = s->function_locals ? NULL : hy_target_array(s->b, target);
+    const hy_symbol *symbol = s->frame.locals ? NULL : hy_target_array(s->b, target);
     return symbol ? (hy_array_ref){symbol->name, symbol->id, hy_array_of(s->b, symbol)->components}
                   : (hy_array_ref){0};
 }
@@ -153,7 +153,7 @@ static void note_first(void *first, const hy_statement *statement, hy_span at, h
 }
 
 static void lower_region(hy_scope *s, const hy_statement *statement) {
-    const char *place = s->in_function     ? "a function"
+    const char *place = s->frame.calls     ? "a function"
                         : s->loop          ? "a 'for' loop"
                         : s->graph->within ? "another region"
                                            : NULL;

@@ -69,4 +69,14 @@ hy_array *hy_array_of(hy_builder *b, const hy_symbol *symbol) {
     return b->program->arrays.at[symbol->id];
 }
 
+void hy_visit_aligned_arrays(hy_builder *b, const hy_formula *first, hy_array_visitor *visit, void *context) {
+    for (const hy_formula *formula = first; formula; formula = formula->next) {
+        const hy_symbol *symbol = formula->kind == HY_FORMULA_NAME ? hy_target_array(b, formula) : NULL;
+        if (symbol) visit(context, hy_array_of(b, symbol));
+        const bool indexes = formula->kind == HY_FORMULA_CALL && formula->child &&
+                             (!strcmp(formula->name, "at") || !strcmp(formula->name, "interp"));
+        hy_visit_aligned_arrays(b, indexes ? formula->child->next : formula->child, visit, context);
+    }
+}
+
 void hy_descend(hy_builder *b, hy_span at) { hy_check_nesting(&b->reader, at, ++b->depth); }

@@ -60,4 +60,8 @@ hy_array *hy_array_of(hy_builder *b, const hy_symbol *symbol);         // reject
 typedef void hy_target_visitor(void *context, const hy_statement *statement, hy_span at, hy_symbol *array);
 void hy_visit_targets(hy_builder *b, const hy_statement *first, hy_target_visitor *visit, void *context);
 
+// The same for each array that the formulas name, but for those that at() and interp() pick from.
+typedef void hy_array_visitor(void *context, const hy_array *array);
+void hy_visit_aligned_arrays(hy_builder *b, const hy_formula *first, hy_array_visitor *visit, void *context);
+
 void hy_descend(hy_builder *b, hy_span at); // adds 1 to the builder's depth, or rejects it past the limit

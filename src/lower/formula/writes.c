@@ -36,7 +36,7 @@ static write lower_sides(hy_scope *s, const hy_statement *statement) {
 
 static void check_place(hy_scope *s, const hy_statement *statement) {
     const hy_graph *g = s->graph;
-    const char *place = s->in_function  ? "a function"
+    const char *place = s->frame.calls  ? "a function"
                         : s->loop       ? "a 'for' loop"
                         : g->within     ? "a region"
                         : g->scan.given ? "a [scan]"

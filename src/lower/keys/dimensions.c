@@ -4,7 +4,6 @@
 #include "grid/made.h"
 #include "grid/units.h"
 #include "lower/formula/coordinates.h"
-#include "lower/formula/dimensions.h"
 #include "lower/formula/expressions.h"
 #include "lower/keys/keys.h"
 #include "lower/keys/saving.h"
@@ -13,24 +12,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 enum { MOST_VALUES = 1 << 24 };
-
-bool hy_split_at_word(hy_span text, const char *word, hy_span sides[2]) {
-    const char *code = text.document->code;
-    const int length = (int)strlen(word);
-    for (int at = text.first + 1, depth = 0; at + length < text.end; at++) {
-        depth += !!strchr("([{", code[at - 1]) - !!strchr(")]}", code[at - 1]);
-        if (depth || !isspace((unsigned char)code[at - 1]) || !isspace((unsigned char)code[at + length]) ||
-            strncasecmp(code + at, word, (size_t)length) != 0)
-            continue;
-        sides[0] = hy_span_trim((hy_span){text.document, text.first, at});
-        sides[1] = hy_span_trim((hy_span){text.document, at + length, text.end});
-        return true;
-    }
-    return false;
-}
 
 static double number_in(hy_builder *b, hy_span text) {
     return hy_evaluate_number(b, hy_parse_formula(&b->reader, text));
@@ -39,18 +22,6 @@ static double number_in(hy_builder *b, hy_span text) {
 static double coordinate_in(hy_builder *b, hy_span text, const hy_axis_values *axis) {
     double time;
     return hy_read_date(b, text, axis, &time) ? time : number_in(b, text);
-}
-
-// As hy_next_item, but commas in brackets do not count.
-static bool next_item(hy_span *rest, hy_span *item) {
-    const char *code = rest->document->code;
-    int end = rest->first;
-    for (int depth = 0; end < rest->end && (depth || code[end] != ','); end++)
-        depth += !!strchr("([{", code[end]) - !!strchr(")]}", code[end]);
-    *item = hy_span_trim((hy_span){rest->document, rest->first, end});
-    const bool found = rest->first < rest->end && (item->first < item->end || end < rest->end);
-    rest->first = end + 1;
-    return found;
 }
 
 // As numpy.linspace, if the steps reach the end but for rounding.
@@ -71,7 +42,7 @@ static void read_range(hy_builder *b, const hy_entry *entry, const hy_span sides
 
 static void read_list(hy_builder *b, const hy_entry *entry, hy_axis_values *axis) {
     HY_LIST(double) values = {0};
-    for (hy_span rest = hy_unbracket(entry->value), item; next_item(&rest, &item);) {
+    for (hy_span rest = hy_unbracket(entry->value), item; hy_next_item(&rest, ',', &item);) {
         hy_numbers numbers = {0};
         if (!hy_read_date(b, item, axis, &numbers.value))
             numbers = hy_evaluate_any(b, hy_parse_formula(&b->reader, item));
@@ -165,7 +136,7 @@ static hy_span model_of(hy_span item) {
 
 const hy_entry **hy_models_of_shape(hy_builder *b, const hy_entry *shape) {
     HY_LIST(const hy_entry *) models = {0};
-    for (hy_span rest = hy_unbracket(shape->value), item; next_item(&rest, &item);) {
+    for (hy_span rest = hy_unbracket(shape->value), item; hy_next_item(&rest, ',', &item);) {
         if (!hy_span_length(model_of(item))) continue;
         hy_entry *model = HY_NEW(b->arena, hy_entry, 1);
         *model = (hy_entry){shape->key, shape->key_at, model_of(item), model_of(item)};
@@ -198,7 +169,7 @@ static int64_t take_dimension(hy_builder *b, hy_span item, hy_source *dimensions
 hy_source *hy_read_shape(hy_builder *b, const hy_entry *entry, hy_shape *shape) {
     bool has_names = false;
     hy_span item;
-    for (hy_span rest = hy_unbracket(entry->value); next_item(&rest, &item);)
+    for (hy_span rest = hy_unbracket(entry->value); hy_next_item(&rest, ',', &item);)
         has_names |= is_dimension(b, item);
     if (!has_names) {
         shape->axes = hy_key_counts(b, entry, 1, shape->length, HY_MAX_AXES);
@@ -207,7 +178,7 @@ hy_source *hy_read_shape(hy_builder *b, const hy_entry *entry, hy_shape *shape) 
     hy_source *dimensions = HY_NEW(b->arena, hy_source, 1);
     dimensions->is_derived = true;
     shape->axes = 0;
-    for (hy_span rest = hy_unbracket(entry->value); next_item(&rest, &item); shape->axes++) {
+    for (hy_span rest = hy_unbracket(entry->value); hy_next_item(&rest, ',', &item); shape->axes++) {
         if (shape->axes == HY_MAX_AXES)
             hy_reject(&b->reader, item, "'shape' takes at most %d values", HY_MAX_AXES);
         shape->length[shape->axes] = is_dimension(b, item)
@@ -226,61 +197,4 @@ void hy_name_axes(hy_array *array, hy_source *dimensions) {
     }
     dimensions->aligns_by_position = own && own->aligns_by_position;
     array->origin = dimensions;
-}
-
-typedef struct {
-    hy_builder *b;
-    const char *name;
-    int axes;
-} seeker;
-
-// In the first array that has the dimension; or -1.
-static int find_in_formulas(const seeker *s, const hy_formula *first) {
-    for (const hy_formula *formula = first; formula; formula = formula->next) {
-        const hy_symbol *symbol = formula->kind == HY_FORMULA_NAME ? hy_target_array(s->b, formula) : NULL;
-        const hy_array *array = symbol ? hy_array_of(s->b, symbol) : NULL;
-        const int own = array ? hy_axis_named(array, s->name) : -1;
-        const bool indexes = formula->kind == HY_FORMULA_CALL && formula->child &&
-                             (!strcmp(formula->name, "at") || !strcmp(formula->name, "interp"));
-        const int axis = own >= 0 ? own + s->axes - array->shape.axes
-                                  : find_in_formulas(s, indexes ? formula->child->next : formula->child);
-        if (axis >= 0) return axis;
-    }
-    return -1;
-}
-
-static int find_in_statements(const seeker *s, const hy_statement *first) {
-    int axis = -1;
-    for (const hy_statement *statement = first; statement && axis < 0; statement = statement->next) {
-        axis = find_in_formulas(s, statement->targets);
-        if (axis < 0) axis = find_in_formulas(s, statement->value);
-        if (axis < 0) axis = find_in_statements(s, statement->body);
-    }
-    return axis;
-}
-
-int hy_read_axis_key(hy_builder *b, const hy_entry *key, const hy_shape *shape, const hy_statement *first) {
-    const hy_formula *formula = hy_parse_formula(&b->reader, key->value);
-    const hy_symbol *symbol =
-        formula->kind == HY_FORMULA_NAME ? hy_names_find(&b->symbols, formula->name) : NULL;
-    if (formula->kind == HY_FORMULA_NAME && !(symbol && symbol->kind == HY_SYMBOL_PARAMETER) &&
-        strcasecmp(formula->name, "true") != 0 && strcasecmp(formula->name, "false") != 0) {
-        const int axis = find_in_statements(&(seeker){b, formula->name, shape->axes}, first);
-        if (axis < 0)
-            hy_reject(&b->reader, key->value,
-                      "'%.100s' is neither a parameter nor a dimension of an array in this "
-                      "section; " HY_WHENCE_DIMENSIONS,
-                      formula->name);
-        return axis;
-    }
-    const int64_t axis = hy_count_of(b, key->key, formula, -HY_MAX_AXES);
-    if (axis < -shape->axes || axis >= shape->axes)
-        hy_reject(&b->reader, key->value, "there is no axis %" PRId64 " in the shape %s", axis,
-                  hy_shape_spell(shape).text);
-    const int own = (int)hy_wrap(axis, shape->axes),
-              named = hy_is_bare_name(formula)
-                          ? find_in_statements(&(seeker){b, formula->name, shape->axes}, first)
-                          : -1;
-    if (named >= 0 && named != own) hy_refuse_parameter_or_dimension(b, formula, named);
-    return own;
 }

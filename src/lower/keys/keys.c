@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 const hy_entry *hy_key_required(hy_builder *b, const hy_section *section, const char *key) {
     const hy_entry *entry = hy_ini_entry(section, key);
@@ -128,11 +129,30 @@ double hy_key_duration(hy_builder *b, const hy_entry *entry) {
     return seconds;
 }
 
+static int depth_after(char mark, int depth) { return depth + !!strchr("([{", mark) - !!strchr(")]}", mark); }
+
 bool hy_next_item(hy_span *rest, char separator, hy_span *item) {
-    if (rest->first >= rest->end) return false;
-    const char *found = memchr(hy_span_text(*rest), separator, (size_t)hy_span_length(*rest));
-    int end = found ? (int)(found - rest->document->code) : rest->end;
+    if (hy_span_length(hy_span_trim(*rest)) <= 0) return false;
+    const char *code = rest->document->code;
+    int end = rest->first;
+    for (int depth = 0; end < rest->end && (depth || code[end] != separator); end++)
+        depth = depth_after(code[end], depth);
     *item = hy_ini_unquote(hy_span_trim((hy_span){rest->document, rest->first, end}));
     rest->first = end + 1;
     return true;
+}
+
+bool hy_split_at_word(hy_span text, const char *word, hy_span sides[2]) {
+    const char *code = text.document->code;
+    const int length = (int)strlen(word);
+    for (int at = text.first + 1, depth = 0; at + length < text.end; at++) {
+        depth = depth_after(code[at - 1], depth);
+        if (depth || !isspace((unsigned char)code[at - 1]) || !isspace((unsigned char)code[at + length]) ||
+            strncasecmp(code + at, word, (size_t)length) != 0)
+            continue;
+        sides[0] = hy_span_trim((hy_span){text.document, text.first, at});
+        sides[1] = hy_span_trim((hy_span){text.document, at + length, text.end});
+        return true;
+    }
+    return false;
 }

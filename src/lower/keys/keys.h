@@ -21,5 +21,8 @@ int64_t hy_key_count(hy_builder *b, const hy_entry *entry, int64_t least, int64_
 int hy_key_counts(hy_builder *b, const hy_entry *entry, int64_t least, int64_t *counts, int most); // how many
 double hy_key_duration(hy_builder *b, const hy_entry *entry); // in seconds; 0 if absent or off
 
+// These cut a value outside its brackets.
 // Takes the text up to the next `separator` off the front of `rest`; false once it is used up.
 bool hy_next_item(hy_span *rest, char separator, hy_span *item);
+// The two sides of the first `word` that stands by itself, as `to` does in a range. False if there is none.
+bool hy_split_at_word(hy_span text, const char *word, hy_span sides[2]);

@@ -1,36 +1,16 @@
 #include "lower/keys/reduce_keys.h"
 
 #include "lower/formula/coordinates.h"
-#include "lower/formula/dimensions.h"
 #include "lower/formula/expressions.h"
 #include "lower/graph/rewrite.h"
 #include "lower/graph/truth.h"
+#include "lower/keys/axes.h"
 #include "lower/keys/boundaries.h"
-#include "lower/keys/dimensions.h"
 #include "lower/keys/keys.h"
 
 #include <inttypes.h>
-#include <string.h>
-#include <strings.h>
 
 enum { MOST_GROUPS = 1 << 24 };
-
-// A name that is no parameter is a dimension, which each reduction looks up in its own arrays.
-static void read_axes(hy_builder *b, hy_reduce_keys *keys) {
-    for (const hy_formula *item = hy_parse_list(&b->reader, keys->axis_key->value); item; item = item->next) {
-        if (keys->axis_count == HY_MAX_AXES)
-            hy_reject(&b->reader, item->at, "'axis' takes at most %d values", HY_MAX_AXES);
-        const hy_symbol *symbol =
-            item->kind == HY_FORMULA_NAME ? hy_names_find(&b->symbols, item->name) : NULL;
-        bool is_parameter = symbol && symbol->kind == HY_SYMBOL_PARAMETER;
-        if (is_parameter && hy_is_bare_name(item)) keys->parameters[keys->axis_count] = item;
-        if (item->kind == HY_FORMULA_NAME && !is_parameter && strcasecmp(item->name, "true") != 0 &&
-            strcasecmp(item->name, "false") != 0)
-            keys->dimensions[keys->axis_count++] = item;
-        else
-            keys->axes[keys->axis_count++] = hy_count_of(b, "axis", item, -HY_MAX_AXES);
-    }
-}
 
 static hy_reduce_keys read_numbers(hy_builder *b, const hy_section *section) {
     const hy_entry *keepdims = hy_ini_entry(section, "keepdims");
@@ -43,7 +23,7 @@ static hy_reduce_keys read_numbers(hy_builder *b, const hy_section *section) {
     keys.stride = hy_key_count(b, keys.stride_key, 1, 1);
     keys.count = hy_key_count(b, keys.count_key, 0, 0);
     if (keys.axis_key)
-        read_axes(b, &keys);
+        keys.axes = hy_read_reduce_axes(b, keys.axis_key);
     else
         keys.axis_key = keys.by_key;
     keys.keepdims = hy_key_flag(b, keepdims, false);
@@ -105,7 +85,7 @@ static void read_window(hy_scope *s, hy_reduce_keys *keys) {
         hy_reject_in(s, key->value, "this 'window' ends before it starts");
     if (keys->by_key)
         hy_reject_in(s, key->key_at, "give 'window' or 'by', not both; each can have a [reduce] of its own");
-    if (keys->axis_count != 1) hy_reject_in(s, key->key_at, "'window' needs one 'axis' to run along");
+    if (keys->axes.count != 1) hy_reject_in(s, key->key_at, "'window' needs one 'axis' to run along");
     HY_APPEND(b->arena, b->meanings,
               hy_arena_print(b->arena, "window %s %" PRId64 " %" PRId64, s->stage->name, keys->window[HY_LOW],
                              keys->window[HY_HIGH]));

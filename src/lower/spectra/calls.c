@@ -120,8 +120,7 @@ static const hy_source *origin_of_result(hy_scope *s, const hy_transform_request
         const int axis = request->axes[n];
         const hy_waves waves = hy_waves_along(argument->spectrum, shape->axes, axis);
         if (like)
-            take_dimension(cells, axis, like->origin ? like->origin : like->source,
-                           axis + like->shape.axes - shape->axes);
+            take_dimension(cells, axis, like->origin, axis + like->shape.axes - shape->axes);
         else if (inverse)
             take_dimension(cells, axis, waves.length == shape->length[axis] ? waves.before : NULL,
                            waves.axis_before);
@@ -301,8 +300,8 @@ static hy_value call_freq(hy_scope *s, const hy_formula *call) {
         own = axes.at[0];
     }
     const hy_waves waves = hy_waves_along(of.spectrum, of.shape.axes, own);
-    const bool is_trial = s->loop && s->loop->must_unroll && !s->loop->unrolling; // with 0 for the counter
-    if (!waves.kind && is_trial) return hy_value_number(s->graph, 0);
+    if (!waves.kind && hy_is_failed_try(s->loop))
+        return hy_value_number(s->graph, 0); // the axis is a stand-in
     if (!waves.kind)
         hy_reject_in(s, axis ? axis->at : call->at, "this spectrum is not transformed along axis %d", own);
     hy_value numbers = hy_wave_numbers(s->graph, of.shape.axes, own, waves.band);

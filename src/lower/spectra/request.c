@@ -5,7 +5,6 @@
 #include "lower/formula/names.h"
 #include "lower/value/lists.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -66,54 +65,27 @@ static void find_keywords(reader *r) {
     }
 }
 
-static int axis_of_number(hy_scope *s, hy_span at, hy_value value, const hy_shape *shape) {
-    const int64_t axis = hy_whole_number(s, at, hy_require_real(s, at, value), "axis");
-    if (axis < -shape->axes || axis >= shape->axes)
-        hy_reject_in(s, at, "there is no axis %" PRId64 " in the shape %s", axis, hy_shape_spell(shape).text);
-    return (int)hy_wrap(axis, shape->axes);
-}
-
-// An axis of waves answers to its own dimension, and to the one that it has replaced. -1 if none does.
-static int axis_of_name(hy_scope *s, const hy_formula *call, const hy_formula *name, const hy_value *of,
-                        const hy_source *cells) {
-    const char *names[2 * HY_MAX_AXES];
-    int count = 0, found = -1;
+// An axis of waves answers to its own dimension, and to the one that it has replaced.
+static hy_named_axes names_of(hy_scope *s, const hy_value *of, const hy_source *cells) {
+    hy_named_axes names = {0};
     for (int axis = 0; axis < of->shape.axes; axis++) {
         const hy_waves waves = hy_waves_along(of->spectrum, of->shape.axes, axis);
-        names[count++] = waves.kind && waves.before ? waves.before->dimensions[waves.axis_before].name : "";
-        names[count++] = cells ? cells->dimensions[axis].name : "";
-        if (strcmp(names[count - 2], name->name) != 0 && strcmp(names[count - 1], name->name) != 0) continue;
-        if (found >= 0)
-            hy_reject_in(s, name->at, "in what %s() runs over, '%s' is both axis %d and axis %d", call->name,
-                         name->name, found, axis);
-        found = axis;
+        if (waves.kind && waves.before)
+            HY_APPEND(s->graph->arena, names,
+                      (hy_named_axis){waves.before->dimensions[waves.axis_before].name, axis});
+        if (cells) HY_APPEND(s->graph->arena, names, (hy_named_axis){cells->dimensions[axis].name, axis});
     }
-    if (found < 0 && !hy_names_a_number(s, name->name))
-        hy_refuse_dimension(s, name, names, count, call->name);
-    return found;
+    return names;
 }
 
 hy_ints hy_read_axes(hy_scope *s, const hy_formula *call, const hy_formula *formula, const hy_value *of,
                      const hy_source *cells) {
+    const hy_given_axes listed = hy_lower_axes(s, formula);
+    const hy_named_axes names = names_of(s, of, cells);
+    const char *user = hy_arena_print(s->graph->arena, "%s()", call->name);
     hy_ints axes = {0};
-    if (formula->kind == HY_FORMULA_LIST && formula->child && formula->child->kind != HY_FORMULA_FOR) {
-        for (const hy_formula *item = formula->child; item; item = item->next) {
-            const hy_ints more = hy_read_axes(s, call, item, of, cells);
-            HY_EACH (axis, more) HY_APPEND(s->graph->arena, axes, *axis);
-        }
-        return axes;
-    }
-    const int named = hy_is_bare_name(formula) ? axis_of_name(s, call, formula, of, cells) : -1;
-    if (named >= 0 && !hy_names_a_number(s, formula->name)) {
-        HY_APPEND(s->graph->arena, axes, named);
-        return axes;
-    }
-    const hy_value list = hy_lower_any(s, formula);
-    for (int n = 0; n < hy_entry_count(list); n++) {
-        const int axis = axis_of_number(s, formula->at, hy_entry_at(list, n), &of->shape);
-        if (named >= 0 && axis != named) hy_refuse_parameter_or_dimension(s->b, formula, named);
-        HY_APPEND(s->graph->arena, axes, axis);
-    }
+    HY_EACH (given, listed)
+        HY_APPEND(s->graph->arena, axes, hy_find_axis(s->b, *given, &of->shape, &names, user));
     return axes;
 }
 
