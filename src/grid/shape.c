@@ -33,6 +33,11 @@ bool hy_shape_broadcast(hy_shape *shape, const hy_shape *other) {
     return true;
 }
 
+bool hy_shape_broadcasts_to(const hy_shape *shape, const hy_shape *whole) {
+    hy_shape both = *whole;
+    return hy_shape_broadcast(&both, shape) && hy_shape_equal(&both, whole);
+}
+
 hy_phrase hy_shape_spell(const hy_shape *shape) {
     hy_phrase phrase = {"("};
     size_t used = 1;

@@ -19,6 +19,7 @@ int64_t hy_shape_row_cells(const hy_shape *shape); // of one index along axis 0
 bool hy_shape_equal(const hy_shape *a, const hy_shape *b);
 // Widens `shape` as NumPy broadcasts it with `other`. False, with no change, if they do not match.
 bool hy_shape_broadcast(hy_shape *shape, const hy_shape *other);
+bool hy_shape_broadcasts_to(const hy_shape *shape, const hy_shape *whole);
 hy_phrase hy_shape_spell(const hy_shape *shape); // "(20, 2)"
 
 // The half-open range [first, end).

@@ -205,6 +205,11 @@ bool hy_code_uses(const hy_code *code, hy_opcode opcode) {
     return false;
 }
 
+void hy_code_mark_needed(const hy_code *code, bool *marked) {
+    for (int n = code->ops.count - 1; n > 0; n--)
+        for (int k = 0; marked[n] && k < 3; k++) marked[hy_code_op(code, n)->operand[k]] = true;
+}
+
 bool hy_code_reads_scalar(const hy_code *code, int id) {
     HY_EACH (op, code->ops)
         if (op->opcode == HY_OP_SCALAR && op->id == id) return true;

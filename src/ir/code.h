@@ -61,7 +61,8 @@ static inline const hy_op *hy_code_op(const hy_code *code, int value) { return &
 const hy_op *hy_code_division_behind(const hy_code *code, const hy_op *op);
 bool hy_code_uses(const hy_code *code, hy_opcode opcode);
 bool hy_code_reads_scalar(const hy_code *code, int id);
-hy_reach hy_code_margin(const hy_code *code); // the widest that it asks a cell to be inside of
+void hy_code_mark_needed(const hy_code *code, bool *marked); // also marks all that the marked ones need
+hy_reach hy_code_margin(const hy_code *code);                // the widest that it asks a cell to be inside of
 
 // Runs finished code of scalars on the host. `outputs` may be `inputs`.
 void hy_code_finish(hy_code *code);

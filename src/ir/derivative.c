@@ -220,25 +220,18 @@ static int tangent_of(hy_code *code, int node, const int *tangents) {
     return sum;
 }
 
-int hy_tangent(hy_code *code, int value, const int *seeds) {
+int hy_derivative(hy_code *code, int value, int leaf) {
+    if (leaf > value) return 0;
     bool *needed = hy_allocate((size_t)value + 1, sizeof *needed);
     int *tangents = hy_allocate((size_t)value + 1, sizeof *tangents);
     needed[value] = true;
-    for (int n = value; n > 0; n--)
-        for (int k = 0; needed[n] && !seeds[n] && k < 3; k++) needed[hy_code_op(code, n)->operand[k]] = true;
-    for (int n = 1; n <= value; n++)
-        if (needed[n]) tangents[n] = seeds[n] ? seeds[n] : tangent_of(code, n, tangents);
-    const int tangent = tangents[value];
+    for (int n = value; n > leaf; n--)
+        for (int k = 0; needed[n] && k < 3; k++) needed[hy_code_op(code, n)->operand[k]] = true;
+    tangents[leaf] = hy_code_constant(code, hy_code_op(code, leaf)->type, 1);
+    for (int n = leaf + 1; n <= value; n++)
+        if (needed[n]) tangents[n] = tangent_of(code, n, tangents);
+    const int derivative = tangents[value];
     free(tangents);
     free(needed);
-    return tangent;
-}
-
-int hy_derivative(hy_code *code, int value, int leaf) {
-    if (leaf > value) return 0;
-    int *seeds = hy_allocate((size_t)value + 1, sizeof *seeds);
-    seeds[leaf] = hy_code_constant(code, hy_code_op(code, leaf)->type, 1);
-    const int derivative = hy_tangent(code, value, seeds);
-    free(seeds);
     return derivative;
 }

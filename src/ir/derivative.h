@@ -17,7 +17,5 @@ int hy_chain(hy_code *code, int node, int operand, int change);
 int hy_change_sum(hy_code *code, int a, int b);
 int hy_change_times(hy_code *code, int change, int factor);
 
-// Forward: the change in `value`, if each node up to it that has a seed changes by that. A seed has its
-// node's type. Reads without a seed do not change. HY_NO_DERIVATIVE if a change enters a loop.
-int hy_tangent(hy_code *code, int value, const int *seeds);
-int hy_derivative(hy_code *code, int value, int leaf); // with a seed of 1 for one node
+// Forward: the derivative of `value` by the node `leaf`. HY_NO_DERIVATIVE if the way leads through a loop.
+int hy_derivative(hy_code *code, int value, int leaf);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-_Static_assert(HY_SECTION_SCAN - HY_SECTION_LOOP == HY_STAGE_SCAN, "stages are listed in the same order");
+_Static_assert(HY_SECTION_SOLVE - HY_SECTION_LOOP == HY_STAGE_SOLVE, "stages are listed in the same order");
 
 const char *hy_stage_kind_name(hy_stage_kind kind) {
     return hy_schema_of((hy_section_kind)(HY_SECTION_LOOP + kind))->name;
@@ -30,11 +30,6 @@ bool hy_boundaries_agree(const hy_operand *one, const hy_operand *other) {
             memcmp(one->boundary[axis], other->boundary[axis], sizeof *one->boundary) != 0)
             return false;
     return true;
-}
-
-void hy_code_mark_needed(const hy_code *code, bool *marked) {
-    for (int n = code->ops.count - 1; n > 0; n--)
-        for (int k = 0; marked[n] && k < 3; k++) marked[hy_code_op(code, n)->operand[k]] = true;
 }
 
 const hy_operand *hy_scatter_target(const hy_sweep *sweep) {

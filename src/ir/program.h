@@ -122,8 +122,6 @@ static inline hy_lines hy_lines_of(const hy_sweep *sweep) {
 bool hy_reaches_along(const hy_operand *operand, int axis);
 // Along the axes on which both have offsets.
 bool hy_boundaries_agree(const hy_operand *one, const hy_operand *other);
-void hy_code_mark_needed(const hy_code *code,
-                         bool *marked); // also marks the operations that the marked ones need
 const hy_operand *hy_scatter_target(const hy_sweep *sweep); // or NULL
 
 // That a launch carries, as kernel/launch.h lists them.

@@ -19,8 +19,7 @@ static void lower_init(hy_builder *b, int id, const hy_symbol *symbol) {
     hy_formula *formula = hy_parse_formula(&b->reader, init->value);
     s.graph->has_transforms = b->transforms->are_in(b, &(hy_statement){.value = formula});
     const hy_value value = hy_lower_any(&s, formula), all = hy_value_summary(s.graph, init->value, value);
-    hy_shape both = array->shape;
-    if (!hy_shape_broadcast(&both, &all.shape) || !hy_shape_equal(&both, &array->shape))
+    if (!hy_shape_broadcasts_to(&all.shape, &array->shape))
         hy_reject_in(&s, init->value,
                      "this value has the shape %s, which does not broadcast to the %s of '%s'",
                      hy_shape_spell(&all.shape).text, hy_shape_spell(&array->shape).text, array->name);

@@ -1,20 +1,6 @@
 #include "lower/axes/host.h"
 
-#include "base/hash.h"
-#include "lower/graph/extract.h"
 #include "lower/graph/versions.h"
-
-#include <inttypes.h>
-#include <stdlib.h>
-
-hy_ints hy_nodes_under(hy_graph *g, int node) {
-    hy_ints nodes = {0};
-    int *needed = hy_mark_needed(g, node);
-    for (int n = 1; n <= node; n++)
-        if (needed[n]) HY_APPEND(g->arena, nodes, n);
-    free(needed);
-    return nodes;
-}
 
 const hy_array *hy_host_field(const hy_graph *g, const hy_op *op) {
     const hy_array *array = op->opcode == HY_OP_LOAD ? hy_version_array(g, op->id) : NULL;
@@ -49,17 +35,4 @@ double hy_host_value(const hy_graph *g, const hy_ints *nodes, const hy_shape *sh
                 hy_op_evaluate(op, words[op->operand[0]], words[op->operand[1]], words[op->operand[2]]);
     }
     return words[nodes->at[nodes->count - 1]].f64;
-}
-
-int hy_field_of_values(hy_graph *g, const char *name, hy_array field) {
-    hy_builder *b = g->b;
-    const uint64_t hash = hy_hash_of(field.values, (size_t)hy_shape_cells(&field.shape) * sizeof(double)).low;
-    field.key = hy_arena_print(b->arena, "%s/%s/%016" PRIx64, name, hy_shape_spell(&field.shape).text, hash);
-    int *known = hy_names_find(&b->coordinate_fields, field.key);
-    if (known) return *known;
-    field.type = HY_F64;
-    field.hidden = true;
-    known = HY_NEW(b->arena, int, 1);
-    hy_names_put(b->arena, &b->coordinate_fields, field.key, known);
-    return *known = hy_array_add(b, field);
 }

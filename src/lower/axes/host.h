@@ -3,8 +3,6 @@
 
 #include "lower/graph/types.h"
 
-hy_ints hy_nodes_under(hy_graph *g, int node); // it and all that it needs, in order
-
 // The field behind a load, if the host has its values along one axis; or NULL.
 const hy_array *hy_host_field(const hy_graph *g, const hy_op *op);
 
@@ -15,6 +13,3 @@ unsigned hy_axes_of(const hy_graph *g, const hy_op *op, const hy_shape *shape);
 // to that.
 double hy_host_value(const hy_graph *g, const hy_ints *nodes, const hy_shape *shape, int64_t index,
                      hy_word *words);
-
-// A hidden field of these values, which must last. All that ask for the same numbers and shape share it.
-int hy_field_of_values(hy_graph *g, const char *name, hy_array field);

@@ -1,6 +1,7 @@
 #include "lower/axes/labels.h"
 
 #include "lower/axes/host.h"
+#include "lower/graph/extract.h"
 #include "lower/graph/indexing.h"
 #include "lower/graph/versions.h"
 

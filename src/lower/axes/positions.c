@@ -1,6 +1,7 @@
 #include "lower/axes/positions.h"
 
 #include "lower/axes/host.h"
+#include "lower/graph/extract.h"
 #include "lower/graph/indexing.h"
 #include "lower/graph/versions.h"
 
@@ -100,7 +101,8 @@ static int look_up(hy_graph *g, hy_array field, const hy_ruler *ruler, const hy_
         greatest = fmax(greatest, positions[n]);
     }
     field.values = positions;
-    const int table = hy_field_of_values(g, hy_arena_print(g->arena, "%s/positions/%d", g->name, x), field);
+    const int table =
+        hy_field_of_values(g->b, hy_arena_print(g->arena, "%s/positions/%d", g->name, x), field);
     // This changes no value, but lets interval arithmetic see which cells interp() reaches.
     return clipped(&(search){g}, hy_load(g, hy_version_current(g, table), NULL).node,
                    floor(fmin(least, greatest)), ceil(greatest));
@@ -125,7 +127,7 @@ hy_value hy_position_on(hy_graph *g, const char *name, const hy_ruler *ruler, hy
         return x;
     }
     const int field = hy_field_of_values(
-        g, "marks", (hy_array){name, .shape = {1, {ruler->count}}, .values = ruler->marks});
+        g->b, "marks", (hy_array){name, .shape = {1, {ruler->count}}, .values = ruler->marks});
     x.node = search_in_kernel(&(search){g, ruler, hy_version_current(g, field)}, x.node);
     x.needs_kernel = x.from_data = true;
     return x;

@@ -194,11 +194,11 @@ int hy_coordinate_field(hy_scope *s, const hy_formula *call, const hy_array *arr
         hy_reject_in(s, call->at, "coord() takes the name of an array, then that of one of its dimensions");
     int axis = of_time ? time_axis(s, call, array) : axis_with_coordinates(s, dimension, array);
     const char *key = hy_arena_print(s->b->arena, "%s/%s/%d", array->name, call->name, axis);
-    int *field = hy_names_find(&s->b->coordinate_fields, key);
+    int *field = hy_names_find(&s->b->host_fields, key);
     if (field) return *field;
     field = HY_NEW(s->b->arena, int, 1);
     *field = add_field(s, call, array, axis, key);
-    hy_names_put(s->b->arena, &s->b->coordinate_fields, key, field);
+    hy_names_put(s->b->arena, &s->b->host_fields, key, field);
     return *field;
 }
 

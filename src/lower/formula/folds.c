@@ -7,8 +7,8 @@
 #include "lower/graph/nested.h"
 #include "lower/graph/regions.h"
 #include "lower/graph/rewrite.h"
-#include "lower/graph/truth.h"
 #include "lower/graph/versions.h"
+#include "lower/value/truth.h"
 
 #include <inttypes.h>
 #include <string.h>

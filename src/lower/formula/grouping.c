@@ -3,6 +3,7 @@
 #include "lower/axes/host.h"
 #include "lower/axes/labels.h"
 #include "lower/formula/dimensions.h"
+#include "lower/graph/extract.h"
 #include "lower/graph/versions.h"
 
 #include <inttypes.h>
@@ -20,14 +21,17 @@ static const hy_op *op_of(const hy_scope *s, int node) { return hy_code_op(&s->g
 static int axis_of(hy_scope *s, const hy_op *op, const hy_shape *shape) {
     if (op->opcode == HY_OP_INDEX || hy_host_field(s->graph, op))
         return __builtin_ctz(hy_axes_of(s->graph, op, shape));
+    const hy_array *array = op->opcode == HY_OP_LOAD ? hy_version_array(s->graph, op->id) : NULL;
     if (op->opcode == HY_OP_SCALAR || hy_kind_of(op->opcode) == HY_KIND_CELL ||
         hy_kind_of(op->opcode) == HY_KIND_LOOP)
         hy_reject_in(s, place_of(s),
                      "'by' must be known before the run, so it can read only indices, parameters and "
                      "coordinates, not %s; for labels from 0 up, give their number as 'groups'",
-                     op->opcode == HY_OP_LOAD ? hy_arena_print(s->graph->arena, "the values of '%s'",
-                                                               hy_version_array(s->graph, op->id)->name)
-                                              : "results, rounds or random numbers");
+                     !array                    ? "results, rounds or random numbers"
+                     : hy_numbers_waves(array) ? "freq()"
+                     : hy_is_work_array(array)
+                         ? "a transform"
+                         : hy_arena_print(s->graph->arena, "the values of '%s'", array->name));
     return -1;
 }
 
@@ -88,8 +92,7 @@ hy_value hy_labelled_cells(hy_scope *s) {
 
 hy_grouping hy_grouping_for(hy_scope *s, const hy_formula *call, const hy_lines *lines) {
     const hy_shape *shape = &lines->shape;
-    hy_shape both = *shape;
-    if (!hy_shape_broadcast(&both, &s->keys.by.shape) || !hy_shape_equal(&both, shape))
+    if (!hy_shape_broadcasts_to(&s->keys.by.shape, shape))
         hy_reject_in(s, place_of(s),
                      "'by' has the shape %s, which does not broadcast to the shape %s that %s() runs over",
                      hy_shape_spell(&s->keys.by.shape).text, hy_shape_spell(shape).text, call->name);

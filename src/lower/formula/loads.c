@@ -115,10 +115,9 @@ static hy_value map_arrays(hy_scope *s, hy_span at, const hy_array_ref *ref, arr
 
 static hy_value load(hy_scope *s, hy_span at, hy_array_use use, const hy_access *access) {
     const hy_array *array = hy_version_array(s->graph, use.version);
-    hy_shape both = s->graph->shape;
     hy_state_of(s->graph, s->graph->versions.at[use.version].array)->read_at = at;
     if (is_elementwise(s) && !s->has_writes && !s->graph->has_transforms &&
-        (!hy_shape_broadcast(&both, &array->shape) || !hy_shape_equal(&both, &s->graph->shape)))
+        !hy_shape_broadcasts_to(&array->shape, &s->graph->shape))
         hy_reject_in(s, at, "'%s' has the shape %s, which does not broadcast to %s", use.name,
                      hy_shape_spell(&array->shape).text, hy_shape_spell(&s->graph->shape).text);
     hy_value value = hy_load(s->graph, use.version, access);

@@ -88,7 +88,7 @@ static hy_value read_variable(hy_graph *g, hy_span at, const loop_variable *v, h
         part->needs_kernel |= opcode == HY_OP_FINAL;
         part->from_table = part->vanishes = false;
     }
-    return hy_assemble_like(g, at, v->within, &(const hy_value *){parts.at});
+    return hy_join_like(g, at, v->within, &(const hy_value *){parts.at});
 }
 
 // A plain value may become a list, and a real one complex. True if the loop must be tried again.
@@ -135,7 +135,7 @@ static bool assign_variable(hy_scope *s, loop *lp, loop_variable *v, hy_value co
         int node = hy_value_as(g, part, hy_code_op(&g->code, v->nodes.at[n])->type);
         *effect = hy_code_apply(&g->code, HY_OP_ASSIGN, v->nodes.at[n], node, *effect);
     }
-    v->within = hy_assemble_like(g, at, v->within, &(const hy_value *){within.at});
+    v->within = hy_join_like(g, at, v->within, &(const hy_value *){within.at});
     return widened;
 }
 

@@ -5,10 +5,10 @@
 #include "lower/formula/quantiles.h"
 #include "lower/graph/extract.h"
 #include "lower/graph/nested.h"
-#include "lower/graph/truth.h"
 #include "lower/graph/versions.h"
 #include "lower/value/interleave.h"
 #include "lower/value/operators.h"
+#include "lower/value/truth.h"
 
 #include <string.h>
 

@@ -58,8 +58,7 @@ static void assign_part(hy_scope *s, const hy_formula *target, int array, hy_val
     hy_graph *g = s->graph;
     const hy_shape outer = g->shape;
     if (g->has_transforms) take_shape(s, target->at, s->b->program->arrays.at[array], &value);
-    hy_shape both = g->shape;
-    if (!hy_shape_broadcast(&both, &value.shape) || !hy_shape_equal(&both, &g->shape))
+    if (!hy_shape_broadcasts_to(&value.shape, &g->shape))
         hy_reject_in(s, target->at, "this value has the shape %s, which does not broadcast to the %s of '%s'",
                      hy_shape_spell(&value.shape).text, hy_shape_spell(&g->shape).text, target->name);
     hy_refuse_skipping_all(g, target->at, &fixed);

@@ -1,11 +1,26 @@
 #include "lower/graph/builder.h"
 
+#include "base/hash.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 int hy_array_add(hy_builder *b, hy_array array) {
     array.first_writer = array.last_writer = array.last_reader = -1;
     return HY_APPEND(b->arena, b->program->arrays,
                      memcpy(HY_NEW(b->arena, hy_array, 1), &array, sizeof array));
+}
+
+int hy_field_of_values(hy_builder *b, const char *name, hy_array field) {
+    const uint64_t hash = hy_hash_of(field.values, (size_t)hy_shape_cells(&field.shape) * sizeof(double)).low;
+    field.key = hy_arena_print(b->arena, "%s/%s/%016" PRIx64, name, hy_shape_spell(&field.shape).text, hash);
+    int *known = hy_names_find(&b->host_fields, field.key);
+    if (known) return *known;
+    field.type = HY_F64;
+    field.hidden = true;
+    known = HY_NEW(b->arena, int, 1);
+    hy_names_put(b->arena, &b->host_fields, field.key, known);
+    return *known = hy_array_add(b, field);
 }
 
 int hy_stage_add(hy_builder *b, hy_stage stage) {

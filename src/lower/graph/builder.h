@@ -15,6 +15,7 @@ typedef struct hy_builder {
     hy_arena *arena;
     hy_program *program;
     hy_ints transient_fields;
+    hy_names host_fields; // by key, the ids of those whose values the host has worked out
     double work;
     int loop_steps;              // of the loops that the host has run
     const char *changed_meaning; // for the program
@@ -24,7 +25,7 @@ typedef struct hy_builder {
     hy_read_axis *read_axis; // the request's, with its context
     void *read_context;
     const struct hy_transform_calls *transforms;
-    hy_names symbols, functions, coordinate_fields;
+    hy_names symbols, functions;
     hy_names dimensions;            // of [dimension] sections
     hy_names periods;               // by the key of a field such as months(a): the dimension that it makes
     HY_LIST(const char *) meanings; // of keys that count by their values, and that the program does not keep
@@ -38,6 +39,8 @@ typedef struct hy_builder {
 // Each gives the new id.
 int hy_array_add(hy_builder *b, hy_array array);
 int hy_stage_add(hy_builder *b, hy_stage stage);
+// A hidden field of `values` that must last. All that ask for the same name, numbers and shape share it.
+int hy_field_of_values(hy_builder *b, const char *name, hy_array field);
 
 void hy_count_work(hy_builder *b, hy_span at, double work); // rejects the config past the limit
 // Marks a formula whose values may differ from those of 0.3.0, whose stopped runs then must not go on.

@@ -14,6 +14,15 @@ int *hy_mark_needed(const hy_graph *g, int node) {
     return needed;
 }
 
+hy_ints hy_nodes_under(const hy_graph *g, int node) {
+    hy_ints nodes = {0};
+    int *needed = hy_mark_needed(g, node);
+    for (int n = 1; n <= node; n++)
+        if (needed[n]) HY_APPEND(g->arena, nodes, n);
+    free(needed);
+    return nodes;
+}
+
 int hy_copy_op(hy_code *code, hy_op op, const int *copy, const hy_shape *shape) {
     if (op.opcode == HY_OP_LENGTH) return hy_code_constant(code, HY_F64, (double)shape->length[op.id]);
     for (int k = 0; k < 3; k++) op.operand[k] = op.operand[k] ? copy[op.operand[k]] : 0;

@@ -24,15 +24,14 @@ typedef struct {
 // The contents of an array between two assignments. Loads name a version.
 typedef struct {
     int array;
-    int phase;  // in which it is computed; -1 if before the stage
-    int until;  // the phase in which it is replaced
-    int value;  // its node, if its own phase may use that instead of memory
-    int kept;   // the version of a hidden copy that outlives it, or 0
-    int padded; // the version of its copy on a padded grid, or 0
-    const struct hy_handover
-        *handover;             // if its array is hidden, and saves neighbours from computing a value again
-    const hy_source *origin;   // of a reduction's result, whose array other sections share
-    const hy_reduced *reduced; // if it is such a result of this section
+    int phase;                          // in which it is computed; -1 if before the stage
+    int until;                          // the phase in which it is replaced
+    int value;                          // its node, if its own phase may use that instead of memory
+    int kept;                           // the version of a hidden copy that outlives it, or 0
+    int padded;                         // the version of its copy on a padded grid, or 0
+    const struct hy_handover *handover; // see handover.h; or NULL
+    const hy_source *origin;            // of a reduction's result, whose array other sections share
+    const hy_reduced *reduced;          // if it is such a result of this section
 } hy_version;
 
 typedef struct {

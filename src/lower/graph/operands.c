@@ -58,7 +58,7 @@ static _Noreturn void refuse_stream(const hy_assembly *assembly, const hy_array 
               array->name, hy_shape_spell(&array->shape).text, hy_shape_spell(&assembly->sweep->shape).text);
 }
 
-int hy_operand_for(hy_assembly *assembly, int array_id, const hy_access *access) {
+static int operand_for(hy_assembly *assembly, int array_id, const hy_access *access) {
     const hy_array *array = array_of(assembly, array_id);
     const hy_shape *shape = &assembly->sweep->shape;
     hy_operand operand = {.array = array_id, .array_axis = {-1, -1, -1, -1}};
@@ -119,8 +119,7 @@ static int with_boundaries(hy_assembly *assembly, int read, int array, const hy_
 
 int hy_assemble_load(hy_assembly *assembly, int array, hy_access access) {
     hy_sweep *sweep = assembly->sweep;
-    hy_op load = {HY_OP_LOAD, array_of(assembly, array)->type,
-                  .id = hy_operand_for(assembly, array, &access)};
+    hy_op load = {HY_OP_LOAD, array_of(assembly, array)->type, .id = operand_for(assembly, array, &access)};
     // Offsets along axes that the array lacks do not move the read.
     memcpy(load.access.index, access.index,
            (size_t)array_of(assembly, array)->shape.axes * sizeof *access.index);
@@ -154,7 +153,7 @@ void hy_assemble_store(hy_assembly *assembly, int array, int value) {
     hy_sweep *sweep = assembly->sweep;
     hy_type type = array_of(assembly, array)->type;
     hy_access access = hy_access_own(sweep->shape.axes, 0, 0);
-    int operand = hy_operand_for(assembly, array, &access), stored = hy_code_cast(&sweep->code, value, type);
+    int operand = operand_for(assembly, array, &access), stored = hy_code_cast(&sweep->code, value, type);
     sweep->operands.at[operand].written = true;
     hy_code_add(&sweep->code, (hy_op){HY_OP_STORE, type, {stored}, .id = operand});
 }

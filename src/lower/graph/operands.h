@@ -15,7 +15,6 @@ typedef struct {
 
 hy_assembly hy_assembly_start(hy_graph *g, const hy_outcome *outcome); // over the cells of that
 
-int hy_operand_for(hy_assembly *assembly, int array, const hy_access *access);
 int hy_indexed_operand_for(hy_assembly *assembly, int array, hy_indexing indexing);
 
 // Each adds to the sweep's code. An operation comes with its operands in that code.

@@ -1,4 +1,5 @@
 #include "lower/graph/regions.h"
+#include "lower/graph/indexing.h"
 
 #include <stdlib.h>
 
@@ -13,8 +14,7 @@ static int is_within(hy_graph *g, const hy_region *region) {
     for (int axis = 0; axis < region->box.axes; axis++) {
         hy_range along = region->box.along[axis];
         int64_t step = region->step[axis], after = g->shape.length[axis] - along.end;
-        int index =
-            hy_code_add(&g->code, (hy_op){HY_OP_INDEX, HY_F64, .id = axis, .whole_below = HY_CELL_LIMIT});
+        const int index = hy_index_node(g, axis);
         if (along.first) within = hy_both(g, within, compare(g, HY_OP_GREATER_EQUAL, index, along.first));
         if (after) within = hy_both(g, within, compare(g, HY_OP_LESS, index, along.end));
         if (step > 1)

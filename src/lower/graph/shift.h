@@ -6,15 +6,6 @@
 
 #include "lower/graph/types.h"
 
-typedef struct {
-    int64_t cells[HY_MAX_AXES]; // by the axes of the stage
-} hy_offsets;
-
-// Whether the values beyond the side are those of some cells, as they are.
-static inline bool hy_copies_cells(hy_boundary boundary) {
-    return boundary == HY_BOUNDARY_PERIODIC || hy_boundary_turns_back(boundary);
-}
-
 // Moves an access. `name` is that of the array in messages.
 void hy_shift_access(hy_graph *g, hy_span at, const char *name, int version, hy_access *access,
                      hy_offsets by);

@@ -37,6 +37,10 @@ typedef struct {
 
 typedef HY_LIST(hy_value) hy_values;
 
+typedef struct {
+    int64_t cells[HY_MAX_AXES]; // by the axes of the stage
+} hy_offsets;
+
 hy_value hy_value_number(hy_graph *g, double number);
 hy_value hy_value_parameter(hy_graph *g, const char *name, double value);
 hy_value hy_value_scalar(hy_graph *g, int slot, double whole_below);

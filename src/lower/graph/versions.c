@@ -50,12 +50,22 @@ int hy_load_phase(const hy_graph *g, const hy_op *load) {
     return HY_MAX(0, contents->phase + (!own_cell || !contents->value));
 }
 
+hy_boundary hy_side_of_version(hy_graph *g, int version, int axis, int side) {
+    return hy_side_of(g, g->versions.at[version].array, axis, side);
+}
+
+hy_access hy_access_at(const hy_graph *g, hy_offsets by) {
+    hy_access access = hy_access_own(g->shape.axes, 0, 0);
+    for (int axis = 0; axis < HY_MIN(g->shape.axes, HY_MAX_AXES); axis++)
+        access.index[axis].offset = (int8_t)by.cells[axis];
+    return access;
+}
+
 hy_reach hy_fixed_reach(hy_graph *g, int version, const hy_access *access) {
     hy_reach reach = hy_access_reach(access, g->shape.axes);
     for (int axis = 0; axis < HY_MAX_AXES; axis++)
         for (int side = HY_LOW; side <= HY_HIGH; side++)
-            if (reach.cells[axis][side] &&
-                hy_side_of(g, g->versions.at[version].array, axis, side) != HY_BOUNDARY_FIXED)
+            if (reach.cells[axis][side] && hy_side_of_version(g, version, axis, side) != HY_BOUNDARY_FIXED)
                 reach.cells[axis][side] = 0;
     return reach;
 }

@@ -16,6 +16,8 @@ int hy_version_kept(hy_graph *g, int version); // of a hidden copy, made as the 
 int hy_version_before_step(hy_graph *g, int array);
 int hy_version_before_round(hy_graph *g, int array);
 
+hy_boundary hy_side_of_version(hy_graph *g, int version, int axis, int side); // see hy_side_of
+hy_access hy_access_at(const hy_graph *g, hy_offsets by); // of an array with all the stage's axes
 hy_reach hy_fixed_reach(hy_graph *g, int version, const hy_access *access); // towards its fixed sides
 hy_value hy_load(hy_graph *g, int version, const hy_access *access);        // NULL for the cell's own element
 int hy_load_phase(const hy_graph *g, const hy_op *load); // the first in which it, or a gather, can run

@@ -3,10 +3,10 @@
 #include "lower/formula/coordinates.h"
 #include "lower/formula/expressions.h"
 #include "lower/graph/rewrite.h"
-#include "lower/graph/truth.h"
 #include "lower/keys/axes.h"
 #include "lower/keys/boundaries.h"
 #include "lower/keys/keys.h"
+#include "lower/value/truth.h"
 
 #include <inttypes.h>
 

@@ -6,11 +6,11 @@
 #include "lower/graph/extract.h"
 #include "lower/graph/regions.h"
 #include "lower/graph/rewrite.h"
-#include "lower/graph/truth.h"
 #include "lower/graph/versions.h"
 #include "lower/keys/boundaries.h"
 #include "lower/keys/keys.h"
 #include "lower/value/components.h"
+#include "lower/value/truth.h"
 
 #include <stdlib.h>
 
@@ -54,10 +54,9 @@ bool hy_reads_unknown(const hy_equation *e, int node) {
 // The nodes that read the unknown for this one.
 static hy_ints reads_behind(const hy_equation *e, int node) {
     hy_ints reads = {0};
-    int *needed = hy_mark_needed(e->g, node);
-    for (int n = 1; n <= node; n++)
-        if (needed[n] && hy_reads_unknown(e, n)) HY_APPEND(e->g->arena, reads, n);
-    free(needed);
+    const hy_ints nodes = hy_nodes_under(e->g, node);
+    HY_EACH (n, nodes)
+        if (hy_reads_unknown(e, *n)) HY_APPEND(e->g->arena, reads, *n);
     return reads;
 }
 

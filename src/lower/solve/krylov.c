@@ -197,7 +197,7 @@ static int add_start(const krylov *k) {
     const hy_value one = hy_number(g, 1);
     hy_set(g, k->is_first, one);
     hy_set(g, k->broke_down, (hy_value){0});
-    hy_set(g, k->unit, hy_share(g, one, hy_of_one(g, HY_OP_SQRT, hy_slot(g, s->solve->slots.squares))));
+    hy_set(g, k->unit, hy_ratio(g, one, hy_of_one(g, HY_OP_SQRT, hy_slot(g, s->solve->slots.squares))));
     for (int part = 0; part < s->parts; part++)
         hy_set(g, k->means + part, hy_mean_if_singular(k->s, g, part, hy_slot(g, s->sums + part)));
     hy_sketch_finish(s->sketches, g);

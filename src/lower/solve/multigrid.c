@@ -119,7 +119,7 @@ static int64_t least_steps(const hy_multigrid *m) {
 static hy_value coarsest_step(const hy_multigrid *m, hy_graph *g, hy_value step) {
     const hy_grid_level *grid = last_grid(m);
     const hy_value own = hy_cell(g, grid->values[1]), residual = residual_of(m, g, grid, grid->values[1]),
-                   change = hy_share(g, residual, diagonal_of(m, g, grid));
+                   change = hy_ratio(g, residual, diagonal_of(m, g, grid));
     if (!m->traits.is_symmetric) return hy_plus(g, own, hy_scaled(g, 0.9, change));
     const hy_value twice = hy_scaled(g, 2, step), divisor = hy_against(g, twice, HY_OP_ADD, 5),
                    momentum = hy_of_two(g, HY_OP_DIVIDE, hy_against(g, twice, HY_OP_ADD, 1), divisor),
@@ -255,7 +255,7 @@ static void go_down(const hy_multigrid *m, const hy_grid_level *fine) {
     const hy_value source =
         hy_restricted(g, fine, fine->smooths ? fine->values[!smoothed(m, fine)] : fine->source);
     if (coarse->smooths)
-        feed(m, g, coarse, source, hy_share(g, source, diagonal_of(m, g, coarse)));
+        feed(m, g, coarse, source, hy_ratio(g, source, diagonal_of(m, g, coarse)));
     else
         hy_put(g, coarse->source, source);
     hy_sketch_finish(m->sketches, g);

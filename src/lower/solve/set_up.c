@@ -67,7 +67,7 @@ static hy_value sink_of(const hy_solver *s, const hy_equation *e, int part, hy_v
         if (term->row == part && !has_own)
             squares = hy_plus(g, squares, hy_times(g, term->coefficient, term->coefficient));
     if (!has_own)
-        return hy_only_if(g, e->is_unknown[part], hy_share(g, squares, hy_slot(g, s->solve->slots.scale)));
+        return hy_only_if(g, e->is_unknown[part], hy_ratio(g, squares, hy_slot(g, s->solve->slots.scale)));
     return others.node ? hy_of_one(g, HY_OP_SQRT, hy_plus(g, hy_times(g, own, own), others))
                        : hy_times(g, sign, own);
 }
@@ -89,7 +89,7 @@ static hy_value link_within(const hy_solver *s, const hy_equation *e, int part, 
 }
 
 static hy_value normalised(const hy_solver *s, hy_graph *g, int part, hy_value value) {
-    const hy_value one = hy_number(g, 1), factor = hy_share(g, one, hy_slot(g, s->solve->slots.scale));
+    const hy_value one = hy_number(g, 1), factor = hy_ratio(g, one, hy_slot(g, s->solve->slots.scale));
     return hy_weighted(g, &s->cycles[part].traits, hy_times(g, factor, hy_wide(g, value)), false);
 }
 

@@ -62,8 +62,7 @@ hy_value hy_cell(hy_graph *g, int array) { return hy_neighbour(g, array, (hy_off
 
 // The value is bare, since a sketch chooses by itself which cells a fixed side skips.
 hy_value hy_neighbour(hy_graph *g, int array, hy_offsets by) {
-    hy_access access = hy_access_own(g->shape.axes, 0, 0);
-    for (int axis = 0; axis < g->shape.axes; axis++) access.index[axis].offset = (int8_t)by.cells[axis];
+    const hy_access access = hy_access_at(g, by);
     return (hy_value){.node = hy_load(g, hy_version_current(g, array), &access).node};
 }
 
@@ -172,7 +171,7 @@ hy_value hy_only_if(hy_graph *g, hy_value condition, hy_value a) {
     return hy_is_set(a) ? hy_either(g, condition, a, (hy_value){0}) : a;
 }
 
-hy_value hy_share(hy_graph *g, hy_value a, hy_value b) {
+hy_value hy_ratio(hy_graph *g, hy_value a, hy_value b) {
     const hy_value quotient = hy_of_two(g, HY_OP_DIVIDE, a, b);
     return hy_only_if(g, hy_against(g, b, HY_OP_GREATER, 0), quotient);
 }

@@ -45,7 +45,7 @@ hy_value hy_plus(hy_graph *g, hy_value a, hy_value b);
 hy_value hy_minus(hy_graph *g, hy_value a, hy_value b);
 hy_value hy_times(hy_graph *g, hy_value a, hy_value b);
 hy_value hy_scaled(hy_graph *g, double factor, hy_value a);
-hy_value hy_share(hy_graph *g, hy_value a, hy_value b); // a / b, or 0 unless b is positive
+hy_value hy_ratio(hy_graph *g, hy_value a, hy_value b); // a / b, or 0 unless b is positive
 hy_value hy_of_one(hy_graph *g, hy_opcode opcode, hy_value a);
 hy_value hy_of_two(hy_graph *g, hy_opcode opcode, hy_value a, hy_value b);
 hy_value hy_against(hy_graph *g, hy_value a, hy_opcode opcode, double b);

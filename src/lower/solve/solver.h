@@ -41,6 +41,6 @@ static inline hy_value hy_may_change(const hy_solver *s, hy_graph *g, int part) 
 
 // Of a sum over the unknown cells; or 0, unless adding a constant to this part changes nothing.
 static inline hy_value hy_mean_if_singular(const hy_solver *s, hy_graph *g, int part, hy_value sum) {
-    const hy_value mean = hy_share(g, sum, hy_slot(g, s->cells + part));
+    const hy_value mean = hy_ratio(g, sum, hy_slot(g, s->cells + part));
     return hy_only_if(g, hy_slot(g, s->singular + part), mean);
 }

@@ -25,7 +25,7 @@ static void find_turn(const hy_equation *e, int part, bool is_complex, hy_star *
                        real = hy_of_one(g, HY_OP_ABS, diagonal[0]),
                        imaginary = hy_of_one(g, HY_OP_ABS, diagonal[1]);
         larger = hy_either(g, hy_of_two(g, HY_OP_LESS, real, imaginary), diagonal[1], diagonal[0]);
-        for (int n = 0; n < 2; n++) turn[n] = hy_share(g, diagonal[n], size);
+        for (int n = 0; n < 2; n++) turn[n] = hy_ratio(g, diagonal[n], size);
     }
     const hy_value minus_one = hy_number(g, -1), one = hy_number(g, 1);
     star->sign = hy_either(g, hy_against(g, larger, HY_OP_LESS, 0), minus_one, one);
@@ -91,17 +91,15 @@ typedef struct {
 } inputs;
 
 static void add_inputs(const hy_graph *g, int node, inputs *found) {
-    int *needed = hy_mark_needed(g, node);
-    for (int n = 1; n <= node; n++) {
-        const hy_op *op = hy_code_op(&g->code, n);
-        if (!needed[n]) continue;
+    const hy_ints nodes = hy_nodes_under(g, node);
+    HY_EACH (n, nodes) {
+        const hy_op *op = hy_code_op(&g->code, *n);
         found->by_cell |= hy_kind_of(op->opcode) == HY_KIND_CELL;
         found->has_index |= op->opcode == HY_OP_INDEX;
         if (op->opcode == HY_OP_SCALAR) found->slots |= UINT64_C(1) << (unsigned)op->id % 64;
         if (op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER)
             found->arrays |= UINT64_C(1) << g->versions.at[op->id].array % 64;
     }
-    free(needed);
 }
 
 // Strengths count only if every axis reads as many unknown numbers, which are then likely to be of one kind.

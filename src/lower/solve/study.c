@@ -43,8 +43,7 @@ static bool reaches_odd_side(const hy_equation *e, const hy_op *load) {
     hy_graph *g = e->g;
     for (int axis = 0; axis < g->shape.axes; axis++) {
         const int64_t cells = hy_access_offset(&load->access, g->shape.axes, axis);
-        if (cells && hy_side_of(g, g->versions.at[load->id].array, axis, cells > 0) == HY_BOUNDARY_ODD)
-            return true;
+        if (cells && hy_side_of_version(g, load->id, axis, cells > 0) == HY_BOUNDARY_ODD) return true;
     }
     return false;
 }
@@ -52,13 +51,12 @@ static bool reaches_odd_side(const hy_equation *e, const hy_op *load) {
 static const char *negated_coefficient(const hy_equation *e) {
     const char *name = NULL;
     HY_EACH (term, e->terms) {
-        int *needed = hy_mark_needed(e->g, term->coefficient.node);
-        for (int n = 1; n <= term->coefficient.node; n++) {
-            const hy_op *op = hy_code_op(&e->g->code, n);
-            if (needed[n] && op->opcode == HY_OP_LOAD && !hy_reads_unknown(e, n) && reaches_odd_side(e, op))
+        const hy_ints nodes = hy_nodes_under(e->g, term->coefficient.node);
+        HY_EACH (n, nodes) {
+            const hy_op *op = hy_code_op(&e->g->code, *n);
+            if (op->opcode == HY_OP_LOAD && !hy_reads_unknown(e, *n) && reaches_odd_side(e, op))
                 name = hy_version_array(e->g, op->id)->name;
         }
-        free(needed);
     }
     return name;
 }

@@ -44,7 +44,7 @@ static hy_value diagonal_along(const coarsening *c, hy_offsets cell) {
 // With which it is interpolated from the kept cell on its side `from`.
 static hy_value weight_of(const coarsening *c, hy_offsets cell, int from) {
     const hy_value link = fine_link(c, c->axis, from, cell);
-    return hy_share(c->g, link, diagonal_along(c, cell));
+    return hy_ratio(c->g, link, diagonal_along(c, cell));
 }
 
 static hy_offsets dropped_cell(const coarsening *c, int side) {
@@ -96,7 +96,7 @@ void hy_coarsen_star(const hy_multigrid *m, hy_graph *g, const hy_grid_level *fi
         if (!m->traits.has_scaled_rows) continue;
         // As elimination would, which no scaling of the rows changes. Advection does better without.
         const hy_value own = fine_link(&c, c.axis, side, (hy_offsets){0}),
-                       intake = hy_share(g, own, diagonal_along(&c, dropped_cell(&c, side)));
+                       intake = hy_ratio(g, own, diagonal_along(&c, dropped_cell(&c, side)));
         weights[side] = hy_only_if(g, has_dropped_cell(&c, side), intake);
         hy_put(g, coarse->intakes[side], weights[side]);
     }

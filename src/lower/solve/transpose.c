@@ -87,7 +87,7 @@ static void find_means(transposed *t, const hy_problem *forward) {
         const hy_value chosen = e.is_unknown[column],
                        singular = hy_against(g, hy_max_of(g, leak), HY_OP_EQUAL, 0),
                        sum = hy_sum_of(g, hy_only_if(g, chosen, hy_cell(g, t->y + column)));
-        hy_set(g, t->means + column, hy_only_if(g, singular, hy_share(g, sum, hy_sum_of(g, chosen))));
+        hy_set(g, t->means + column, hy_only_if(g, singular, hy_ratio(g, sum, hy_sum_of(g, chosen))));
     }
     hy_sketch_finish(forward->sketches, g);
 }

@@ -43,8 +43,8 @@ hy_named_arrays hy_arrays_named_in(hy_builder *b, const hy_formula *formula) {
 // The formula is never computed, so the hidden arrays that it asks for are forgotten again.
 void hy_take_from_formula(hy_builder *b, const hy_formula *formula, hy_array *array) {
     const int arrays = b->program->arrays.count, transients = b->transient_fields.count;
-    const hy_names coordinates = b->coordinate_fields;
-    b->coordinate_fields = (hy_names){0};
+    const hy_names host_fields = b->host_fields;
+    b->host_fields = (hy_names){0};
     hy_scope s = hy_scope_start(b, b->arena, HY_IN_WHERE, array->name, formula->at);
     const hy_value value = hy_lower_any(&s, formula), all = hy_value_summary(s.graph, formula->at, value);
     if (!all.shape.axes) hy_reject_in(&s, formula->at, "'like' takes an array, or a formula of arrays");
@@ -57,5 +57,5 @@ void hy_take_from_formula(hy_builder *b, const hy_formula *formula, hy_array *ar
     array->origin = hy_origin_of_spectrum(b, all.spectrum, &all.shape, &cells, true);
     b->program->arrays.count = arrays;
     b->transient_fields.count = transients;
-    b->coordinate_fields = coordinates;
+    b->host_fields = host_fields;
 }

@@ -113,7 +113,7 @@ static hy_value next_part(void *parts, hy_value *model) {
     return *(*(const hy_value **)parts)++;
 }
 
-hy_value hy_assemble_like(hy_graph *g, hy_span at, hy_value model, const hy_value **parts) {
+hy_value hy_join_like(hy_graph *g, hy_span at, hy_value model, const hy_value **parts) {
     return hy_map_parts(g, at, model, next_part, (void *)parts);
 }
 

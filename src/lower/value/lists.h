@@ -35,7 +35,7 @@ hy_phrase hy_spell_form(hy_value value);             // "a list of 3 x 2", "a co
 hy_value hy_entry_at(hy_value value, int entry); // counted in C order; a value that is no list is all of them
 hy_values hy_parts_in(hy_graph *g, hy_value value); // in that order, with two for a complex entry
 // A value of the model's form, whose parts are taken off the front of `parts`.
-hy_value hy_assemble_like(hy_graph *g, hy_span at, hy_value model, const hy_value **parts);
+hy_value hy_join_like(hy_graph *g, hy_span at, hy_value model, const hy_value **parts);
 // No node, but what is known of all the parts together.
 hy_value hy_value_summary(hy_graph *g, hy_span at, hy_value value);
 

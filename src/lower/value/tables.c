@@ -3,8 +3,6 @@
 #include "lower/graph/versions.h"
 #include "lower/value/complex.h"
 
-#include <inttypes.h>
-
 static double number_in(hy_graph *g, hy_value known) {
     int node = hy_value_as(g, known, HY_F64);
     return hy_code_op(&g->code, node)->value.f64;
@@ -48,23 +46,6 @@ typedef struct {
     hy_shape shape;
 } lookup;
 
-// A hidden field. All reads of the same numbers share it.
-static int field_of(const lookup *l, const double *values, int count) {
-    hy_builder *b = l->g->b;
-    uint64_t hash = 0;
-    for (int n = 0; n < count; n++) hash = hy_mix(hash, hy_bits_of(values[n]));
-    const char *key =
-        hy_arena_print(b->arena, "%s/%s/%016" PRIx64, l->name, hy_shape_spell(&l->shape).text, hash);
-    int *field = hy_names_find(&b->coordinate_fields, key);
-    if (field) return *field;
-    double *kept = HY_NEW(b->arena, double, count);
-    for (int n = 0; n < count; n++) kept[n] = values[n];
-    field = HY_NEW(b->arena, int, 1);
-    *field = hy_array_add(b, (hy_array){l->name, key, HY_F64, l->shape, .hidden = true, .values = kept});
-    hy_names_put(b->arena, &b->coordinate_fields, key, field);
-    return *field;
-}
-
 // Without a read from memory, steps can be fused. An offset would not take the boundary, so the index must
 // not follow the cell's own.
 enum { LONGEST_CHOICE = 8 };
@@ -83,12 +64,13 @@ static hy_value choose_among(hy_graph *g, const hy_element *element, const doubl
 static hy_value read_part(const lookup *l, const hy_value *entries, bool imaginary) {
     hy_graph *g = l->g;
     const int count = (int)hy_shape_cells(&l->shape);
-    double *values = HY_NEW(g->arena, double, count);
+    double *values = HY_NEW(g->b->arena, double, count);
     hy_count_work(g->b, l->element.at, count / 8.0);
     for (int n = 0; n < count; n++)
         values[n] = number_in(g, imaginary ? hy_imaginary_part(g, entries[n]) : hy_real_part(entries[n]));
     hy_element element = l->element;
-    element.version = hy_version_current(g, field_of(l, values, count));
+    element.version = hy_version_current(
+        g, hy_field_of_values(g->b, l->name, (hy_array){l->name, .shape = l->shape, .values = values}));
     const bool is_short =
         count <= LONGEST_CHOICE && l->shape.axes == 1 && !element.interpolates && !element.index[0].has_index;
     hy_value value = is_short ? choose_among(g, &element, values, count) : hy_gather(g, &element);

@@ -1,4 +1,4 @@
-#include "lower/graph/truth.h"
+#include "lower/value/truth.h"
 
 #include "lower/graph/rewrite.h"
 #include "lower/graph/versions.h"
