@@ -102,14 +102,15 @@ static void start_derivatives(const walk *w, const hy_gradient *gradient) {
 }
 
 static void follow_stage(const walk *w, const hy_stage *stage) {
-    const int *id = stage->stages.at;
+    if (stage->kind == HY_STAGE_FARM) {
+        follow_farm(w, stage);
+        return;
+    }
     if (stage->gradient) start_derivatives(w, stage->gradient);
-    if (stage->kind == HY_STAGE_FARM) follow_farm(w, stage);
-    if (stage->kind == HY_STAGE_FARM) return;
     follow_routine(w, &stage->stepping.before);
     if (!hy_stage_takes_steps(stage) || stage->stepping.steps) {
         follow_routine(w, &stage->body);
-        for (; id && id < stage->stages.at + stage->stages.count; id++) {
+        HY_EACH (id, stage->stages) {
             if (w->seen[*id]) continue;
             w->seen[*id] = true;
             follow_stage(w, w->program->stages.at[*id]);
