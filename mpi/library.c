@@ -34,8 +34,9 @@ static void start_alone(void) {
     for (char **entry = environ; *entry; entry++)
         hy_names_put(&arena, &known, hy_arena_string(&arena, *entry, strcspn(*entry, "=")), *entry);
     setenv("OMPI_MCA_orte_create_session_dirs", "0", false);
-    // A lone rank needs no fast network, and looking for one takes 0.2 s.
+    // A lone rank needs no fast network and no list of devices, and looking for those takes 0.2 s.
     setenv("OMPI_MCA_pml", "ob1", false);
+    setenv("HWLOC_COMPONENTS", "-pci,-linuxio,-gl,-opencl", false);
     initialise();
     HY_LIST(const char *) added = {0};
     for (char **entry = environ; *entry; entry++) {

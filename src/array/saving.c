@@ -2,6 +2,8 @@
 
 #include "array/field.h"
 
+enum { LONG_WRITE = 1 << 20 }; // bytes; shorter ones share their pages with others to come
+
 hy_whole hy_array_whole(const hy_array *array) {
     return hy_whole_of(&array->shape, array->type, &array->components);
 }
@@ -59,8 +61,9 @@ static void write_bytes(void *context, int64_t offset, const void *values, int64
         for (; at >= to->before + hy_range_length(*to->range); to->range++)
             to->before += hy_range_length(*to->range);
         bytes = HY_MIN(offset + count, to->before + hy_range_length(*to->range)) - at;
-        hy_file_write(to->file, to->range->first + at - to->before, (const char *)values + (at - offset),
-                      bytes);
+        const int64_t place = to->range->first + at - to->before;
+        hy_file_write(to->file, place, (const char *)values + (at - offset), bytes);
+        if (bytes >= LONG_WRITE) hy_file_begin_sync(to->file, place, bytes);
     }
 }
 

@@ -91,6 +91,11 @@ void hy_file_write(const hy_file *file, int64_t offset, const void *data, int64_
     }
 }
 
+// The sync reports any error.
+void hy_file_begin_sync(const hy_file *file, int64_t offset, int64_t bytes) {
+    if (hy_ok(file->error)) sync_file_range(file->descriptor, offset, bytes, SYNC_FILE_RANGE_WRITE);
+}
+
 void hy_file_copy(const hy_file *from, const hy_file *to) {
     enum { BLOCK_BYTES = 8 << 20 };
     char *block = hy_allocate(BLOCK_BYTES, 1);

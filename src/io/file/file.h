@@ -23,6 +23,8 @@ int64_t hy_file_size(const hy_file *file);
 void hy_file_reserve(const hy_file *file, int64_t offset, int64_t bytes);
 void hy_file_read(const hy_file *file, int64_t offset, void *data, int64_t bytes);
 void hy_file_write(const hy_file *file, int64_t offset, const void *data, int64_t bytes);
+// Sends written bytes on their way to the disk, so that a later sync has less to wait for.
+void hy_file_begin_sync(const hy_file *file, int64_t offset, int64_t bytes);
 void hy_file_copy(const hy_file *from, const hy_file *to); // durably
 // These three also accept a file that is not open.
 bool hy_file_is_named(const hy_file *file); // its path still leads to it
