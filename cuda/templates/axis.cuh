@@ -66,7 +66,29 @@ HY_INLINE void fold_line(const hy_arguments &arguments, const Seat &seat, const 
     _Pragma("unroll 1") for (; number + (HY_ITEMS - 1) * STRIDE < end; number += HY_ITEMS * STRIDE)
         run_cells(number, true);
     if (HY_ITEMS > 1 && number < end) run_cells(number, false);
-    HY_EACH_FOLD(fold) folds.sums[fold].put_into(folds.tallies[fold]);
+}
+
+// For a team of one. Rounding the digits takes as long as a short line does, so it is left to the warps that
+// need it. For those this gives false.
+HY_INLINE bool write_plain_sums(const hy_arguments &arguments, const Seat &seat, int64_t group,
+                                const Folds &folds) {
+    double sums[HY_FOLD_TOTAL];
+    bool are_plain = !hy_keeps_tallies(&arguments);
+    HY_EACH_FOLD(fold)
+    if (hy_fold_adds(hy_folds[fold].kind))
+        are_plain &= hy_folds[fold].narrow && folds.sums[fold].find_plain_sum(sums[fold]);
+    if (!DigitSums::all_lanes(are_plain)) return false;
+    HY_EACH_FOLD(fold) {
+        const hy_fold_kind kind = hy_folds[fold].kind;
+        const hy_tally tally = folds.tallies[fold].tally;
+        if (seat.exists)
+            *hy_axis_result(&arguments, fold, group, seat.output) =
+                !hy_fold_adds(kind)   ? hy_tally_result(kind, tally)
+                : tally.value != 0    ? tally.value
+                : kind == HY_FOLD_SUM ? sums[fold]
+                                      : sums[fold] / tally.count;
+    }
+    return true;
 }
 
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
@@ -84,6 +106,8 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_LEAST_BLOCKS)
         group = line.group;
         HY_EACH_FOLD(fold) tallies[fold] = hy_axis_start(fold);
         fold_line(arguments, seat, line, folds);
+        if (HY_TEAM == 1 && write_plain_sums(arguments, seat, group, folds)) return;
+        HY_EACH_FOLD(fold) folds.sums[fold].put_into(tallies[fold]);
     }
 
     __shared__ hy_axis_tally shared[HY_TEAM][TEAMS];

@@ -20,14 +20,19 @@ struct Sizes {
         }
     }
 
+    bool are_finite() const { return high < 0x7F800000; }
+
     // Exponents, biased as a float64's.
     int largest() const { return __double2hiint(__int_as_float(high)) >> 20 & 0x7FF; }
     int least() const { return int(low >> (FRACTION + 1)) + REBIAS; }
 
-    // Whether all lie below this exponent, by no more than the span. It may say no at the ends of the range.
-    bool lie_below(int limit, int span) const {
+    // Whether all their bits lie in the two digits below this exponent, and 16 such have an exact plain sum.
+    // It may say no in doubt.
+    bool fit_below(int limit) const {
+        constexpr int in_digits = 2 * HY_DIGIT_BITS - FRACTION, in_sum = 52 - FRACTION - 4;
         const unsigned bound = unsigned(max(limit - REBIAS, 0)) << FRACTION;
-        return high < int(bound) && low >= 2 * (bound - (span << FRACTION));
+        return (high < max(int(bound), 1)) & (low >= 2 * (bound - (in_digits << FRACTION))) &
+               (high - int(low >> 1) < in_sum << FRACTION);
     }
 };
 
@@ -50,6 +55,10 @@ struct DigitSums {
             if (!isfinite(value)) special += value, value = 0;
             needed = max(needed, hy_digits_lowest(value));
         }
+        raise_to(needed);
+    }
+
+    void raise_to(int needed) {
         _Pragma("unroll 1") for (int shifts = min(needed - lowest, HY_DIGITS); shifts > 0; shifts--)
             HY_UNROLL for (int n = 0; n < HY_DIGITS; n++) digit[n] =
                 n + 1 < HY_DIGITS ? digit[n + 1] * 0x1p-26 : 0;
@@ -103,20 +112,26 @@ struct DigitSums {
     // The place of a bit, counted from the lowest digit's last.
     int place_of(int exponent) const { return exponent + 51 - lowest * HY_DIGIT_BITS; }
 
-    template <int COUNT> void take(float (&values)[COUNT], double &special) {
-        static_assert(COUNT <= 16 && HY_DIGIT_BITS == 26);
-        const Sizes sizes(values);
-        // For a few values, a quick test finds nearly all that the full one would.
-        if (COUNT <= 4 && all_lanes(sizes.lie_below(hy_digits_exponent_limit(lowest), 28)))
-            return split_sum<2>(values, hy_digits_scale(lowest));
-        if (sizes.largest() >= hy_digits_exponent_limit(lowest)) make_room(values, special);
+    template <int COUNT> void split_spread(const float (&values)[COUNT], Sizes sizes) {
         const int first = place_of(sizes.largest() + 4), last = place_of(sizes.least() - 23); // of their sum
-        if (COUNT > 4 && all_lanes(first - last < 53 && last >= 2 * HY_DIGIT_BITS))
-            split_sum<2>(values, hy_digits_scale(lowest));
-        else if (all_lanes(first - last < 53 && last >= HY_DIGIT_BITS && first < 2 * HY_DIGIT_BITS + 51))
+        if (all_lanes(first - last < 53 && last >= HY_DIGIT_BITS && first < 2 * HY_DIGIT_BITS + 51))
             split_sum<1>(values, hy_digits_scale(lowest));
         else
             split_any(values, hy_digits_scale(lowest));
+    }
+
+    template <int COUNT> void take(float (&values)[COUNT], double &special) {
+        static_assert(COUNT <= 16 && HY_DIGIT_BITS == 26);
+        const Sizes sizes(values);
+        auto fit = [&] { return all_lanes(sizes.fit_below(hy_digits_exponent_limit(lowest))); };
+        if (!fit()) {
+            if (!sizes.are_finite())
+                make_room(values, special);
+            else
+                raise_to(hy_digits_lowest(__int_as_float(sizes.high)));
+            if (!fit()) return split_spread(values, sizes);
+        }
+        split_sum<2>(values, hy_digits_scale(lowest));
     }
 
     // Without a sign, the upper halves of negative values lie above all others.
@@ -130,6 +145,13 @@ struct DigitSums {
             max(largest, __double2hiint(values[item]) & 0x7FFFFFFFu);
         if (largest >= limit) make_room(values, special);
         split_any(values, hy_digits_scale(lowest));
+    }
+
+    // Whether a float64 holds the sum of float32 values exactly, as it mostly does.
+    bool find_plain_sum(double &sum) const {
+        const double high = digit[3] + digit[2], whole = high + digit[1];
+        sum = whole * hy_from_bits(2 * hy_bits_of(1) - hy_bits_of(hy_digits_scale(lowest)));
+        return !digit[0] && !hy_sum_error(digit[3], digit[2]) && !hy_sum_error(high, digit[1]);
     }
 
     int64_t whole_digit(int n) const { return int64_t(digit[n] / unit_of(n)); }

@@ -36,6 +36,13 @@ static int64_t words_loaded(const hy_sweep *sweep) {
     return words;
 }
 
+// Such a sum tests the sizes of a thread's cells together, which takes as long as adding a few.
+static bool adds_float32_along_axes(const hy_sweep *sweep) {
+    bool adds = false;
+    HY_EACH (fold, sweep->folds) adds |= hy_fold_adds(fold->kind) && fold->type == HY_F32;
+    return adds && sweep->kind == HY_SWEEP_AXIS && !hy_is_labelled(&sweep->by);
+}
+
 // A GPU wants several loads in flight. A CPU wants several chains of dependent operations.
 static int choose_items(const hy_tiling *tiling) {
     const hy_sweep *sweep = tiling->sweep;
@@ -51,6 +58,7 @@ static int choose_items(const hy_tiling *tiling) {
     int items = tiling->shared_counts ? 8 : folds == 1 && tiling->cost < 10 ? 16 : 4;
     if (hy_is_labelled(&sweep->by)) items = 4;
     if (sweep->kind == HY_SWEEP_AXIS) items = HY_MIN(items, sweep->folds.at[0].type == HY_F32 ? 16 : 8);
+    if (items == 4 && words <= 4 && adds_float32_along_axes(sweep)) return 8;
     while (items > 1 && items * words > (items > 4 ? 16 : 40)) items /= 2;
     return items;
 }
@@ -106,8 +114,11 @@ static void share_outputs(hy_tiling *tiling) {
            (int64_t)tiling->items * teams.team * teams.parts >= 2 * hy_divide_up(along, groups))
         tiling->items /= 2;
     // A short formula waits for memory, and a longer one for its own results. Both need many warps.
-    if (tiling->cost < 64 && sweep->folds.count <= 3)
-        tiling->least_blocks = tiling->cost < 10 || sweep->folds.at[0].type == HY_F32 ? 4 : 3;
+    int sums = 0;
+    HY_EACH (fold, sweep->folds) sums += hy_fold_adds(fold->kind);
+    const bool is_light =
+        (tiling->cost < 10 || sweep->folds.at[0].type == HY_F32) && (sums < 2 || tiling->items < 8);
+    if (tiling->cost < 64 && sweep->folds.count <= 3) tiling->least_blocks = is_light ? 4 : 3;
     // The tallies of all parts must stay few.
     if (tiling->carries)
         tiling->parts = (int)HY_MAX(1, HY_MIN(teams.parts, ENOUGH_THREADS / tiling->outputs / groups));

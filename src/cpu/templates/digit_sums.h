@@ -33,13 +33,22 @@ HY_INLINE void hy_digit_sums_raise(hy_digit_sums *sums, hy_double_bits lowered) 
     sums->lowered = hy_bits_most(sums->lowered, lowered);
 }
 
-// Only its exponent is sure, which lies in the upper half of a lane: most CPUs have a maximum of such halves
-// in one instruction. As bits, sizes are in order, with infinity and NaN on top.
-HY_INLINE hy_double_bits hy_largest_size(const hy_doubles *values, int count, int step) {
-    hy_double_bits largest = {0};
-    _Pragma("GCC unroll 4") for (int n = 0; n < count; n++) largest =
-        hy_halves_most(largest, (hy_double_bits)values[n * step] & INT64_MAX);
-    return largest;
+// As bits, sizes are in order, with infinity and NaN on top. Only their upper halves are sure: most CPUs have
+// a maximum of such halves in one instruction.
+typedef struct {
+    hy_double_bits largest, least; // the least but for zeros, or a little less
+} hy_sizes;
+
+HY_INLINE hy_sizes hy_sizes_of(const hy_doubles *values, int count, int step) {
+    typedef HY_VECTOR(uint64_t, HY_SUM_LANES) wrapping;
+    const uint64_t sign = 1ULL << 63; // less a size, it gives the reverse order, with 0 at the bottom
+    hy_double_bits largest = {0}, reversed = INT64_MIN + largest;
+    _Pragma("GCC unroll 4") for (int n = 0; n < count; n++) {
+        const hy_double_bits size = (hy_double_bits)values[n * step] & INT64_MAX;
+        largest = hy_halves_most(largest, size);
+        reversed = hy_halves_most(reversed, (hy_double_bits)(sign - (wrapping)size));
+    }
+    return (hy_sizes){largest, (hy_double_bits)(sign - (wrapping)(reversed | UINT32_MAX))};
 }
 
 // Moves infinities and NaNs out of the values, and raises the digits to hold the rest.
@@ -51,7 +60,7 @@ HY_INLINE void hy_digit_sums_make_room(hy_digit_sums *sums, hy_doubles *values, 
             sums->special += hy_doubles_pick(finite, (hy_doubles){0}, *value);
             *value = hy_doubles_pick(finite, *value, (hy_doubles){0});
         }
-        largest = hy_largest_size(values, count, step);
+        largest = hy_sizes_of(values, count, step).largest;
     }
     // hy_digits_lowest, with the division as a product.
     hy_double_bits top = ((largest >> 52) + 51) * (65536 / HY_DIGIT_BITS + 1) >> 16;
@@ -79,12 +88,34 @@ HY_INLINE bool hy_digit_sums_split(hy_digit_sums *restrict sums, int top, int bo
     return hy_any_lane(left << 1 != 0);
 }
 
+// Whether up to 128 such float32 values have an exact plain sum, within the two highest digits.
+HY_INLINE bool hy_sizes_are_alike(hy_sizes sizes, hy_doubles scale) {
+    return !hy_any_lane((sizes.largest - sizes.least >= 21LL << 52) |
+                        ((hy_doubles)sizes.least * scale < 0x1p-3));
+}
+
+// Their sum, less the highest digits, is the next digit.
+HY_INLINE void hy_digit_sums_split_sum(hy_digit_sums *restrict sums, const hy_doubles *restrict values,
+                                       int count, int step, hy_doubles scale) {
+    hy_doubles highest = {0}, sum = {0};
+    _Pragma("GCC unroll 4") for (int n = 0; n < count; n++) {
+        highest += hy_doubles_trunc(values[n * step] * scale);
+        sum += values[n * step];
+    }
+    sums->digit[HY_DIGITS - 1] += highest;
+    sums->digit[HY_DIGITS - 2] += (sum * scale - highest) * HY_DIGIT_BASE;
+}
+
 // Takes vectors that lie `step` apart, and overwrites them. The caller counts them.
 HY_INLINE void hy_digit_sums_take(hy_digit_sums *restrict sums, bool narrow, hy_doubles *restrict values,
                                   int count, int step) {
-    hy_double_bits largest = hy_largest_size(values, count, step);
-    if (hy_any_lane(~((hy_doubles)largest * hy_digit_sums_scale(sums) < HY_DIGIT_BASE)))
-        hy_digit_sums_make_room(sums, values, count, step, largest);
+    const hy_sizes sizes = hy_sizes_of(values, count, step);
+    if (hy_any_lane(~((hy_doubles)sizes.largest * hy_digit_sums_scale(sums) < HY_DIGIT_BASE)))
+        hy_digit_sums_make_room(sums, values, count, step, sizes.largest);
+    if (narrow && hy_sizes_are_alike(sizes, hy_digit_sums_scale(sums))) {
+        hy_digit_sums_split_sum(sums, values, count, step, hy_digit_sums_scale(sums));
+        return;
+    }
     // A float32 that reaches the highest digit fits two, and a float64 three.
     const int usual = narrow ? 2 : 1;
     if (hy_digit_sums_split(sums, HY_DIGITS - 1, usual, values, count, step, hy_digit_sums_scale(sums)))

@@ -30,10 +30,13 @@ HY_INLINE hy_axis_tally *hy_kept_tally(const hy_arguments *arguments, int fold, 
     return (hy_axis_tally *)arguments->partials + (number * HY_FOLD_TOTAL + fold) * HY_PARTS + part;
 }
 
+HY_INLINE double *hy_axis_result(const hy_arguments *arguments, int fold, int64_t group, int64_t output) {
+    return (double *)arguments->word[HY_RESULT_WORDS + fold].bits + hy_result_place(group, output);
+}
+
 HY_INLINE void hy_axis_write(const hy_arguments *arguments, int fold, int64_t group, int64_t output,
                              hy_axis_tally tally) {
-    ((double *)arguments->word[HY_RESULT_WORDS + fold].bits)[hy_result_place(group, output)] =
-        hy_axis_tally_result(hy_folds[fold].kind, tally);
+    *hy_axis_result(arguments, fold, group, output) = hy_axis_tally_result(hy_folds[fold].kind, tally);
 }
 
 // Writes the result, or adds to the tally that is kept.
