@@ -169,7 +169,7 @@ def test_a_running_sum_forgets_a_huge_value(hyapp):
 
 
 def test_running_sums_of_float32_are_exact_whatever_turns_up_on_the_way(hyapp):
-    """The first 64 lines have values of one size, which a GPU adds in a quicker way."""
+    """A GPU adds values of like sizes in a quicker way, which must end where they are not."""
     x = (1 + random.random((400, 130))).astype(np.float32)
     x[50:60, 3] = x[:, 5] = np.nan
     x[100:140, 7] = 0

@@ -30,6 +30,21 @@ typedef int hy_int; // a twin, as kernel/wholes.h has them
 #define HY_PICK(function) function
 #define HY_UNIFORM(key, tick, cell, half) hy_uniform(key, tick, (int64_t)(cell), half)
 
+// The compiler knows nothing of what this gives, so it cannot lift it out of a loop, or derive it anew.
+HY_INLINE int opaque(int value) {
+#ifdef __CUDA_ARCH__
+    asm volatile("" : "+r"(value));
+#endif
+    return value;
+}
+
+// Knuth's TwoSum: gives what the term lost.
+HY_INLINE double absorb(double &term, double value) {
+    double sum = term + value, part = sum - term, lost = (term - (sum - part)) + (value - part);
+    term = sum;
+    return lost;
+}
+
 HY_INLINE int hy_saturate(int whole) { return max(-(1 << 30), min(whole, 1 << 30)); }
 HY_INLINE unsigned hy_low_bits(double whole) { return __double2loint(whole + 0x1.8p52); }
 

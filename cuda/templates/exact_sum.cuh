@@ -47,13 +47,6 @@ template <int COLUMNS> struct WideIntegers {
 struct Terms {
     double term[3] = {};
 
-    // Knuth's TwoSum: gives what the term lost.
-    static double absorb(double &term, double value) {
-        double sum = term + value, part = sum - term, lost = (term - (sum - part)) + (value - part);
-        term = sum;
-        return lost;
-    }
-
     // Leaves in `values` what the terms lost, and is true if in any thread that is not all zeros.
     template <int COUNT> bool take(double (&values)[COUNT]) {
         int largest = 0;

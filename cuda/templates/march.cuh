@@ -26,13 +26,14 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
 // Each step has folds of its own, and margins do not count.
 #define HY_FOLD(type, fold, value, selected)                                                                 \
     folds.template take<LEVEL / HY_STEP_LEVELS *(HY_FOLD_TOTAL / HY_DEPTH) + fold, HY_HEIGHT * HY_WIDTH>(    \
-        row * HY_WIDTH + column, value, (selected) && HY_EXISTS, spot.flat<SIDES>())
+        row * HY_WIDTH + column, value, (selected) && counts(t - lag, row, column), spot.flat<SIDES>())
 
 template <int SIDES> struct March {
     const hy_arguments &arguments;
     const Position p;
     Rings<HY_VERSION_TOTAL> rings;
     Folds folds;
+    unsigned owned; // a bit for each of the thread's cells that is no margin
 
     // The planes of a stencil of reach 1. In a plane few tiles have points, and their code is long.
     static constexpr int UNROLL = HY_AXES == 3 || (HY_AXES == 2 && !(SIDES & POINTS)) ? 3 : 1;
@@ -42,6 +43,20 @@ template <int SIDES> struct March {
     template <class Body> void each_cell(Body body) {
         HY_UNROLL for (int row = 0; row < HY_HEIGHT; row++)
             HY_UNROLL for (int column = 0; column < HY_WIDTH; column++) body(row, column);
+    }
+
+    // Left to itself, the compiler would compare the indices again for each cell and step.
+    void find_owned() {
+        unsigned bits = 0;
+        each_cell([&](int row, int column) {
+            bits |= p.owns(p.top, p.y + row, p.x + column) << (row * HY_WIDTH + column);
+        });
+        owned = opaque(bits);
+    }
+
+    bool counts(int plane, int row, int column) const {
+        const unsigned bits = opaque(unsigned(plane - p.top) < unsigned(p.bottom - p.top) ? owned : 0);
+        return bits >> (row * HY_WIDTH + column) & 1;
     }
 
     template <int LEVEL> void compute(int t, int row, int column) {
@@ -136,6 +151,7 @@ template <int SIDES> struct March {
 
     void run() {
         const int first = p.top - HY_LEAD;
+        if (HY_FOLD_TOTAL) find_owned();
         each_loaded<true>([&](auto &loaded) { loaded.template load_only_plane<SIDES>(arguments, p); });
         _Pragma("unroll 1") for (int t = first; t < first + HY_AHEAD - 1; t++) fetch(t);
         _Pragma("unroll 1") for (int t = first; t < p.bottom + HY_TRAIL; t += UNROLL)
@@ -198,6 +214,14 @@ constexpr int own_versions() {
     return count;
 }
 
+constexpr bool are_sides_fixed() {
+    for (const hy_march_array &array : hy_arrays)
+        for (int axis = HY_Z; axis <= HY_X; axis++)
+            if (array.boundary[axis][0] != HY_BOUNDARY_FIXED || array.boundary[axis][1] != HY_BOUNDARY_FIXED)
+                return false;
+    return true;
+}
+
 extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     Position p = locate_thread(arguments);
@@ -209,18 +233,19 @@ extern "C" __global__ void __launch_bounds__(HY_THREADS, HY_BLOCKS)
         if (has_points) return March<ALL_SIDES | regions | points>{arguments, p, {}}.run();
 
     // Most tiles need few checks: none with up to two axes, and with three those along x, where a large share
-    // of them touch a side. A tile stays with one kernel body: handing the rings from one loop to another
-    // makes NVRTC's time explode with the depth. So does a second body with folds, and with many fields it
-    // doubles a time that is long already.
+    // of them touch a side. But if all sides are fixed, one check costs as much as all. A tile stays with one
+    // kernel body: handing the rings from one loop to another makes NVRTC's time explode with the depth. So
+    // does a second body with sums, and with many fields it doubles a time that is long already.
     constexpr bool wraps = hy_periodic[HY_Z] && hy_periodic[HY_X] && (HY_AXES == 2 || hy_periodic[HY_Y]) &&
                            hy_extent[HY_X] % HY_PACK == 0;
-    constexpr bool all_alike = (wraps && !sparse) || HY_FOLD_TOTAL || (HY_AXES == 3 && own_versions() > 16);
+    constexpr bool all_alike = (wraps && !sparse) || SUMS || (HY_AXES == 3 && own_versions() > 16);
+    constexpr bool checks_x = HY_AXES == 3 && !(are_sides_fixed() && hy_extent[HY_X] > 7 * hy_tile[HY_X]);
     const int left = p.tile_x - LEFT_MARGIN;
     const bool touches =
         (HY_AXES > 1 && touches_side<HY_Z>(p.top - hy_margin[HY_Z][0], p.bottom + hy_margin[HY_Z][1])) ||
-        (HY_AXES == 3 ? p.touches_y : touches_side<HY_X>(left, left + hy_padded[HY_X]));
+        p.touches_y || (!checks_x && touches_side<HY_X>(left, left + hy_padded[HY_X]));
     if (all_alike || has_points || (regions && block_meets_regions(p)) || (touches && !wraps))
         March<ALL_SIDES | sparse>{arguments, p, {}}.run();
     else if constexpr (!all_alike)
-        March<wraps ? ALL_SIDES : HY_AXES == 3 ? 1 << HY_X : 0>{arguments, p, {}}.run();
+        March<wraps ? ALL_SIDES : checks_x ? 1 << HY_X : 0>{arguments, p, {}}.run();
 }

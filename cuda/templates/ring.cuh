@@ -59,12 +59,16 @@ template <int VERSION> struct Ring {
         HY_UNROLL for (int n = 0; n < HY_PACK; n++) at(age, row, pack * HY_PACK + n) = cells.cell[n];
     }
 
+    // What is known stays apart from the rest of an address, so that it goes into the instruction.
+    static Cells &in_shared(int known_bytes, int number) {
+        return *(Cells *)((char *)((Cells *)shared + number) + known_bytes);
+    }
+
     // In shared memory, after the borders.
     static Cells &fetched(int t, int row, int pack) {
         constexpr int offset = version.offset + 2 * SHARED_ROWS * HY_WARPS * 32 * HY_WIDTH * sizeof(Real);
-        return ((Cells *)(shared +
-                          offset))[(((t & (HY_AHEAD - 1)) * HY_HEIGHT + row) * PACKS + pack) * 32 * HY_WARPS +
-                                   threadIdx.x];
+        return in_shared(offset + (row * PACKS + pack) * HY_THREADS * sizeof(Cells),
+                         (t & (HY_AHEAD - 1)) * (HY_HEIGHT * PACKS * HY_THREADS) + threadIdx.x);
     }
 
     // Whether a rank holds only its block of the array along this axis, with the ghost cells that the margin
@@ -99,12 +103,15 @@ template <int VERSION> struct Ring {
             if (only_needed && !ONE_ROW && rows < hy_padded[HY_Y] &&
                 unsigned(p.y + row - p.tile_y + above) >= rows)
                 continue;
-            int line = held<SIDES, HY_Y>(p.y + row, p.tile_y, p.last_row + 1) * ROW_STRIDE;
+            const int known = checks(SIDES, HY_Y) || IN_BLOCK<HY_Y> ? 0 : row; // as in in_shared
+            const int line = held<SIDES, HY_Y>(p.y + row - known, p.tile_y, p.last_row + 1) * ROW_STRIDE;
             HY_UNROLL for (int column = 0; column < (ONE_COLUMN ? 1 : HY_WIDTH); column += RUN<SIDES>) {
                 int x = held<SIDES, HY_X>(p.x + column, p.tile_x, p.right);
                 if (IN_BLOCK<HY_X>) x &= -RUN<SIDES>;
-                move(row, column, (const Pack<Stored, RUN<SIDES>> *)(plane + (line + x * CELL_STRIDE)),
-                     &fetched(t, row, column / HY_PACK).cell[column % HY_PACK]);
+                move(
+                    row, column,
+                    (const Pack<Stored, RUN<SIDES>> *)(plane + (line + x * CELL_STRIDE) + known * ROW_STRIDE),
+                    &fetched(t, row, column / HY_PACK).cell[column % HY_PACK]);
             }
         }
     }
@@ -166,9 +173,8 @@ template <int VERSION> struct Ring {
     static Cells &shared_cells(int side, int warp, int row, int pack) {
         constexpr int offset = version.offset;
         int kept = row < DOWN ? row : row - (HY_HEIGHT - SHARED_ROWS);
-        return ((Cells *)(shared +
-                          offset))[(((side * HY_WARPS + warp) * SHARED_ROWS + kept) * PACKS + pack) * 32 +
-                                   threadIdx.x % 32];
+        return in_shared(offset + (kept * PACKS + pack) * 32 * sizeof(Cells),
+                         (side * HY_WARPS + warp) * (SHARED_ROWS * PACKS * 32) + threadIdx.x % 32);
     }
 
     void swap_columns(int age, int row) {

@@ -42,10 +42,15 @@ HY_INLINE void hy_store(const hy_lines *lines, int64_t index, double result) {
 
 #include "kernel/templates/sliding.h"
 
-// While float32 values are of like sizes, a float64 holds their sum exactly, and needs no digits.
+__noinline__ double mean_of_two(double sum, double rest, int count) {
+    return hy_digits_round(HY_FOLD_MEAN, sum, 0, rest, 1, count);
+}
+
+// Unless the sizes of float32 values lie very far apart, two float64 hold their sum exactly, and digits would
+// drop nothing of it.
 struct PlainSum {
-    static constexpr int STEPS = 8;
-    double sum = 0;
+    static constexpr int STEPS = 16;
+    double sum = 0, rest = 0;
     int numbers = 0, cells = 0; // the others are NaN
     int high = 0;               // as in Sizes, of all that have entered
     unsigned low = ~0u;
@@ -58,20 +63,23 @@ struct PlainSum {
             high = __float_as_int(fmaxf(__int_as_float(high), fabsf(values[n])));
             low = min(low, 2 * __float_as_uint(values[n]) - 1);
         }
-        return high < 0x7F800000 && (high >> 23) - int(low >> 24) + (32 - __clz(length)) <= 53 - 24;
+        return high < 0x7F800000 && (high >> 23) - int(low >> 24) + (32 - __clz(length)) <= 78 - 24;
     }
 
     void exchange(float leaving, float entering) {
-        sum -= leaving == leaving ? leaving : 0.0f;
-        sum += entering == entering ? entering : 0.0f;
+        const double lost = absorb(sum, leaving == leaving ? -leaving : 0.0f) + rest;
+        const double all_lost = lost + absorb(sum, entering == entering ? entering : 0.0f);
+        rest = absorb(sum, all_lost);
         numbers += (entering == entering) - (leaving == leaving);
     }
 
-    // A quotient by a count lies far from a tie, so one correction rounds it as a division would.
+    // A quotient of one float64 by a count lies far from a tie, so one correction rounds it as a division
+    // would.
     double result() {
         const int count = HY_SKIPS_NAN ? numbers : cells;
         if (HY_SLIDE_KIND == HY_SLIDE_SUM) return numbers == count ? sum : HY_NAN;
         if (count != divisor) divisor = count, inverse = 1.0 / max(count, 1);
+        if (rest != 0 && numbers == count) return mean_of_two(sum, rest, count);
         const double first = sum * inverse, mean = fma(fma(-first, count, sum), inverse, first);
         return numbers == count && count ? mean : HY_NAN;
     }
@@ -82,8 +90,8 @@ struct PlainLine {
     const float *values; // at step 0
     double *results;
     int64_t stride;
-    int length, steps;
-    int first_held, end_held; // the steps whose values exist
+    int length, steps, most_steps; // of any line
+    int first_held, end_held;      // the steps whose values exist
 };
 
 // Gives the number of results that plain sums would do for. The values of the next steps are on their way
@@ -121,12 +129,14 @@ __noinline__ int slide_plainly(PlainLine line) {
         }
         return true;
     };
-    int step = 0;
-    _Pragma("unroll 1") for (; step < line.steps; step += STEPS) {
+    int done = 0;
+    _Pragma("unroll 1") for (int step = 0; step < line.most_steps; step += STEPS) {
+        __syncthreads(); // memory is faster if a block's warps take a row together
+        if (done < step || step >= line.steps) continue;
         const bool inner = step - line.length >= line.first_held && step + 2 * STEPS <= line.end_held;
-        if (!(inner ? take_steps(step, true) : take_steps(step, false))) break;
+        if (inner ? take_steps(step, true) : take_steps(step, false)) done += STEPS;
     }
-    return max(step - (line.length - 1), 0);
+    return max(done - (line.length - 1), 0);
 }
 
 HY_INLINE PlainLine plain_line_of(const hy_lines &lines) {
@@ -140,11 +150,12 @@ HY_INLINE PlainLine plain_line_of(const hy_lines &lines) {
             lines.strides[0],
             int(length),
             int(steps),
+            int(arguments->chunk + length - 1),
             int(max(-entering, 0LL)),
             int(min(hy_length[HY_SLIDE_AXIS] - entering, steps))};
 }
 
-extern "C" __global__ void __launch_bounds__(HY_THREADS, 3)
+extern "C" __global__ void __launch_bounds__(HY_THREADS, 2)
     hy_entry_point(const __grid_constant__ hy_arguments arguments) {
     const int64_t number = (int64_t)blockIdx.x * HY_THREADS + threadIdx.x;
     if (number >= arguments.pieces) return;

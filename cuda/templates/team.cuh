@@ -69,12 +69,6 @@ HY_INLINE unsigned load_and_acquire(const unsigned *word) {
     asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
     return value;
 }
-
-// The compiler cannot lift what follows from it out of a loop, where it would hold registers all the time.
-HY_INLINE int opaque(int value) {
-    asm volatile("" : "+r"(value));
-    return value;
-}
 #endif
 
 HY_INLINE Scratch &scratch() { return *(Scratch *)block_memory; }

@@ -112,7 +112,6 @@ static unsigned __ballot_sync(unsigned, bool truth) {
 
 // What cuda/templates/team.cuh writes in PTX.
 static void add_and_release(unsigned *word) { ++*word; }
-static int opaque(int value) { return value; }
 
 static unsigned load_and_acquire(const unsigned *word) {
     static unsigned asked;
