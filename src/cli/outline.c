@@ -1,6 +1,7 @@
 #include "cli/outline.h"
 
 #include "array/memory.h"
+#include "cli/arithmetic.h"
 #include "cli/halos.h"
 #include "cli/solves.h"
 #include "ir/gradient.h"
@@ -139,8 +140,10 @@ static void print_stage(const hy_stages *stages, int id, int depth) {
     print_routine(ready->body.routine && ready->body.routine->count ? &ready->body : &ready->monitor,
                   &ready->marches.full.plan);
     if (ready->farm.together) print_resident(ready->farm.together, "one task at a time");
-    if (!print_resident(&ready->rounds.resident, stage->kind == HY_STAGE_REPEAT ? "not in one kernel" : NULL))
+    if (!print_resident(&ready->residence.resident,
+                        stage->kind == HY_STAGE_REPEAT ? "not in one kernel" : NULL))
         print_fusion(&ready->marches.full.plan);
+    if (stage->kind == HY_STAGE_STENCIL) hy_arithmetic_outline(stage, &ready->marches.full.plan);
     printf("\n");
     print_transforms(ready->body.routine && ready->body.routine->count ? &ready->body : &ready->monitor,
                      2 * depth + 2);

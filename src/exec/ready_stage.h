@@ -26,14 +26,14 @@ typedef struct {
 typedef struct {
     hy_resident resident;             // with a kernel, if that takes the stage's steps
     char *histories, *host_histories; // the rows of one launch
-} hy_rounds;
+} hy_residence;
 
 typedef struct hy_ready_stage {
     const hy_stage *stage;
     hy_progress *progress;
     hy_ready_routine body, before, monitor;
     hy_marches marches;
-    hy_rounds rounds;
+    hy_residence residence;
     bool first_sweep_done; // of a reduce, by the stage before it; a resumed run does it again
     hy_pause_timer timer;
     const char *task_table; // of a map: its path in the output

@@ -3,9 +3,11 @@
 #include "base/clock.h"
 #include "exec/history.h"
 #include "exec/probe.h"
-#include "exec/rounds.h"
+#include "exec/residence.h"
 #include "exec/solve.h"
 #include "exec/stepping.h"
+
+#include <string.h>
 
 static void prepare_routine(hy_stages *stages, const hy_stage *stage, hy_ready_routine *ready,
                             const hy_routine *routine) {
@@ -42,6 +44,10 @@ static void run_body(hy_stages *stages, hy_ready_stage *ready) {
     hy_routine_run_supervised(&ready->body,
                               &(hy_supervision){ready->progress, &stages->pauses, &stages->state,
                                                 ready->task_table, stages->output});
+    // A fold may have taken the place of a store that was to be skipped.
+    if (ready->stage->kind == HY_STAGE_REDUCE && !stages->runtime->process->ended)
+        memset(stages->state.stores_done, 0,
+               (size_t)stages->runtime->program->arrays.count * sizeof *stages->state.stores_done);
 }
 
 typedef struct {
@@ -162,7 +168,7 @@ void hy_stages_prepare(hy_stages *stages, hy_runtime *runtime) {
             if (hy_runs_here(program, stages->of_tasks, ready->stage->id) &&
                 (ready->stage->kind == HY_STAGE_STENCIL ? stencils : !stencils && ready->stage->round.count))
                 prepare_marches(stages, ready);
-    hy_rounds_prepare(stages);
+    hy_residence_prepare(stages);
     hy_histories_prepare(stages);
     hy_buffer_sets_reserve(&stages->sets, runtime->arrays);
 }

@@ -1,7 +1,7 @@
 #include "exec/stepping.h"
 
 #include "exec/history.h"
-#include "exec/rounds.h"
+#include "exec/residence.h"
 
 #include <inttypes.h>
 
@@ -139,12 +139,12 @@ static int64_t next_look(const hy_stages *stages, const hy_ready_stage *ready, b
 bool hy_steps_take_resident(hy_stages *stages, hy_ready_stage *ready) {
     const hy_process *process = stages->runtime->process;
     const bool has_period = !ready->stage->stepping.snapshot_when.ops.count; // else the kernel tests that
-    if (!hy_rounds_can_run(stages, ready)) return false;
+    if (!hy_residence_can_run(stages, ready)) return false;
     hy_trails_settle(stages->runtime, NULL);
     while (!process->ended) {
         bool until_fails;
         hy_ready_stage *stopped =
-            hy_rounds_run(stages, ready, next_look(stages, ready, has_period), &until_fails);
+            hy_residence_run(stages, ready, next_look(stages, ready, has_period), &until_fails);
         if (!stopped) return !hy_process_agree(stages->runtime->process);
         set_step(stages->runtime, stopped->progress, stopped->progress->steps - 1);
         if (until_fails) test_until(stages, stopped);

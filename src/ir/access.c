@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
-hy_access hy_access_own(int array_axes, int space_axes, unsigned skipped) {
+hy_access hy_access_own(int axes) {
     hy_access access = {0};
-    for (int own = array_axes - 1, axis = -1; own >= 0; axis--)
-        if (!skipped || !(skipped >> (space_axes + axis) & 1)) access.index[own--].axis = (int8_t)axis;
+    for (int own = 0; own < axes; own++) access.index[own].axis = (int8_t)(own - axes);
     return access;
 }
 

@@ -17,8 +17,7 @@ typedef struct {
     hy_index index[HY_MAX_AXES];
 } hy_access;
 
-// The cell's own element. The array lacks the axes that have a bit in `skipped`, of a space of `space_axes`.
-hy_access hy_access_own(int array_axes, int space_axes, unsigned skipped);
+hy_access hy_access_own(int axes); // the cell's own element
 
 // These count the axes of the space that the cell lies in.
 int hy_access_offset(const hy_access *access, int space_axes, int axis);

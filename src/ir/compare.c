@@ -141,7 +141,8 @@ static void follow_stage(walk *w, const hy_stage *own, const hy_stage *other) {
         const hy_round_sweep *a = &own->round.at[n], *b = &other->round.at[n];
         follow_sweep(w, a->sweep, b->sweep);
         for (int k = 0; require(w, a->arguments.count == b->arguments.count) && k < a->arguments.count; k++)
-            if (follow_code(w, a->arguments.at[k].code, b->arguments.at[k].code) && a->role == HY_ROLE_LISTS)
+            if (follow_code(w, a->arguments.at[k].code, b->arguments.at[k].code) &&
+                a->role == HY_ROLE_PRECEDES)
                 note(w, HY_OTHER_PLAN);
     }
 }

@@ -82,7 +82,7 @@ typedef enum {
     HY_SWEEP_SLIDING,   // stores the reduction of a window around each cell, as its `sliding` says
 } hy_sweep_kind;
 
-typedef struct {
+typedef struct hy_sweep {
     hy_shape shape;
     hy_box cells;          // those that it computes
     unsigned reduced_axes; // a bit for each axis that the folds run along; 0 if they give scalars
@@ -103,6 +103,7 @@ typedef struct {
     const struct hy_sliding *sliding;       // see sliding.h
     // Passes set these:
     HY_LIST(hy_lookup) lookups;
+    HY_LIST(const struct hy_sweep *) by_planes; // if any, a GPU's march takes these in its place
     bool spans_steps; // its steps depend on each other only if they write the same cell, so a launch may take
                       // several
     bool is_cached;   // it runs again only if what it reads has changed
@@ -289,10 +290,10 @@ typedef struct {
     const hy_sweep *sweep;
     HY_LIST(hy_stage_arguments) arguments;
     enum {
-        HY_ROLE_MARCHES, // with `points`, it stands for their reads or writes
-        HY_ROLE_LISTS,   // the cells of some points, before a pass
-        HY_ROLE_FEEDS,   // computes the amounts of its `points` before a pass, for each of the steps
-        HY_ROLE_TRAILS,  // runs after the pass, on the samples
+        HY_ROLE_MARCHES,  // with `points`, it stands for their reads or writes
+        HY_ROLE_PRECEDES, // runs before a pass: it lists the cells of points, or computes an invariant
+        HY_ROLE_FEEDS,    // computes the amounts of its `points` before a pass, for each of the steps
+        HY_ROLE_TRAILS,   // runs after the pass, on the samples
     } role;
     const hy_points *points;
 } hy_round_sweep;

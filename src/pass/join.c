@@ -1,6 +1,6 @@
 // A reduce often reads what the stage before it has just written, as a dot product reads a matrix product.
+#include "ir/splice.h"
 #include "pass/pass.h"
-#include "pass/splice.h"
 
 static bool can_join(const hy_sweep *writing, const hy_sweep *folding) {
     if (!writing || !folding || hy_code_uses(&folding->code, HY_OP_STORE) ||

@@ -2,7 +2,7 @@
 // the owners send those cells, and the sweep loads them as it does any other array.
 #include "pass/lookups.h"
 
-#include "pass/splice.h"
+#include "ir/splice.h"
 #include "plan/footprint.h"
 
 // So many cells of a box cost as much as one of a list: to route, and to send once it is routed.

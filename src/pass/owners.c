@@ -1,8 +1,8 @@
 // A few writes that depend only on what all ranks can keep need no messages: each owner computes them for
 // itself.
 #include "grid/layout.h"
+#include "ir/splice.h"
 #include "pass/pass.h"
-#include "pass/splice.h"
 #include "plan/footprint.h"
 
 enum { MOST_WRITES = 1 << 13 };

@@ -48,9 +48,10 @@ bool hy_is_steady(const hy_program *program, const hy_stage *stage, int array) {
     return steady;
 }
 
-static bool is_footprint_word(const hy_sweep *sweep, int id) {
+bool hy_is_footprint_word(const hy_sweep *sweep, int argument) {
     HY_EACH (operand, sweep->operands)
-        if (operand->indexing && id >= operand->footprint && id < operand->footprint + HY_FOOTPRINT_WORDS)
+        if (operand->indexing && argument >= operand->footprint &&
+            argument < operand->footprint + HY_FOOTPRINT_WORDS)
             return true;
     return false;
 }
@@ -63,33 +64,35 @@ static bool slot_is_steady(const hy_stage *stage, int slot) {
                                           : slot != HY_SLOT_STEP;
 }
 
-static bool arguments_are_steady(const hy_stage *stage, const hy_code *arguments, const bool *used,
-                                 hy_arena *scratch) {
-    bool *needed = HY_NEW(scratch, bool, arguments->ops.count);
+static bool argument_is_steady(const hy_stage *stage, const hy_code *arguments, int id) {
+    hy_arena scratch = {0};
+    bool *needed = HY_NEW(&scratch, bool, arguments->ops.count), steady = true;
     for (int n = 1; n < arguments->ops.count; n++)
-        needed[n] = hy_code_op(arguments, n)->opcode == HY_OP_STORE && used[hy_code_op(arguments, n)->id];
+        needed[n] = hy_code_op(arguments, n)->opcode == HY_OP_STORE && hy_code_op(arguments, n)->id == id;
     hy_code_mark_needed(arguments, needed);
     for (int n = 1; n < arguments->ops.count; n++) {
         const hy_op *op = hy_code_op(arguments, n);
-        if (needed[n] && op->opcode == HY_OP_SCALAR && !slot_is_steady(stage, op->id)) return false;
+        steady &= !needed[n] || op->opcode != HY_OP_SCALAR || slot_is_steady(stage, op->id);
     }
-    return true;
+    hy_arena_free(&scratch);
+    return steady;
+}
+
+bool hy_input_is_steady(const hy_program *program, const hy_stage *stage, const hy_sweep *sweep,
+                        const hy_op *op) {
+    if (op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER)
+        return hy_is_steady(program, stage, sweep->operands.at[op->id].array);
+    return op->opcode != HY_OP_SCALAR || hy_is_footprint_word(sweep, op->id) ||
+           argument_is_steady(stage, &sweep->arguments, op->id);
 }
 
 bool hy_values_are_steady(const hy_program *program, const hy_stage *stage, const hy_sweep *sweep,
                           bool *wanted) {
-    hy_arena scratch = {0};
-    bool *used = HY_NEW(&scratch, bool, sweep->argument_count), steady = true;
     hy_code_mark_needed(&sweep->code, wanted);
-    for (int n = 1; n < sweep->code.ops.count && steady; n++) {
-        const hy_op *op = hy_code_op(&sweep->code, n);
-        if (wanted[n] && op->opcode == HY_OP_SCALAR) used[op->id] = !is_footprint_word(sweep, op->id);
-        if (wanted[n] && (op->opcode == HY_OP_LOAD || op->opcode == HY_OP_GATHER))
-            steady = hy_is_steady(program, stage, sweep->operands.at[op->id].array);
-    }
-    steady = steady && arguments_are_steady(stage, &sweep->arguments, used, &scratch);
-    hy_arena_free(&scratch);
-    return steady;
+    for (int n = 1; n < sweep->code.ops.count; n++)
+        if (wanted[n] && !hy_input_is_steady(program, stage, sweep, hy_code_op(&sweep->code, n)))
+            return false;
+    return true;
 }
 
 int hy_add_hidden_field(const hy_pass_context *context, const hy_stage *stage, hy_type type, hy_shape shape) {

@@ -12,7 +12,9 @@ typedef struct {
 typedef void hy_pass(const hy_pass_context *context);
 
 hy_pass hy_fuse_transforms; // formulas move into the sweeps of transforms, which cannot run without this
+hy_pass hy_fold_in_place;   // `m = mean(x)` along an axis needs no temporary
 hy_pass hy_list_rounds; // so that a march can take the sweeps of several stages, and sources and receivers
+hy_pass hy_keep_partial_sums; // a march adds the planes of a box as they arrive
 // Within repeats:
 hy_pass hy_postpone_stores; // `x += alpha * p` waits for a later loop that reads `p` anyway
 hy_pass hy_join_reduces;    // a reduce's folds move into the sweep before it
@@ -38,8 +40,12 @@ const hy_sweep *hy_sweep_of(const hy_action *action,
 bool hy_stage_runs_once(const hy_stage *stage);  // a loop, or one step that nothing watches
 // Whether an array keeps its values through the stage's steps, or else through the rounds around it.
 bool hy_is_steady(const hy_program *program, const hy_stage *stage, int array);
+// The same for what one operation of a sweep of the stage takes from an array or from the host.
+bool hy_input_is_steady(const hy_program *program, const hy_stage *stage, const hy_sweep *sweep,
+                        const hy_op *op);
 // The same for the `wanted` values of a sweep of the stage. It marks what those need, too.
 bool hy_values_are_steady(const hy_program *program, const hy_stage *stage, const hy_sweep *sweep,
                           bool *wanted);
 
+bool hy_is_footprint_word(const hy_sweep *sweep, int argument);
 int hy_add_hidden_field(const hy_pass_context *context, const hy_stage *stage, hy_type type, hy_shape shape);

@@ -1,6 +1,6 @@
 #include "pass/passage.h"
 
-#include "pass/splice.h"
+#include "ir/splice.h"
 
 int hy_add_array_like(hy_program *program, int model, bool is_virtual, hy_arena *arena) {
     const hy_array *other = program->arrays.at[model];

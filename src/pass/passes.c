@@ -11,11 +11,17 @@ static const struct {
     const char *name;
     hy_pass *run;
 } passes[] = {
-    {"fuse transforms", hy_fuse_transforms},     {"list rounds", hy_list_rounds},
-    {"postpone stores", hy_postpone_stores},     {"join reduces", hy_join_reduces},
-    {"share copies", hy_share_copies},           {"wrap remainders", hy_wrap_remainders},
-    {"scatter on owners", hy_scatter_on_owners}, {"keep coarse grids whole", hy_keep_coarse_grids_whole},
+    {"fuse transforms", hy_fuse_transforms},
+    {"fold in place", hy_fold_in_place},
+    {"list rounds", hy_list_rounds},
+    {"postpone stores", hy_postpone_stores},
+    {"join reduces", hy_join_reduces},
+    {"share copies", hy_share_copies},
+    {"wrap remainders", hy_wrap_remainders},
+    {"scatter on owners", hy_scatter_on_owners},
+    {"keep coarse grids whole", hy_keep_coarse_grids_whole},
     {"gather by lookup", hy_gather_by_lookup},
+    {"keep partial sums", hy_keep_partial_sums},
 };
 
 static void find_sole_uses(const hy_program *program, hy_arena *arena) {

@@ -2,8 +2,8 @@
 // them. Nothing in a step waits for a receiver, so the march only samples its cells, and it runs afterwards.
 #include "pass/points.h"
 
+#include "ir/splice.h"
 #include "pass/lookups.h"
-#include "pass/splice.h"
 #include "plan/footprint.h"
 #include "plan/march_tables.h"
 
@@ -220,7 +220,7 @@ static void add_source(arranger *a, hy_round_sweep own) {
     const bool spans_steps = writes < FEW_WRITES;
     wanted.amounts = add_field_per_rank(a, spans_steps ? HY_MOST_STEPS * writes : writes);
     const hy_points *points = add_level(a, own, hy_scatter_target(source)->array, wanted);
-    add(a, own, list_cells(a, source, points->cells), HY_ROLE_LISTS, NULL);
+    add(a, own, list_cells(a, source, points->cells), HY_ROLE_PRECEDES, NULL);
     add(a, own, compute_amounts(a, source, points, spans_steps), HY_ROLE_FEEDS, points);
 }
 
@@ -237,7 +237,7 @@ static bool records_alone(const hy_round *step, const hy_round_sweep *own) {
 static void add_receivers(arranger *a, hy_round_sweep own, bool spans_steps) {
     const hy_sampling sampling = hy_sampling_of(a->context, a->stage, own.sweep, a->marched);
     sampling.loading->spans_steps = spans_steps;
-    if (sampling.listing) add(a, own, sampling.listing, HY_ROLE_LISTS, NULL);
+    if (sampling.listing) add(a, own, sampling.listing, HY_ROLE_PRECEDES, NULL);
     HY_EACH (lookup, sampling.loading->lookups)
         add_level(a, own, lookup->array, (hy_points){HY_POINTS_SAMPLED, lookup});
     add(a, own, sampling.loading, HY_ROLE_TRAILS, NULL);

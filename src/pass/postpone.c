@@ -1,7 +1,7 @@
 // A store moves to a later loop where that saves memory traffic, if only reduces that do not care lie
 // between.
+#include "ir/splice.h"
 #include "pass/pass.h"
-#include "pass/splice.h"
 
 // The only sweep of a loop, if each of its cells needs nothing but its own values.
 static const hy_sweep *pointwise_sweep(const hy_stage *stage) {

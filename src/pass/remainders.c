@@ -1,7 +1,7 @@
 // An index such as (i + 5) % ni could be any along its axis. Taken as i + 5 going on around the end, it
 // reaches only a few cells beyond a block.
+#include "ir/splice.h"
 #include "pass/pass.h"
-#include "pass/splice.h"
 
 // The dividend, if the place's index is a remainder by the length of its axis; else 0.
 static int dividend_of(const hy_program *program, const hy_sweep *sweep, const hy_op *place) {

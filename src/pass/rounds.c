@@ -1,7 +1,8 @@
 // If a repeat holds only loops and single steps, its round is a list of sweeps, as a stencil's step is. A
 // march takes that list, with any sources and receivers arranged around it.
+#include "ir/splice.h"
+#include "pass/invariants.h"
 #include "pass/points.h"
-#include "pass/splice.h"
 
 #include <stdlib.h>
 
@@ -111,13 +112,15 @@ static void list_round(const hy_pass_context *context, hy_stage *repeat) {
     }
     const hy_shape unfused = repeat->shape;
     repeat->shape = shape_to_march(&step);
-    if (repeat->shape.axes && hy_arrange_points(context, repeat, &step))
-        repeat->round = merged(&step, context->arena);
-    else
+    if (!repeat->shape.axes || !hy_arrange_points(context, repeat, &step)) {
         repeat->shape = unfused;
+        return;
+    }
+    hy_hoist_invariants(context, repeat, &step);
+    repeat->round = merged(&step, context->arena);
 }
 
-// Without points, a march takes its body as it is.
+// Without points and invariants, a march takes its body as it is.
 static void list_step(const hy_pass_context *context, hy_stage *stencil) {
     hy_round step = {0};
     if (stencil->stepping.steps < 2 || stencil->stepping.monitor_every == 1 ||
@@ -126,8 +129,10 @@ static void list_step(const hy_pass_context *context, hy_stage *stencil) {
     bool has_points = false;
     HY_EACH (own, step) has_points |= !hy_covers_stage(stencil, own->sweep);
     const hy_shape shape = shape_to_march(&step);
-    if (has_points && hy_shape_equal(&shape, &stencil->shape) && hy_arrange_points(context, stencil, &step))
-        stencil->round = step;
+    if (!hy_shape_equal(&shape, &stencil->shape) ||
+        (has_points && !hy_arrange_points(context, stencil, &step)))
+        return;
+    if (hy_hoist_invariants(context, stencil, &step) || has_points) stencil->round = step;
 }
 
 void hy_list_rounds(const hy_pass_context *context) {

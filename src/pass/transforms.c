@@ -1,8 +1,8 @@
 // Lowering leaves each transform alone between two arrays. Here the formulas before and after it move into
 // its sweep, with any transforms along the same axis that those feed. Then the arrays that are left share
 // memory.
+#include "ir/splice.h"
 #include "pass/passage.h"
-#include "pass/splice.h"
 #include "plan/code_cost.h"
 
 #include <string.h>

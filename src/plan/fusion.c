@@ -107,8 +107,10 @@ static hy_traffic traffic_of_pass(const hy_march *march) {
 
 static double unfused_time(const hy_march *march, const hy_step_work *work, const hy_card *card) {
     hy_traffic traffic = {0};
-    HY_EACH (sweep, march->sweeps) {
-        hy_traffic exchange = hy_traffic_of_sweep(march->decomposition->program, *sweep);
+    for (int s = 0; s < march->sweeps.count; s++) {
+        const hy_sweep *sweep = hy_march_unfused_sweep(march, s);
+        if (!sweep) continue;
+        hy_traffic exchange = hy_traffic_of_sweep(march->decomposition->program, sweep);
         hy_traffic_add(&traffic, &exchange, 1);
     }
     return with_halos(march, card, &traffic, hy_unfused_time(march, work, card), 1);

@@ -60,6 +60,13 @@ static inline bool hy_march_writes(const hy_march *march, int array) {
     return false;
 }
 
+// The sweep of the step that one of the march's stands for. Of its parts by planes, all but the first get
+// NULL.
+static inline const hy_sweep *hy_march_unfused_sweep(const hy_march *march, int sweep) {
+    const int *number = &march->numbers.at[sweep];
+    return sweep && number[-1] == *number ? NULL : march->step.at[*number].sweep;
+}
+
 hy_level_kind hy_march_kind(const hy_march *march, int sweep);
 int hy_march_first_dense(const hy_march *march); // of its sweeps; all have the `outside` of that one
 

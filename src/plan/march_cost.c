@@ -3,8 +3,18 @@
 #include "plan/code_cost.h"
 #include "plan/destinations.h"
 
-enum { FOLD_OPERATIONS = 20, FOLD_REGISTERS = 12, POINT_REGISTERS = 32, ACCESS_BYTES = 7 };
+enum { POINT_REGISTERS = 32, ACCESS_BYTES = 7 };
 enum { LONGEST_ITERATION = 1100 }; // instructions; more outgrow a GPU's instruction cache, and compile slowly
+
+typedef struct {
+    hy_type type;
+    int operations, registers;
+} fold_cost;
+
+static fold_cost cost_of_fold(const hy_fold *fold) {
+    if (fold->type != HY_F32) return (fold_cost){HY_F64, 20, 12};
+    return fold->kind == HY_FOLD_MAX ? (fold_cost){HY_F32, 4, 3} : (fold_cost){HY_F64, 12, 12};
+}
 
 hy_step_work hy_step_work_of(const hy_march *march) {
     const hy_program *program = march->decomposition->program;
@@ -13,10 +23,11 @@ hy_step_work hy_step_work_of(const hy_march *march) {
     hy_step_work work = {0};
     HY_EACH (operand, march->operands) {
         const hy_array *array = program->arrays.at[(*operand)->array];
-        if (!array->frames) work.held_bytes += (double)hy_type_size(array->type);
+        if (!array->frames && !array->is_virtual) work.held_bytes += (double)hy_type_size(array->type);
     }
     for (int s = 0; s < march->sweeps.count; s++) {
-        const hy_sweep *sweep = march->sweeps.at[s];
+        const hy_sweep *sweep = hy_march_unfused_sweep(march, s);
+        if (!sweep) continue;
         work.loops |= hy_code_uses(&sweep->code, HY_OP_LOOP);
         if (hy_march_kind(march, s) != HY_LEVEL_DENSE) continue;
         hy_arena arena = {0};
@@ -31,7 +42,8 @@ hy_step_work hy_step_work_of(const hy_march *march) {
         }
         hy_arena_free(&arena);
         work.operations[type] += hy_code_cost(&sweep->code);
-        work.operations[HY_F64] += FOLD_OPERATIONS * sweep->folds.count;
+        HY_EACH (fold, sweep->folds)
+            work.operations[cost_of_fold(fold).type] += cost_of_fold(fold).operations;
         HY_EACH (op, sweep->code.ops)
             if (op->opcode == HY_OP_LOAD) work.lookups += lookup_of_a_byte * (double)hy_type_size(op->type);
     }
@@ -65,14 +77,19 @@ static int registers_of(const hy_march *march) {
                  (version->spread_until[HY_Y] - version->spread_age[HY_Y]);
         int own = hy_type_registers(march->arrays.at[version->array].type);
         words += own * cells;
-        // Corners keep their borders for several iterations, and new ones take the place of the oldest.
-        if (!version->corners) passing = HY_MAX(passing, own * (columns * size->height + rows * size->width));
+        // Where corners keep their borders for several iterations, new ones take the place of the oldest.
+        if (!version->corners || version->spread_until[HY_Y] == version->spread_age[HY_Y])
+            passing = HY_MAX(passing,
+                             own * (columns * (size->height + version->corners * rows) + rows * size->width));
     }
     // In a plane, the tiles with points have a body of their own, which calls a function.
     bool calls = false;
     HY_EACH (level, march->levels) calls |= level->kind > HY_LEVEL_REGION && march->stage->shape.axes == 2;
+    int of_folds = 0;
+    HY_EACH (sweep, march->sweeps)
+        HY_EACH (fold, (*sweep)->folds) of_folds += cost_of_fold(fold).registers * size->depth;
     return calls * POINT_REGISTERS + words + HY_MIN(words / 2, 60) + passing +
-           march->arrays.count * size->height + 24 + FOLD_REGISTERS * hy_march_folds(march) * size->depth;
+           march->arrays.count * size->height + 24 + of_folds;
 }
 
 // Each quarter of a multiprocessor holds up to four warps of 128 registers.

@@ -86,8 +86,8 @@ static bool reads_monitor(const hy_sweep *sweep, const hy_stepping *stepping) {
     return false;
 }
 
-static void take(hy_march *march, int number, hy_arena *arena) {
-    HY_APPEND(arena, march->sweeps, march->step.at[number].sweep);
+static void add_sweep(hy_march *march, const hy_sweep *sweep, int number, hy_arena *arena) {
+    HY_APPEND(arena, march->sweeps, sweep);
     HY_APPEND(arena, march->numbers, number);
 }
 
@@ -113,7 +113,9 @@ static bool take_step(hy_march *march, hy_arena *arena) {
             return hy_march_refuse(march,
                                    "its at() or interp() has many places, or ones that move, or joins a "
                                    "receiver to a source");
-        take(march, n, arena);
+        const int parts = march->is_gpu ? sweep->by_planes.count : 0; // a CPU has the planes in its cache
+        for (int part = 0; part < parts; part++) add_sweep(march, sweep->by_planes.at[part], n, arena);
+        if (!parts) add_sweep(march, sweep, n, arena);
     }
     bool is_dense = false;
     HY_EACH (sweep, march->sweeps) {
@@ -209,7 +211,7 @@ bool hy_march_list_inner_sweeps(hy_march *inner, const hy_march *whole, hy_arena
     for (int s = 0; s < whole->sweeps.count; s++) {
         const int axis = wall_axis(whole, s);
         if (axis < 0) {
-            take(inner, whole->numbers.at[s], arena);
+            add_sweep(inner, whole->sweeps.at[s], whole->numbers.at[s], arena);
             continue;
         }
         HY_EACH (level, whole->levels)

@@ -266,8 +266,8 @@ static const hy_sweep *sweep_that_copies(const lister *l, const hy_action *share
         HY_APPEND(arena, sweep->operands, operand);
     }
     const hy_type type = hy_type_computed(array->type);
-    const int value = hy_code_add(
-        &sweep->code, (hy_op){HY_OP_LOAD, type, .access = hy_access_own(array->shape.axes, 0, 0)});
+    const int value =
+        hy_code_add(&sweep->code, (hy_op){HY_OP_LOAD, type, .access = hy_access_own(array->shape.axes)});
     hy_code_add(&sweep->code, (hy_op){HY_OP_STORE, type, {value}, .id = 1});
     return sweep;
 }

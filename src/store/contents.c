@@ -77,12 +77,14 @@ static bool must_go_on(const hy_program *program, const hy_routine *body, const 
 static void write_reduce(const hy_store *store, const hy_ready_stage *ready, hy_text *text, int64_t *writes) {
     const hy_program *program = store->program;
     const hy_stage *stage = ready->stage;
-    count_writes(&stage->body, ready->progress->part + store->stages->state.partial_results, writes);
+    const int64_t part = ready->progress->part;
+    count_writes(&stage->body, part, writes);
     for (int n = 0; n < program->arrays.count; n++) {
         writes[n] += store->stages->state.stores_done[n];
         if (writes[n] && program->arrays.at[n]->key)
             hy_record_write(text, "stored", program->arrays.at[n]->key, &writes[n], sizeof *writes);
     }
+    count_writes(&(hy_routine){stage->body.at + part}, store->stages->state.partial_results, writes);
     hy_hash lowering = lowering_of(store, stage);
     hy_reduce_record record = {{lowering.high, lowering.low}, must_go_on(program, &stage->body, writes)};
     hy_record_write(text, "reduce", stage->key, &record, sizeof record);

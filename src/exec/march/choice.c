@@ -148,6 +148,14 @@ static void prepare_rivals(hy_runtime *runtime, hy_marches *marches, const hy_fu
     adopt(marches, marches->rivals.at[0]);
 }
 
+// Single steps have no use for the fields that only a march's passes need.
+static void drop_fields_of_round(const hy_runtime *runtime, const hy_stage *stage) {
+    HY_EACH (own, stage->round)
+        HY_EACH (operand, own->sweep->operands)
+            if (own->role == HY_ROLE_PRECEDES && operand->written)
+                runtime->arrays->at[operand->array].absent = true;
+}
+
 void hy_marches_prepare(hy_runtime *runtime, hy_marches *marches, const hy_stage *stage) {
     const hy_fusion_request request = request_for(runtime, stage);
     hy_arena scratch = {0};
@@ -164,6 +172,8 @@ void hy_marches_prepare(hy_runtime *runtime, hy_marches *marches, const hy_stage
         else
             adopt(marches, prepare_pair(runtime, marches->points, request, choices.at));
         marches->is_timed = rivals > 1 && marches->rivals.count != 1;
+    } else {
+        drop_fields_of_round(runtime, stage);
     }
     hy_arena_free(&scratch);
 }

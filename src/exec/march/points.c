@@ -153,7 +153,7 @@ void hy_points_begin(hy_ready_points *points, const hy_march *plan, hy_argument_
     if (points->trail) hy_trail_make_room(points->trail, steps);
     for (int n = 0; n < round->count; n++) {
         slot_setter setter = {fill, context, n};
-        if (round->at[n].role == HY_ROLE_LISTS) {
+        if (round->at[n].role == HY_ROLE_PRECEDES) {
             set_slots(&setter, 0);
             hy_sweep_run(&points->at[n].sweep);
         }

@@ -214,7 +214,7 @@ static hy_value read_part_at_offsets(void *context, hy_array_use use) {
     if (by->offsets->count != shape->axes)
         hy_reject_in(s, at, "'%s' has the shape %s, so it takes one offset for each of %d axes", use.name,
                      hy_shape_spell(shape).text, shape->axes);
-    hy_access access = hy_access_own(shape->axes, 0, 0);
+    hy_access access = hy_access_own(shape->axes);
     hy_shift_access(s->graph, at, use.name, use.version, &access,
                     line_up_offsets(s, by->formula, by->offsets));
     return load(s, at, use, &access);

@@ -19,7 +19,7 @@ static int whole_field(const hy_graph *g, int node, const hy_shape *shape) {
     const hy_op *op = hy_code_op(&g->code, node);
     if (op->opcode != HY_OP_LOAD) return 0;
     const hy_array *array = hy_version_array(g, op->id);
-    hy_access own = hy_access_own(shape->axes, 0, 0);
+    hy_access own = hy_access_own(shape->axes);
     bool is_whole = hy_shape_equal(&array->shape, shape) && !memcmp(&op->access, &own, sizeof own);
     return is_whole && !array->is_stream && !hy_type_is_small(array->type) ? op->id : 0;
 }

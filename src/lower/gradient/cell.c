@@ -72,7 +72,7 @@ int hy_cell_load(hy_differentiation *d, hy_cell_code *cell, int array, const int
     const int axes = cell->sweep->shape.axes;
     const hy_array *own = hy_array_at(d, array);
     hy_operand operand = {array, {-1, -1, -1, -1}};
-    hy_op load = {HY_OP_LOAD, hy_type_computed(own->type), .access = hy_access_own(own->shape.axes, 0, 0)};
+    hy_op load = {HY_OP_LOAD, hy_type_computed(own->type), .access = hy_access_own(own->shape.axes)};
     for (int each = 0; each < axes; each++) {
         const int own_axis = array_axis ? array_axis[each] : each;
         operand.array_axis[each] = (int8_t)own_axis;

@@ -99,7 +99,7 @@ static int stored_in(const hy_cell_code *cell, int node) {
 static int emit_op(hy_emitter *e, int node, hy_offsets by, const int *copies) {
     hy_op op = *hy_code_op(&e->cell->code, node);
     if (stored_in(e->cell, node))
-        return emit_load(e, stored_in(e->cell, node), NULL, hy_access_own(e->g->shape.axes, 0, 0), by);
+        return emit_load(e, stored_in(e->cell, node), NULL, hy_access_own(e->g->shape.axes), by);
     switch (op.opcode) {
     case HY_OP_SCALAR: return emit_scalar(e, op);
     case HY_OP_INDEX: return emit_index(e, op, (int)by.cells[op.id]);

@@ -26,8 +26,7 @@ hy_op hy_op_to_shift(const hy_rewrite *r, int node) {
     if (hy_padded_load(g, node)) return *hy_code_op(&g->code, hy_padded_load(g, node));
     hy_op op = *hy_code_op(&g->code, node);
     int version = node == r->last ? 0 : hy_handed_over(g, node);
-    return version ? (hy_op){HY_OP_LOAD, op.type, .id = version, .access = hy_access_own(g->shape.axes, 0, 0)}
-                   : op;
+    return version ? (hy_op){HY_OP_LOAD, op.type, .id = version, .access = hy_access_own(g->shape.axes)} : op;
 }
 
 static handover *find_reads(hy_rewrite *r) {

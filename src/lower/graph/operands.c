@@ -152,7 +152,7 @@ int hy_assemble_gather(hy_assembly *assembly, hy_op gather, int array) {
 void hy_assemble_store(hy_assembly *assembly, int array, int value) {
     hy_sweep *sweep = assembly->sweep;
     hy_type type = array_of(assembly, array)->type;
-    hy_access access = hy_access_own(sweep->shape.axes, 0, 0);
+    hy_access access = hy_access_own(sweep->shape.axes);
     int operand = operand_for(assembly, array, &access), stored = hy_code_cast(&sweep->code, value, type);
     sweep->operands.at[operand].written = true;
     hy_code_add(&sweep->code, (hy_op){HY_OP_STORE, type, {stored}, .id = operand});

@@ -110,7 +110,7 @@ static int copy_load(splitter *s, int version, hy_access access) {
 }
 
 static int copy_own_cell(splitter *s, int version) {
-    return copy_load(s, version, hy_access_own(s->sweep->shape.axes, 0, 0));
+    return copy_load(s, version, hy_access_own(s->sweep->shape.axes));
 }
 
 // One for the cells of this sweep.
@@ -228,7 +228,7 @@ static void add_store(splitter *s, const hy_outcome *outcome, hy_routine *afterw
     hy_assemble_store(&s->assembly, between, s->copy[outcome->value]);
     hy_assembly copying = hy_assembly_start(g, outcome);
     hy_assemble_store(&copying, array,
-                      hy_assemble_load(&copying, between, hy_access_own(outcome->shape.axes, 0, 0)));
+                      hy_assemble_load(&copying, between, hy_access_own(outcome->shape.axes)));
     hy_assembly_finish(&copying);
     hy_action action = {HY_ACTION_SWEEP};
     HY_APPEND(g->arena, action.sweeps, copying.sweep);

@@ -55,7 +55,7 @@ hy_boundary hy_side_of_version(hy_graph *g, int version, int axis, int side) {
 }
 
 hy_access hy_access_at(const hy_graph *g, hy_offsets by) {
-    hy_access access = hy_access_own(g->shape.axes, 0, 0);
+    hy_access access = hy_access_own(g->shape.axes);
     for (int axis = 0; axis < HY_MIN(g->shape.axes, HY_MAX_AXES); axis++)
         access.index[axis].offset = (int8_t)by.cells[axis];
     return access;
@@ -74,7 +74,7 @@ hy_value hy_load(hy_graph *g, int version, const hy_access *access) {
     const hy_array *array = hy_version_array(g, version);
     const hy_version *contents = &g->versions.at[version];
     hy_op load = {HY_OP_LOAD, array->type, .id = version,
-                  .access = access ? *access : hy_access_own(array->shape.axes, 0, 0)};
+                  .access = access ? *access : hy_access_own(array->shape.axes)};
     hy_value value = {
         .shape = array->shape, .streams = array->is_stream, .from_data = true, .reduced = contents->reduced};
     value.spectrum = array->spectrum;

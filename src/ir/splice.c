@@ -1,4 +1,4 @@
-#include "pass/splice.h"
+#include "ir/splice.h"
 
 #include "grid/layout.h"
 
@@ -60,7 +60,7 @@ int hy_sweep_add_own_cell(hy_sweep *sweep, const hy_program *program, int array,
                 hy_type_computed(program->arrays.at[array]->type),
                 {stored},
                 use_operand(sweep, operand, stored)};
-    if (!stored) op.access = hy_access_own(sweep->shape.axes, 0, 0);
+    if (!stored) op.access = hy_access_own(sweep->shape.axes);
     return hy_sweep_add(sweep, op);
 }
 

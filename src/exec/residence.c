@@ -1,4 +1,4 @@
-#include "exec/rounds.h"
+#include "exec/residence.h"
 
 #include "base/clock.h"
 #include "exec/history.h"
@@ -42,15 +42,15 @@ static bool repays_compiling_iteration(const hy_stage *solve, const hy_resident_
 
 static void prepare(hy_stages *stages, hy_ready_stage *ready, const hy_stage *outer, bool *seen) {
     const hy_stage *stage = ready->stage;
-    hy_rounds *rounds = &ready->rounds;
-    hy_resident_plan *plan = &rounds->resident.plan;
+    hy_residence *residence = &ready->residence;
+    hy_resident_plan *plan = &residence->resident.plan;
     if (seen[stage->id] ||
         (stage->kind == HY_STAGE_FARM && (!stages->of_tasks || stages->batched[stage->id])))
         return;
     seen[stage->id] = true;
     if (hy_stage_takes_steps(stage) && !stage->joined_reduce && !stage->in_gradient &&
         hy_runs_here(stages->runtime->program, stages->of_tasks, stage->id) &&
-        hy_resident_consider(&rounds->resident, stages->runtime, stage, 1))
+        hy_resident_consider(&residence->resident, stages->runtime, stage, 1))
         plan->obstacle = outer && outer->solve && !repays_compiling_iteration(outer, plan)
                              ? "it would not repay the compiling"
                              : drawback_of(stages, plan);
@@ -58,13 +58,13 @@ static void prepare(hy_stages *stages, hy_ready_stage *ready, const hy_stage *ou
         HY_EACH (id, stage->stages) prepare(stages, &stages->at[*id], stage, seen);
         return;
     }
-    hy_resident_prepare(&rounds->resident);
+    hy_resident_prepare(&residence->resident);
     const int64_t bytes = plan->history_words * (int64_t)sizeof(hy_word);
-    hy_pool_reserve(stages->runtime->arrays->pool, &rounds->histories, bytes, HY_MEMORY_PLAIN);
-    hy_pool_reserve(stages->runtime->arrays->pool, &rounds->host_histories, bytes, HY_MEMORY_PINNED);
+    hy_pool_reserve(stages->runtime->arrays->pool, &residence->histories, bytes, HY_MEMORY_PLAIN);
+    hy_pool_reserve(stages->runtime->arrays->pool, &residence->host_histories, bytes, HY_MEMORY_PINNED);
 }
 
-void hy_rounds_prepare(hy_stages *stages) {
+void hy_residence_prepare(hy_stages *stages) {
     hy_arena *arena = &stages->runtime->process->arena;
     bool *seen = HY_NEW(arena, bool, stages->count), *is_inner = HY_NEW(arena, bool, stages->count);
     HY_EACH (ready, *stages)
@@ -93,8 +93,8 @@ static int find_position(const hy_stages *stages, const hy_resident_plan *plan) 
     }
 }
 
-bool hy_rounds_can_run(const hy_stages *stages, const hy_ready_stage *ready) {
-    const hy_resident *resident = &ready->rounds.resident;
+bool hy_residence_can_run(const hy_stages *stages, const hy_ready_stage *ready) {
+    const hy_resident *resident = &ready->residence.resident;
     if (!resident->kernel || !hy_ok(stages->runtime->process->error)) return false;
     HY_EACH (field, *stages->runtime->arrays)
         if (field->vacant) return false;
@@ -112,17 +112,17 @@ static void take_fields(const hy_resident *resident) {
     }
 }
 
-static void take_history(hy_stages *stages, const hy_rounds *rounds, int number, int64_t rows) {
-    const hy_resident_plan *plan = &rounds->resident.plan;
+static void take_history(hy_stages *stages, const hy_residence *residence, int number, int64_t rows) {
+    const hy_resident_plan *plan = &residence->resident.plan;
     const hy_resident_stage *entry = &plan->stages.at[number];
     hy_ready_stage *ready = &stages->at[plan->stage_ids.at[number]];
     hy_device *device = stages->runtime->process->device;
     const int64_t columns = 1 + entry->history.count, offset = entry->first_row * (int64_t)sizeof(hy_word);
     if (!rows || !stages->output) return;
-    hy_device_copy(device, HY_QUEUE_MAIN, rounds->host_histories + offset, rounds->histories + offset,
+    hy_device_copy(device, HY_QUEUE_MAIN, residence->host_histories + offset, residence->histories + offset,
                    rows * columns * (int64_t)sizeof(hy_word));
     device->finish(device, HY_QUEUE_MAIN);
-    const hy_word *row = (const hy_word *)(rounds->host_histories + offset);
+    const hy_word *row = (const hy_word *)(residence->host_histories + offset);
     for (int64_t n = 0; n < rows; n++, row += columns) {
         ready->progress->steps = (int64_t)row[0].bits;
         for (int k = 1; k < columns; k++)
@@ -131,15 +131,15 @@ static void take_history(hy_stages *stages, const hy_rounds *rounds, int number,
     }
 }
 
-static void take_counters(hy_stages *stages, const hy_rounds *rounds, int number) {
-    const hy_resident_plan *plan = &rounds->resident.plan;
-    const hy_word *counters = hy_resident_state(&rounds->resident) + hy_state_counters(plan, number);
+static void take_counters(hy_stages *stages, const hy_residence *residence, int number) {
+    const hy_resident_plan *plan = &residence->resident.plan;
+    const hy_word *counters = hy_resident_state(&residence->resident) + hy_state_counters(plan, number);
     hy_ready_stage *ready = &stages->at[plan->stage_ids.at[number]];
     hy_progress *progress = ready->progress;
     const hy_stepping *stepping = &ready->stage->stepping;
     const bool has_ended = (int64_t)counters[HY_COUNTER_RUNS].bits > progress->runs;
     if (counters[HY_COUNTER_BEGUN].bits) progress->monitors = ready->row_count = 0;
-    take_history(stages, rounds, number, (int64_t)counters[HY_COUNTER_ROWS].bits);
+    take_history(stages, residence, number, (int64_t)counters[HY_COUNTER_ROWS].bits);
     progress->runs = (int64_t)counters[HY_COUNTER_RUNS].bits;
     progress->converged = (int64_t)counters[HY_COUNTER_CONVERGED].bits;
     progress->steps = (int64_t)counters[HY_COUNTER_STEPS].bits;
@@ -176,9 +176,9 @@ static double share_time(const hy_stages *stages, const hy_resident_plan *plan, 
     return own->end == node + 1 ? own->cost : cost;
 }
 
-hy_ready_stage *hy_rounds_run(hy_stages *stages, hy_ready_stage *ready, int64_t last, bool *until_fails) {
-    hy_rounds *rounds = &ready->rounds;
-    hy_resident *resident = &rounds->resident;
+hy_ready_stage *hy_residence_run(hy_stages *stages, hy_ready_stage *ready, int64_t last, bool *until_fails) {
+    hy_residence *residence = &ready->residence;
+    hy_resident *resident = &residence->resident;
     const hy_resident_plan *plan = &resident->plan;
     const hy_runtime *runtime = stages->runtime;
     const double start = hy_clock();
@@ -193,12 +193,12 @@ hy_ready_stage *hy_rounds_run(hy_stages *stages, hy_ready_stage *ready, int64_t 
     }
     hy_resident_set_word(resident, HY_WORD_LAST_STEP, (uint64_t)last);
     hy_resident_set_word(resident, HY_WORD_SNAPSHOT_VALUE, hy_bits_of(ready->progress->snapshot_value));
-    hy_resident_set_word(resident, HY_WORD_HISTORIES, (uintptr_t)rounds->histories);
+    hy_resident_set_word(resident, HY_WORD_HISTORIES, (uintptr_t)residence->histories);
     hy_resident_run(resident, 1, hy_pauses_seconds_apart(&stages->pauses), NULL);
     *until_fails = false;
     if (!hy_ok(runtime->process->error)) return NULL;
     take_fields(resident);
-    for (int n = 0; n < plan->stages.count; n++) take_counters(stages, rounds, n);
+    for (int n = 0; n < plan->stages.count; n++) take_counters(stages, residence, n);
     memcpy(runtime->slots, state + hy_state_slot(plan, 0),
            (size_t)runtime->program->slot_count * sizeof *state);
     const int position = (int)state[HY_STATE_POSITION].bits;
