@@ -94,5 +94,5 @@ def test_boxes_keep_the_order_of_their_sums(hyapp, dtype):
 def test_check_names_dear_functions(hyapp):
     config = "[field u]\nshape = 20, 40\n[stencil s]\nsteps = 12\nboundary = fixed\ndo = "
     dear = hyapp.run(f"{config}{SPREAD} + sin(u) * rand() + u**0.3\n", "--check").stdout
-    assert "most of its arithmetic is sin(), a power and rand()" in dear
+    assert "most of its arithmetic is rand(), sin() and a power" in dear
     assert "arithmetic" not in hyapp.run(f"{config}{SPREAD}\n", "--check").stdout

@@ -70,10 +70,6 @@ class Case(ABC):
         """The untimed runs that `check` will ask for; on a GPU these run side by side beforehand."""
         return []
 
-    def compiling_runs(self) -> list[Run]:
-        """Timed runs whose kernels are slow to compile; on a GPU these too run side by side beforehand."""
-        return []
-
     def warm_up(self, runner: Runner) -> None:  # noqa: B027
         """Compiles the peers while the untimed runs go on."""
 

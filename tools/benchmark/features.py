@@ -1,5 +1,6 @@
 """What each feature costs a solver, when it is added alone."""
 
+import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -62,6 +63,7 @@ def features_of(shape: tuple[int, ...]) -> dict[str, Feature]:
         "monitor_of_a_cell": Feature(keys=f"boundary = fixed\nmonitor = signal = at(u, {middle})"),
         "mask": Feature("- (material > 2 ? 0.1 * u : 0)"),
         "table": Feature("- 0.1 * at(table, material) * u"),
+        "sponge": Feature(f"- exp(-1e-4 * ({' + '.join(f'{index}**2' for index in 'ijk'[:axes])})) * u"),
         **{f"coefficient_{axis}": Feature(f"- 0.1 * profile{axis} * u") for axis in range(axes)},
         **{f"with_{name}": Feature(f"+ 1e-3 * {formula}") for name, formula in FUNCTIONS.items()},
     }
@@ -103,12 +105,16 @@ class FeatureCosts(Case):
         path.write_text(config_of(run, self.update))
         return replace(run, config=path, shape=(), steps=0)
 
-    def measure(self, runner: Runner) -> Iterator[Figure]:
+    def rates(self, runner: Runner) -> dict[str, float]:
         with h5py.File(runner.start(self.written(runner, self.run)).output) as file:
-            rates = {
+            return {
                 name: self.run.cell_steps / file[f"{name}_cost"].attrs["seconds"] * 1e-9
                 for name in features_of(self.run.shape)
             }
+
+    def measure(self, runner: Runner) -> Iterator[Figure]:
+        runs = [self.rates(runner) for _ in range(runner.repeats)]
+        rates = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
         bare = rates.pop("bare")
         for name in sorted(rates, key=rates.__getitem__):
             yield Figure(rates[name], "Gcell/s", "the bare solver", bare, note=name.replace("_", " "))

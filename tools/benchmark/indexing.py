@@ -57,9 +57,6 @@ class Indexed(Case):
         sample = replace(self.run.small(), steps=1, save_all=True)
         return [sample, self.run.small(), replace(self.run.small(), ranks=2)]
 
-    def compiling_runs(self) -> list[Run]:
-        return [self.run]
-
     def measure(self, runner: Runner) -> Iterator[Figure]:
         rate = runner.cell_rate(self.run)
         if self.sibling:
@@ -88,9 +85,6 @@ class VCycle(Case):
 
     sweeps: Run
     target: float
-
-    def compiling_runs(self) -> list[Run]:
-        return [self.run]
 
     def measure(self, runner: Runner) -> Iterator[Figure]:
         cost = runner.cell_rate(self.sweeps.unfused()) / runner.cell_rate(self.run)

@@ -61,9 +61,6 @@ class AxisMean(Case):
     def axes(self) -> tuple[int, ...]:
         return tuple(map(int, str(self.run.settings["once.axis"]).split(",")))
 
-    def compiling_runs(self) -> list[Run]:
-        return [self.run]
-
     def check_runs(self) -> list[Run]:
         once = replace(self.run, steps=1)
         return [replace(once.small(), save_all=True), replace(once.unfused(), ranks=2)]

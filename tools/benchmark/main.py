@@ -57,8 +57,7 @@ def select(cases: list[Case], patterns: list[str] | None) -> list[Case]:
 
 def prepare_gpu(runner: Runner, cases: list[Case], with_checks: bool) -> None:
     """Does all that is not timed side by side. What fails here fails again in its case, and is told there."""
-    runs = {repr(run): run for case in cases for run in case.compiling_runs()}
-    runs |= {repr(run): run for case in cases for run in case.check_runs() if with_checks}
+    runs = {repr(run): run for case in cases for run in case.check_runs() if with_checks}
     with ThreadPoolExecutor(RUNS_AT_ONCE) as pool:
         pool.submit(yardstick.build, runner)
         for run in runs.values():

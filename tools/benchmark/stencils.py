@@ -83,9 +83,6 @@ class Solver(Stencil):
     monitored: tuple[str, ...] = ()  # results that the formula takes and gives after the fields
     hand_written: str = ""  # a CUDA program for this solver alone, which prints rates under its own name
 
-    def compiling_runs(self) -> list[Run]:
-        return [self.run]
-
     def check_runs(self) -> list[Run]:
         return [self._reference(), *self._peer_runs()]
 
