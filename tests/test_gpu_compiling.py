@@ -42,6 +42,24 @@ def test_functions_compile_within_positions(hyapp, compile_for_gpu, dtype):
     assert run.status == 0, run.stderr
 
 
+BOX = " + ".join(f"{(a + b + 4) / 128} * u[{a},{b},0]" for a in range(-2, 3) for b in (-1, 0, 1))
+PLANE = " + ".join(f"{(n + 1) / 128} * u[{n // 3 - 1},{n % 3 - 1}]" for n in range(9))
+
+
+@pytest.mark.parametrize(
+    ("shape", "do", "fuse"),
+    [
+        ("11, 37, 70", f"v, u = u, v * ({BOX}) + step / 8", "2,1,2,12,4"),
+        ("500, 700", f"u = {PLANE}\nmonitor = m = normmax(u - old(u))", "6"),
+    ],
+    ids=["by planes", "monitored"],
+)
+def test_marches_that_nvrtc_must_inline_at_once(hyapp, compile_for_gpu, shape, do, fuse):
+    config = f"[field u, v]\nshape = {shape}\n[stencil s]\nsteps = 24\nboundary = constant\ndo = {do}\n"
+    run = compile_for_gpu(hyapp.write_config(config), HYAPP_FUSE=fuse)
+    assert run.status == 0 and "steps a pass" in run.stdout, run.stderr
+
+
 def test_a_march_of_long_reach_compiles(hyapp, compile_for_gpu):
     """Its window is thousands of cells, of which few are live."""
     config = """

@@ -28,6 +28,14 @@ HY_TABLE int hy_operand_count[] = {HY_SWEEPS(HY_OPERAND_COUNT)};
     folds.template take<LEVEL / HY_STEP_LEVELS *(HY_FOLD_TOTAL / HY_DEPTH) + fold, HY_HEIGHT * HY_WIDTH>(    \
         row * HY_WIDTH + column, value, (selected) && counts(t - lag, row, column), spot.flat<SIDES>())
 
+// On some of these marches NVRTC 13.0 never ends unless it inlines at once. That would cost the others
+// registers.
+#if HY_BY_PLANES || HY_FOLD_TOTAL
+#define HY_MARCH_INLINE __forceinline__
+#else
+#define HY_MARCH_INLINE
+#endif
+
 template <int SIDES> struct March {
     const hy_arguments &arguments;
     const Position p;
@@ -149,7 +157,7 @@ template <int SIDES> struct March {
         if (HY_AXES == 3) __syncthreads();
     }
 
-    void run() {
+    HY_MARCH_INLINE void run() {
         const int first = p.top - HY_LEAD;
         if (HY_FOLD_TOTAL) find_owned();
         each_loaded<true>([&](auto &loaded) { loaded.template load_only_plane<SIDES>(arguments, p); });

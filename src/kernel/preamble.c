@@ -369,6 +369,9 @@ void hy_preamble_of_march(hy_text *text, const hy_march *march) {
     bool is_indexed = false;
     HY_EACH (sweep, march->sweeps) is_indexed |= hy_sweep_is_indexed(*sweep);
     define(text, "INDEXED", is_indexed);
+    bool by_planes = false;
+    for (int s = 0; s < march->sweeps.count; s++) by_planes |= !hy_march_unfused_sweep(march, s);
+    define(text, "BY_PLANES", by_planes);
     define(text, "IN_BOXES", march->rim || march->is_rim);
     define_outside(text, march->sweeps.at[dense], march->levels.at[dense].scalars);
     hy_preamble_of_folds(text, march->sweeps.at[march->sweeps.count - 1], march->size.depth, &needs);
