@@ -33,8 +33,8 @@ from .transforms import transform_cases
 TYPES = ("float32", "float64")
 PLANE = (16384, 16384)
 CUBE = (640, 640, 640)
-# These repeat a loop only to time it, and fused rounds would share their memory traffic.
-REPEATED_LOOPS = ("add", "sin_exp")
+# These repeat a loop only to time it, and fused rounds would share their traffic, or their gathers.
+REPEATED_LOOPS = ("add", "sin_exp", "transpose", "restrict", "prolong")
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 
 
