@@ -88,6 +88,44 @@ def test_a_solve_and_a_gradient_follow_a_parameter(hyapp):
     run_python(hyapp, script, SOLVED=SOLVED)
 
 
+SPONGE = """
+    [params]
+    rate  = 0.1
+    depth = 1
+    edge  = 1
+    [field u]
+    shape = 23, 70
+    init  = i + j
+    [field k]
+    like = u
+    init = 1 + i * j
+    [stencil damp]
+    steps          = 8
+    boundary       = constant
+    outside        = edge
+    do             = u += rate * u[0,1] - u * (depth / (1 + sqrt(k + k[0,1])))
+    snapshot_every = 8
+"""
+
+
+def test_a_value_that_fused_steps_compute_once_follows_its_parameters(hyapp):
+    """The output is being written, so the runner cannot plan anew."""
+    script = """
+        with hyapp.Runner(SPONGE, device=DEVICE, output="out.h5") as runner:
+            runner.run("damp")
+            params = {}
+            for name, value in dict(rate=0.2, depth=0.5, edge=7).items():
+                before = {"u": np.array(runner["u"])}
+                runner[name] = params[name] = value
+                runner.run("damp")
+                with hyapp.Runner(SPONGE, params, device=DEVICE) as other:
+                    other["u"] = before["u"]
+                    other.run("damp")
+                    assert np.array_equal(runner["u"], other["u"]), name
+    """
+    run_python(hyapp, script, env={"HYAPP_FUSE": "3"}, SPONGE=SPONGE)
+
+
 HEAT = """
     [params]
     rate = 0.25

@@ -109,8 +109,9 @@ static void follow_sweep(walk *w, const hy_sweep *own, const hy_sweep *other) {
     const bool differs = follow_code(w, &own->code, &other->code);
     const bool arguments_differ = follow_code(w, &own->arguments, &other->arguments);
     if (w->copies) ((hy_sweep *)own)->outside = other->outside;
+    const bool lists_cells = own->is_cached && !own->is_hoisted;
     if (w->found.degree == HY_OTHER_VALUES &&
-        ((differs && ranges_differ(own, other)) || ((differs || arguments_differ) && own->is_cached)))
+        ((differs && ranges_differ(own, other)) || ((differs || arguments_differ) && lists_cells)))
         note(w, HY_OTHER_PLAN);
 }
 
@@ -142,7 +143,7 @@ static void follow_stage(walk *w, const hy_stage *own, const hy_stage *other) {
         follow_sweep(w, a->sweep, b->sweep);
         for (int k = 0; require(w, a->arguments.count == b->arguments.count) && k < a->arguments.count; k++)
             if (follow_code(w, a->arguments.at[k].code, b->arguments.at[k].code) &&
-                a->role == HY_ROLE_PRECEDES)
+                a->role == HY_ROLE_PRECEDES && !a->sweep->is_hoisted)
                 note(w, HY_OTHER_PLAN);
     }
 }

@@ -107,6 +107,7 @@ typedef struct hy_sweep {
     bool spans_steps; // its steps depend on each other only if they write the same cell, so a launch may take
                       // several
     bool is_cached;   // it runs again only if what it reads has changed
+    bool is_hoisted;  // it computes an invariant, on whose values no plan counts
     bool
         on_owners; // each rank that it may write to computes all cells, and keeps the writes to its own block
     int ends_argument; // of that block, one for each axis

@@ -96,7 +96,7 @@ static const hy_sweep *filling(const hy_pass_context *context, const hy_sweep *s
     if (hy_code_op(&sweep->code, value)->type == HY_BOOL)
         stored = hy_sweep_add(splice.to, (hy_op){HY_OP_CAST, hy_type_computed(HY_U8), {stored}});
     hy_sweep_add_own_cell(splice.to, context->program, field, stored);
-    splice.to->is_cached = true;
+    splice.to->is_cached = splice.to->is_hoisted = true;
     return splice.to;
 }
 

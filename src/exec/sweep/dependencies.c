@@ -10,6 +10,8 @@ hy_dependencies hy_dependencies_of(const hy_sweep *sweep, bool *wanted, hy_arena
         if (wanted[n] && (op->opcode == HY_OP_SCALAR || op->opcode == HY_OP_PARAMETER))
             HY_APPEND(arena, dependencies.arguments, op->id);
     }
+    if (dependencies.arrays.count && sweep->outside_argument >= 0)
+        HY_APPEND(arena, dependencies.arguments, sweep->outside_argument + HY_F64);
     dependencies.values = HY_NEW(arena, hy_word, dependencies.arguments.count);
     return dependencies;
 }
